@@ -1,0 +1,69 @@
+cmake_minimum_required(VERSION 3.20...4.0)
+project(dbn LANGUAGES CXX)
+
+option(DBN_WERROR "Treat compiler warnings as errors" OFF)
+option(DBN_BINDINGS "Build the Python modules (off: only compile the core)" ON)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Link-time optimisation could carry one target's instructions into another's code.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+include(cmake/OpenBLAS.cmake)
+
+add_library(common INTERFACE)
+target_include_directories(common INTERFACE cpp)
+target_link_libraries(common INTERFACE OpenMP::OpenMP_CXX)
+target_compile_options(common INTERFACE
+  -Wall -Wextra -fno-math-errno $<$<BOOL:${DBN_WERROR}>:-Werror>)
+
+add_library(engine STATIC
+  cpp/kernels/blas.cpp
+  cpp/kernels/dispatch.cpp
+  cpp/kernels/team.cpp
+  cpp/network/backpropagation.cpp
+  cpp/network/network.cpp
+  cpp/rbm/connection.cpp
+  cpp/rbm/contrastive_divergence.cpp
+  cpp/rbm/correlation.cpp
+  cpp/rbm/measures.cpp
+  cpp/rbm/rbm.cpp
+  cpp/rbm/states.cpp)
+target_link_libraries(engine PUBLIC common PRIVATE openblas)
+
+# One source, compiled once per instruction set; cpp/kernels/cpu.h says which the CPU can run.
+function(add_kernels name)
+  add_library(kernels_${name} OBJECT cpp/kernels/target/table.cpp)
+  target_link_libraries(kernels_${name} PRIVATE common)
+  target_compile_definitions(kernels_${name} PRIVATE DBN_TARGET="${name}" DBN_TABLE=kernels_${name})
+  target_compile_options(kernels_${name} PRIVATE -ffp-contract=fast ${ARGN})
+  target_sources(engine PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
+endfunction()
+
+add_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernels(avx2 -mavx2 -mfma)
+  add_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+endif()
+
+if(DBN_BINDINGS)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+
+  pybind11_add_module(_cpu NO_EXTRAS cpp/bindings/cpu.cpp)
+  target_include_directories(_cpu PRIVATE cpp)
+
+  pybind11_add_module(_core NO_EXTRAS
+    cpp/bindings/module.cpp
+    cpp/bindings/network.cpp
+    cpp/bindings/probes.cpp
+    cpp/bindings/rbm.cpp
+    cpp/bindings/text.cpp)
+  target_link_libraries(_core PRIVATE engine)
+  set_target_properties(_core PROPERTIES INSTALL_RPATH "${OPENBLAS_RPATH}")
+
+  install(TARGETS _cpu _core DESTINATION dbncli)
+endif()

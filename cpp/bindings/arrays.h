@@ -1,0 +1,92 @@
+// What the bindings share: checked views of NumPy arrays, and the way into the thread pool.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <string>
+
+#include "kernels/rows.h"
+#include "kernels/team.h"
+
+namespace dbn::bindings {
+
+namespace py = pybind11;
+using namespace pybind11::literals;
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+// Keeps every count, and every offset within a panel, inside an int.
+constexpr py::ssize_t kLongestAxis = 1 << 24;
+
+inline void require(bool condition, const char* message) {
+  if (!condition) throw py::value_error(message);
+}
+
+inline Tile tile_of(const Array<float>& array) {
+  require(array.ndim() == 2 && array.shape(0) <= kLongestAxis && array.shape(1) <= kLongestAxis,
+          "expected a matrix");
+  return {const_cast<float*>(array.data()), array.shape(1), int(array.shape(0)),
+          int(array.shape(1))};
+}
+
+template <class T>
+const T* vector_of(const Array<T>& array, py::ssize_t length) {
+  require(array.ndim() == 1 && array.shape(0) == length, "a vector has the wrong length");
+  return array.data();
+}
+
+inline Array<float> new_matrix(int rows, int columns) { return Array<float>({rows, columns}); }
+
+inline Array<float> to_array(Tile tile) {
+  Array<float> array = new_matrix(tile.rows, tile.columns);
+  copy(tile, tile_of(array));
+  return array;
+}
+
+// Rows, with the arrays that they point into.
+class HeldRows {
+ public:
+  HeldRows(const py::array& values, const Array<std::int64_t>& numbers, float scale, float offset);
+
+  // The rows, checked to have this many columns.
+  const Rows& of_width(int columns) const {
+    require(rows_.columns == columns, "the rows have the wrong number of columns");
+    return rows_;
+  }
+  const Rows& rows() const { return rows_; }
+
+ private:
+  py::array values_;
+  Array<std::int64_t> numbers_;
+  Rows rows_;
+};
+
+// Runs `leader` on the thread pool, without the GIL.
+inline void in_team(int threads, const std::function<void(Team&)>& leader) {
+  const py::gil_scoped_release release;
+  Team::run(threads, leader);
+}
+
+// Calls update(team, batch's range, step, rate) for each mini-batch of a slice of training.
+template <class Update>
+void for_each_batch(int rows, int batch_size, std::uint32_t first_step, const Array<float>& rates,
+                    int threads, Update update) {
+  require(batch_size > 0 && batch_size <= kLongestAxis, "the batch size is out of range");
+  const int batches = divide_up(rows, batch_size);
+  const float* rate = vector_of(rates, batches);
+  in_team(threads, [&](Team& team) {
+    for (int i = 0; i < batches; ++i) {
+      update(team, block_of(rows, batch_size, i), first_step + i, rate[i]);
+    }
+  });
+}
+
+void bind_rbm(py::module_& module);
+void bind_network(py::module_& module);
+void bind_text(py::module_& module);
+void bind_probes(py::module_ module);
+
+}  // namespace dbn::bindings

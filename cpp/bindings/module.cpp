@@ -1,0 +1,39 @@
+#include "bindings/arrays.h"
+#include "kernels/blas.h"
+
+namespace dbn::bindings {
+
+HeldRows::HeldRows(const py::array& values, const Array<std::int64_t>& numbers, float scale,
+                   float offset)
+    : values_(values), numbers_(numbers) {
+  const bool bytes = py::isinstance<Array<std::uint8_t>>(values);
+  require(bytes || py::isinstance<Array<float>>(values),
+          "rows must be contiguous uint8 or float32");
+  require(values.ndim() == 2 && values.shape(1) > 0 && values.shape(1) <= kLongestAxis,
+          "rows must be a matrix");
+  require(numbers.ndim() == 1 && numbers.size() <= kLongestAxis, "too many rows for one call");
+  const std::int64_t stored = values.shape(0);
+  require(std::all_of(numbers.data(), numbers.data() + numbers.size(),
+                      [&](std::int64_t number) { return number >= 0 && number < stored; }),
+          "a row number is out of range");
+  rows_ = {values.data(), bytes,          int(values.shape(1)), scale,
+           offset,        numbers.data(), int(numbers.size())};
+}
+
+PYBIND11_MODULE(_core, module) {
+  module.doc() = "The compute core. Its signatures are in _core.pyi.";
+  module.def("instruction_set", [] { return kernels().name; });
+  module.def("use_instruction_set", &use_kernels);
+  module.def("blas_version", &blas::version);
+  module.def("blas_kernel", &blas::kernel);
+  py::class_<HeldRows>(module, "Rows")
+      .def(py::init<const py::array&, const Array<std::int64_t>&, float, float>(), "values"_a,
+           "numbers"_a, "scale"_a = 1.0f, "offset"_a = 0.0f)
+      .def("__len__", [](const HeldRows& held) { return held.rows().count; });
+  bind_rbm(module);
+  bind_network(module);
+  bind_text(module);
+  bind_probes(module.def_submodule("probes", "Single kernels and products, for the tests."));
+}
+
+}  // namespace dbn::bindings

@@ -1,0 +1,78 @@
+// Ways for the tests to reach single kernels and products. The product does not call them.
+#include "bindings/arrays.h"
+#include "rbm/rbm.h"
+
+namespace dbn::bindings {
+namespace {
+
+// Rows of zeros and ones, held as bits.
+States binary_states(Team& team, const Rows& rows) {
+  States states;
+  states.draw(team, rows, {});
+  return states;
+}
+
+Array<std::uint32_t> random_words(std::array<std::uint32_t, 4> noise, std::uint32_t row,
+                                  int panel) {
+  Array<std::uint32_t> words(kPackedWords);
+  kernels().random_words({noise[0], noise[1], noise[2], noise[3]}, int(row), panel,
+                         words.mutable_data());
+  return words;
+}
+
+Array<float> drive(const Rbm& rbm, const HeldRows& held, bool upward, int threads) {
+  const Rows& rows = held.of_width(upward ? rbm.visible_units() : rbm.hidden_units());
+  Matrix result(rows.count, upward ? rbm.hidden_units() : rbm.visible_units());
+  in_team(threads, [&](Team& team) {
+    States states = binary_states(team, rows);
+    const auto product = upward ? &Connection::up : &Connection::down;
+    (rbm.weights.*product)(team, states, [&](const Drive& piece) {
+      copy(piece.values, result.panel(piece.panel, piece.rows));
+    });
+  });
+  return to_array(result.tile());
+}
+
+// Adds the weight gradient of two given batches of binary visible states to the weights.
+void ascend(Rbm& rbm, const HeldRows& data, const HeldRows& model, int threads) {
+  const Rows rows[] = {data.of_width(rbm.visible_units()), model.of_width(rbm.visible_units())};
+  in_team(threads, [&](Team& team) {
+    Phase phases[2];
+    for (int i = 0; i < 2; ++i) {
+      phases[i].visible = binary_states(team, rows[i]);
+      rbm.hidden_given_visible(team, phases[i].visible, {}, &phases[i].hidden_means, nullptr);
+    }
+    FloatPanels velocity = rbm.weights.new_velocity();
+    rbm.weights.ascend(team, phases[0], phases[1], {1, 0, 0}, velocity);
+  });
+}
+
+// The visible states after some Gibbs sweeps from each row; after none, the row's own sample.
+Array<float> gibbs(const Rbm& rbm, const HeldRows& held, int sweeps, std::uint32_t seed,
+                   int threads) {
+  const Rows& rows = held.of_width(rbm.visible_units());
+  const Draws draws{seed, 0, 0};
+  States visible, hidden;
+  Tile result;
+  in_team(threads, [&](Team& team) {
+    visible.draw(team, rows, draws.data());
+    if (sweeps > 0) {
+      rbm.hidden_given_visible(team, visible, draws.hidden(0), nullptr, &hidden);
+      rbm.gibbs(team, sweeps, draws, hidden, visible);
+    }
+    result = visible.values(team).tile();
+  });
+  return to_array(result);
+}
+
+}  // namespace
+
+void bind_probes(py::module_ module) {
+  module.def("random_words", &random_words);
+  module.def("packed_step", [](const Rbm& rbm) { return rbm.weights.packed_step(); });
+  module.def("drive", &drive);
+  module.def("ascend", &ascend);
+  module.def("gibbs", &gibbs);
+}
+
+}  // namespace dbn::bindings

@@ -1,0 +1,136 @@
+// Storage. Rows are padded with zeros to whole panels, so that kernels need no edge cases.
+#pragma once
+
+#include <algorithm>
+#include <new>
+#include <vector>
+
+#include "kernels/kernels.h"
+
+namespace dbn {
+
+constexpr int divide_up(int count, int size) { return (count + size - 1) / size; }
+constexpr int panels_in(int units) { return divide_up(units, kPanel); }
+constexpr int padded(int units) { return panels_in(units) * kPanel; }
+
+struct Range {
+  int begin;
+  int end;
+  int size() const { return end - begin; }
+};
+
+// Block `index` of 0..count, cut into blocks of `size`.
+inline Range block_of(int count, int size, int index) {
+  return {index * size, std::min(count, (index + 1) * size)};
+}
+
+// Part `index` of 0..count, cut into `parts` nearly equal parts.
+inline Range part_of(int count, int parts, int index) {
+  return {int(std::int64_t{count} * index / parts), int(std::int64_t{count} * (index + 1) / parts)};
+}
+
+template <class T>
+struct CacheLineAllocator {
+  using value_type = T;
+  static constexpr std::align_val_t kAlignment{64};
+  CacheLineAllocator() = default;
+  template <class U>
+  CacheLineAllocator(const CacheLineAllocator<U>&) {}
+  T* allocate(std::size_t n) { return static_cast<T*>(::operator new(n * sizeof(T), kAlignment)); }
+  void deallocate(T* data, std::size_t) { ::operator delete(data, kAlignment); }
+  bool operator==(const CacheLineAllocator&) const { return true; }
+  bool operator!=(const CacheLineAllocator&) const { return false; }
+};
+
+template <class T>
+using Buffer = std::vector<T, CacheLineAllocator<T>>;
+
+// Room for `count` values in a buffer that is reused as scratch space.
+template <class T>
+T* at_least(Buffer<T>& buffer, std::size_t count) {
+  if (buffer.size() < count) buffer.resize(count);
+  return buffer.data();
+}
+
+// Floats by rows, as BLAS takes them.
+class Matrix {
+ public:
+  Matrix() = default;
+  Matrix(int rows, int columns) { reshape(rows, columns); }
+
+  // Keeps the memory where it can. The contents are unspecified if the columns change.
+  void reshape(int rows, int columns) {
+    rows_ = rows;
+    columns_ = columns;
+    // An odd number of cache lines a row spreads each column over all the cache's sets.
+    stride_ = padded(columns) + 16;
+    at_least(values_, rows * stride_);
+  }
+
+  int rows() const { return rows_; }
+  int columns() const { return columns_; }
+  float* row(int index) { return values_.data() + index * stride_; }
+  const float* row(int index) const { return values_.data() + index * stride_; }
+
+  Tile tile(Range rows, Range columns) const {
+    return {const_cast<float*>(row(rows.begin)) + columns.begin, stride_, rows.size(),
+            columns.size()};
+  }
+  Tile tile(Range rows) const { return tile(rows, {0, columns_}); }
+  Tile tile() const { return tile({0, rows_}); }
+  Tile panel(int index, Range rows) const {
+    return tile(rows, {index * kPanel, (index + 1) * kPanel});
+  }
+
+ private:
+  int rows_ = 0, columns_ = 0;
+  std::ptrdiff_t stride_ = 0;
+  Buffer<float> values_;
+};
+
+// A matrix stored panel after panel, each row of a panel being `Width` values of type T. A thread
+// that works on one panel then streams through memory that no other thread touches.
+template <class T, int Width>
+class Panels {
+ public:
+  Panels() = default;
+  Panels(int rows, int columns) { reshape(rows, columns); }
+
+  void reshape(int rows, int columns) {
+    stride_ = std::ptrdiff_t{divide_up(rows, 8)} * 8 * Width;
+    at_least(values_, panels_in(columns) * stride_);
+  }
+
+  std::ptrdiff_t panel_stride() const { return stride_; }
+  T* at(int panel, int row) { return values_.data() + panel * stride_ + row * Width; }
+  const T* at(int panel, int row) const { return values_.data() + panel * stride_ + row * Width; }
+  Tile tile(int panel, Range rows) const {
+    return {const_cast<T*>(at(panel, rows.begin)), Width, rows.size(), Width};
+  }
+
+ private:
+  std::ptrdiff_t stride_ = 0;
+  Buffer<T> values_;
+};
+
+using FloatPanels = Panels<float, kPanel>;
+using PackedPanels = Panels<std::uint32_t, kPackedWords>;
+using BitPanels = Panels<std::uint64_t, 1>;
+
+inline Tile rows_of(Tile tile, Range rows) {
+  return {tile.data + rows.begin * tile.stride, tile.stride, rows.size(), tile.columns};
+}
+
+inline Tile columns_of(Tile tile, Range columns) {
+  return {tile.data + columns.begin, tile.stride, tile.rows, columns.size()};
+}
+
+// Copies as much as both tiles hold.
+inline void copy(Tile from, Tile to) {
+  for (int row = 0; row < std::min(from.rows, to.rows); ++row) {
+    std::copy_n(from.data + row * from.stride, std::min(from.columns, to.columns),
+                to.data + row * to.stride);
+  }
+}
+
+}  // namespace dbn

@@ -1,0 +1,35 @@
+// Compiled once per instruction set, with DBN_TARGET naming it and DBN_TABLE naming its table.
+#include "kernels/target/bits.h"
+#include "kernels/target/elementwise.h"
+#include "kernels/target/packed.h"
+#include "kernels/target/random.h"
+#include "kernels/target/steps.h"
+
+namespace dbn {
+
+// Constant initialisation: no code of this target may run before the CPU has been checked.
+extern constexpr Kernels DBN_TABLE = [] {
+  Kernels table{};
+  table.name = DBN_TARGET;
+  table.from_bytes = from_bytes;
+  table.sigmoid = sigmoid;
+  table.softplus_sum = softplus_sum;
+  table.sigmoid_backward = sigmoid_backward;
+  table.add_column_sums = add_column_sums;
+  table.largest_magnitude = largest_magnitude;
+  table.random_words = random_words;
+  table.draw_bits = draw_bits;
+  table.dropout = dropout;
+  table.list_bits = list_bits;
+  table.transpose_bits = transpose_bits;
+  table.add_bit_counts = add_bit_counts;
+  table.from_bits = from_bits;
+  table.pack = pack;
+  table.transpose_packed = transpose_packed;
+  table.sum_listed_rows = sum_listed_rows;
+  table.momentum_step = momentum_step;
+  table.adam_step = adam_step;
+  return table;
+}();
+
+}  // namespace dbn

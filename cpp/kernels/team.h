@@ -1,0 +1,65 @@
+// The one pool of threads. A leader runs ordinary serial code and shares out loops as it meets
+// them.
+//
+// Each thread starts on its own part of a loop, the same part every time, so the weights that it
+// works on stay in its cache. Then it takes what others have not begun. A loop ends when its tasks
+// are done, not when every thread has arrived, so a thread that has lost its core to another job
+// holds nobody up. Tasks write to separate places, and results never depend on who ran them.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+namespace dbn {
+
+class Team {
+ public:
+  // OpenBLAS has buffers for a limited number of callers.
+  static constexpr int kMostThreads = 64;
+
+  // Runs `leader` inside one OpenMP region of at most `threads` threads.
+  static void run(int threads, const std::function<void(Team&)>& leader);
+
+  // Calls task(0) to task(count - 1), in parallel, and returns when all are done.
+  template <class Task>
+  void share(int count, const Task& task) {
+    share(count, &task, [](const void* f, int i) { (*static_cast<const Task*>(f))(i); });
+  }
+
+  int size() const { return size_; }
+  // Which of the team's threads is calling.
+  static int thread();
+
+  // Names the loop being shared, uniquely in the process: a key for work that its tasks can reuse.
+  std::uint64_t loop_id() const { return serial_ << 32 | loop_; }
+
+ private:
+  using Call = void (*)(const void*, int);
+  // A loop's number in the high half and a count in the low half, alone on its cache line.
+  struct alignas(128) Stamped {
+    std::atomic<std::uint64_t> value{0};
+  };
+
+  explicit Team(int threads);
+  void share(int count, const void* task, Call call);
+  void follow(int thread);
+  void work(int thread, std::uint64_t announcement);
+  int drain(int part, std::uint64_t announcement);
+
+  const int size_;
+  const std::uint64_t serial_;
+  std::vector<Stamped> claimed_;  // for each thread's part, how many tasks have been taken
+  Stamped announcement_;          // the current loop and its number of tasks
+  alignas(128) std::uint32_t loop_ = 0;
+  const void* task_ = nullptr;
+  Call call_ = nullptr;
+  alignas(128) std::atomic<int> finished_{0};
+  std::mutex failure_mutex_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace dbn

@@ -1,0 +1,159 @@
+#include "network/backpropagation.h"
+
+#include <numeric>
+
+#include "kernels/blas.h"
+#include "network/loss.h"
+
+namespace dbn {
+namespace {
+
+constexpr double kBeta1 = 0.9, kBeta2 = 0.999;
+constexpr float kEpsilon = 1e-8f;
+constexpr std::uint32_t kDropoutPurpose = 3;
+
+// Tiles trade the cost of BLAS repacking its operands for each against tasks to share out.
+constexpr int kTileRows = 128;
+constexpr int kTileColumns = 2 * kPanel;
+constexpr int kPieceInputs = 128;
+constexpr int kPieceOutputs = 4 * kPanel;
+constexpr int kRowsPerLightTask = 16;
+
+template <class Task>
+void share_tiles(Team& team, const Matrix& result, const Task& task) {
+  const int blocks = divide_up(result.rows(), kTileRows);
+  team.share(divide_up(result.columns(), kTileColumns) * blocks, [&](int index) {
+    task(part_of(result.rows(), blocks, index % blocks),
+         block_of(result.columns(), kTileColumns, index / blocks));
+  });
+}
+
+}  // namespace
+
+Backpropagation::Backpropagation(Network& network, const TuningRule& rule)
+    : network_(network), rule_(rule) {
+  for (const DenseLayer& layer : network.layers) {
+    for (int j = 0; j < divide_up(layer.outputs(), kPieceOutputs); ++j) {
+      for (int i = 0; i < divide_up(layer.inputs(), kPieceInputs); ++i) {
+        pieces_.push_back({int(layers_.size()), block_of(layer.inputs(), kPieceInputs, i),
+                           block_of(padded(layer.outputs()), kPieceOutputs, j)});
+      }
+    }
+    const Matrix zeros(layer.inputs() + 1, layer.outputs());
+    layers_.push_back({{}, {}, zeros, zeros});
+  }
+}
+
+double Backpropagation::update(Team& team, const Rows& batch, const std::int32_t* labels,
+                               std::uint32_t step, float rate) {
+  const int top = int(layers_.size()) - 1;
+  read_batch(team, batch, step);
+  for (int layer = 0; layer < top; ++layer) forward(team, layer, step);
+  const double loss = compare(team, labels);
+  for (int layer = top; layer > 0; --layer) backward(team, layer);
+
+  const double updates = step + 1.0;
+  const AdamStep adam{float(rate / (1 - std::pow(kBeta1, updates))),
+                      float(kBeta1),
+                      float(kBeta2),
+                      float(1 / std::sqrt(1 - std::pow(kBeta2, updates))),
+                      kEpsilon,
+                      1 - rate * rule_.weight_decay};
+  team.share(int(pieces_.size()), [&](int index) { descend(pieces_[index], adam); });
+  return loss;
+}
+
+void Backpropagation::read_batch(Team& team, const Rows& batch, std::uint32_t step) {
+  for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
+    layers_[layer].input.reshape(batch.count, network_.layers[layer].inputs());
+    layers_[layer].gradient.reshape(batch.count, network_.layers[layer].outputs());
+  }
+  team.share(divide_up(batch.count, kRowsPerLightTask), [&](int task) {
+    const Range rows = block_of(batch.count, kRowsPerLightTask, task);
+    batch.slice(rows).read(layers_[0].input.tile(rows));
+    drop(0, rows, {0, batch.columns}, step);
+  });
+}
+
+// The next layer's input: dropout(sigmoid(x W + b)).
+void Backpropagation::forward(Team& team, int layer, std::uint32_t step) {
+  const DenseLayer& dense = network_.layers[layer];
+  const Matrix& output = layers_[layer + 1].input;
+  share_tiles(team, output, [&](Range rows, Range units) {
+    const Tile drive = output.tile(rows, units);
+    blas::multiply(layers_[layer].input.tile(rows), columns_of(dense.weights.tile(), units), drive);
+    kernels().sigmoid(drive, &dense.bias[units.begin], drive);
+    drop(layer + 1, rows, units, step);
+  });
+}
+
+// Runs the last layer, and leaves the gradient of the batch's mean loss on it.
+double Backpropagation::compare(Team& team, const std::int32_t* labels) {
+  LayerState& top = layers_.back();
+  const int count = top.input.rows();
+  std::vector<double> losses(count);
+  team.share(divide_up(count, kRowsPerLightTask), [&](int task) {
+    const Range rows = block_of(count, kRowsPerLightTask, task);
+    const Tile output = top.gradient.tile(rows);
+    blas::multiply(top.input.tile(rows), network_.layers.back().weights.tile(), output);
+    network_.finish(output);
+    for (int row = rows.begin; row < rows.end; ++row) {
+      losses[row] = cross_entropy(top.gradient.row(row), output.columns, labels[row],
+                                  rule_.label_smoothing, 1.0f / float(count));
+    }
+  });
+  return std::accumulate(losses.begin(), losses.end(), 0.0);
+}
+
+// The chain rule, from a layer's gradient to that of the layer below.
+void Backpropagation::backward(Team& team, int layer) {
+  const LayerState& state = layers_[layer];
+  const Matrix& below = layers_[layer - 1].gradient;
+  share_tiles(team, below, [&](Range rows, Range units) {
+    const Tile gradient = below.tile(rows, units);
+    blas::multiply(state.gradient.tile(rows),
+                   blas::transposed(network_.layers[layer].weights.tile(units)), gradient);
+    kernels().sigmoid_backward(gradient, state.input.tile(rows, units), 1 - rule_.dropout);
+  });
+}
+
+// Makes a piece of the weight gradient, input' gradient, and applies it while it is in cache.
+void Backpropagation::descend(const Piece& piece, AdamStep step) {
+  LayerState& state = layers_[piece.layer];
+  DenseLayer& dense = network_.layers[piece.layer];
+  const int first = piece.outputs.begin, width = piece.outputs.size();
+  const Tile above =
+      columns_of(state.gradient.tile(), {first, std::min(piece.outputs.end, dense.outputs())});
+  const auto apply = [&](const float* gradient, int row, float* parameters) {
+    kernels().adam_step(step, gradient, width, state.first_moment.row(row) + first,
+                        state.second_moment.row(row) + first, parameters + first);
+  };
+
+  thread_local Matrix gradient;
+  gradient.reshape(piece.inputs.size(), width);
+  blas::multiply(blas::transposed(columns_of(state.input.tile(), piece.inputs)), above,
+                 columns_of(gradient.tile(), {0, above.columns}));
+  for (int i = 0; i < gradient.rows(); ++i) {
+    std::fill(gradient.row(i) + above.columns, gradient.row(i) + width, 0.0f);
+    apply(gradient.row(i), piece.inputs.begin + i, dense.weights.row(piece.inputs.begin + i));
+  }
+
+  if (piece.inputs.begin == 0) {
+    float bias_gradient[kPieceOutputs] = {};
+    kernels().add_column_sums(above, 1, bias_gradient);
+    step.shrink = 1;  // biases do not decay
+    apply(bias_gradient, dense.inputs(), dense.bias.data());
+  }
+}
+
+// Applies dropout to part of a layer's input. `units` starts at a whole panel.
+void Backpropagation::drop(int layer, Range rows, Range units, std::uint32_t step) {
+  const float share = layer == 0 ? rule_.input_dropout : rule_.dropout;
+  if (share == 0) return;
+  const Noise noise{rule_.seed, std::uint32_t(layer), step, kDropoutPurpose};
+  for (int panel = units.begin / kPanel; panel < panels_in(units.end); ++panel) {
+    kernels().dropout(layers_[layer].input.panel(panel, rows), 1 - share, noise, rows.begin, panel);
+  }
+}
+
+}  // namespace dbn

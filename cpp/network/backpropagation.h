@@ -1,0 +1,54 @@
+// Supervised training of a network: backpropagation with dropout, and Adam.
+#pragma once
+
+#include "network/network.h"
+
+namespace dbn {
+
+struct TuningRule {
+  float input_dropout;
+  float dropout;
+  float weight_decay;
+  float label_smoothing;
+  std::uint32_t seed;
+};
+
+class Backpropagation {
+ public:
+  Backpropagation(Network& network, const TuningRule& rule);
+
+  // Update number `step` of the run, on one mini-batch with a label for each of its rows.
+  // Returns the loss before the update, summed over the rows.
+  double update(Team& team, const Rows& batch, const std::int32_t* labels, std::uint32_t step,
+                float rate);
+
+  const Network& network() const { return network_; }
+  // Adam's running mean of a layer's gradient: a row per input, then one for the bias.
+  const Matrix& mean_gradient(int layer) const { return layers_[layer].first_moment; }
+
+ private:
+  struct LayerState {
+    Matrix input;     // batch by inputs, after dropout
+    Matrix gradient;  // batch by outputs: d loss / d (the layer's weighted input)
+    Matrix first_moment, second_moment;
+  };
+  // A block of one layer's weights.
+  struct Piece {
+    int layer;
+    Range inputs, outputs;
+  };
+
+  void read_batch(Team& team, const Rows& batch, std::uint32_t step);
+  void forward(Team& team, int layer, std::uint32_t step);
+  double compare(Team& team, const std::int32_t* labels);
+  void backward(Team& team, int layer);
+  void descend(const Piece& piece, AdamStep step);
+  void drop(int layer, Range rows, Range units, std::uint32_t step);
+
+  Network& network_;
+  const TuningRule rule_;
+  std::vector<LayerState> layers_;
+  std::vector<Piece> pieces_;
+};
+
+}  // namespace dbn

@@ -1,0 +1,60 @@
+#include "network/network.h"
+
+#include <cmath>
+
+#include "kernels/blas.h"
+
+namespace dbn {
+namespace {
+
+// BLAS picks its method by shape, so every product has this many rows, however few are wanted: a
+// row's result then does not depend on its neighbours. It is a multiple of every kernel's height.
+constexpr int kRowsPerTask = 240;
+
+void softmax(float* drive, const float* bias, int classes) {
+  for (int c = 0; c < classes; ++c) drive[c] += bias[c];
+  const float largest = *std::max_element(drive, drive + classes);
+  double total = 0;
+  for (int c = 0; c < classes; ++c) total += drive[c] = std::exp(drive[c] - largest);
+  for (int c = 0; c < classes; ++c) drive[c] = float(drive[c] / total);
+}
+
+}  // namespace
+
+DenseLayer::DenseLayer(Tile source, const float* source_bias)
+    : weights(source.rows, source.columns), bias(padded(source.columns)) {
+  copy(source, weights.tile());
+  std::copy_n(source_bias, source.columns, bias.begin());
+}
+
+void Network::finish(Tile drive) const {
+  const float* bias = layers.back().bias.data();
+  if (output == Output::kSigmoid) return kernels().sigmoid(drive, bias, drive);
+  for (int row = 0; row < drive.rows; ++row) {
+    softmax(drive.data + row * drive.stride, bias, drive.columns);
+  }
+}
+
+// Rows are independent, so each task takes its own through the whole network.
+void Network::predict(Team& team, const Rows& rows, Tile out) const {
+  team.share(divide_up(rows.count, kRowsPerTask), [&](int task) {
+    const Range block = block_of(rows.count, kRowsPerTask, task);
+    thread_local Matrix below, above;
+    below.reshape(kRowsPerTask, rows.columns);
+    rows.slice(block).read(below.tile());
+    for (const DenseLayer& layer : layers) {
+      above.reshape(kRowsPerTask, layer.outputs());
+      blas::multiply(below.tile(), layer.weights.tile(), above.tile());
+      const Tile drive = above.tile({0, block.size()});
+      if (&layer == &layers.back()) {
+        finish(drive);
+        copy(drive, rows_of(out, block));
+      } else {
+        kernels().sigmoid(drive, layer.bias.data(), drive);
+      }
+      std::swap(below, above);
+    }
+  });
+}
+
+}  // namespace dbn

@@ -1,0 +1,157 @@
+#include "rbm/connection.h"
+
+#include <cmath>
+
+#include "kernels/blas.h"
+#include "rbm/correlation.h"
+#include "rbm/list_cache.h"
+
+namespace dbn {
+namespace {
+
+constexpr int kPackedRowsPerTask = 32;
+constexpr int kDenseRowsPerTask = 128;
+
+// The finest power of two, up to 2^14, that keeps every weight within the packed limit.
+float scale_for(float largest) {
+  if (!std::isfinite(largest)) return 0;
+  float scale = 0x1p14f;
+  while (largest * scale > kPackedLimit) scale /= 2;
+  return scale;
+}
+
+// The larger of two magnitudes, or NaN if either is.
+float larger(float a, float b) { return std::isnan(a) || a > b ? a : b; }
+
+// Cuts a product into panels by blocks of rows. compute(block, drive) fills in each piece.
+// Tasks run panel by panel, so a thread's part of the loop is its slice of the weights.
+template <class Compute>
+void share_product(Team& team, int rows, int rows_per_task, int outputs, Compute compute,
+                   const Connection::Receiver& receive) {
+  const int blocks = divide_up(rows, rows_per_task);
+  team.share(panels_in(outputs) * blocks, [&](int task) {
+    alignas(64) float values[kDenseRowsPerTask * kPanel];
+    const Range block = part_of(rows, blocks, task % blocks);
+    const Drive drive{task / blocks, block, {values, kPanel, block.size(), kPanel}};
+    compute(task % blocks, drive);
+    receive(drive);
+  });
+}
+
+}  // namespace
+
+Connection::Connection(Team& team, Tile weights)
+    : visible_units_(weights.rows),
+      hidden_units_(weights.columns),
+      weights_(padded(visible_units_), hidden_units_),
+      upward_(padded(visible_units_), hidden_units_),
+      downward_(padded(hidden_units_), visible_units_) {
+  for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
+    copy(columns_of(weights, block_of(hidden_units_, kPanel, panel)),
+         weights_.tile(panel, {0, visible_units_}));
+  }
+  rescale(team, kernels().largest_magnitude(weights));
+}
+
+void Connection::copy_to(Tile weights) const {
+  for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
+    copy(weights_.tile(panel, {0, visible_units_}),
+         columns_of(weights, block_of(hidden_units_, kPanel, panel)));
+  }
+}
+
+bool Connection::finite() const { return std::isfinite(largest_); }
+
+// Rounding moves a weight by at most half a step, and a sum of n by step * sqrt(n / 12) in the root
+// mean square. The copy is used while the first is at most 1/256, and the second at most 1/8 even
+// with every unit on. A trained MNIST layer's drives are off by about 0.005.
+float Connection::packed_step() const {
+  const float most_terms = float(std::max(visible_units_, hidden_units_));
+  return scale_ >= std::max(128.0f, 8 * std::sqrt(most_terms / 12)) ? 1 / scale_ : 0;
+}
+
+bool Connection::suits_packed(const States& states) const {
+  return is_sparse(states) && packed_step() > 0 && padded(states.units()) <= kLongestList;
+}
+
+void Connection::up(Team& team, States& visible, const Receiver& receive) const {
+  if (suits_packed(visible)) return sum_packed(team, visible, upward_, hidden_units_, receive);
+  const Matrix& v = visible.values(team);
+  const auto multiply = [&](int, const Drive& drive) {
+    blas::multiply(v.tile(drive.rows), weights_.tile(drive.panel, {0, visible_units_}),
+                   drive.values);
+  };
+  share_product(team, v.rows(), kDenseRowsPerTask, hidden_units_, multiply, receive);
+}
+
+void Connection::down(Team& team, States& hidden, const Receiver& receive) const {
+  if (suits_packed(hidden)) return sum_packed(team, hidden, downward_, visible_units_, receive);
+  const Matrix& h = hidden.values(team);
+  const auto multiply = [&](int, const Drive& drive) {
+    const Range units = block_of(padded(visible_units_), kPanel, drive.panel);
+    for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
+      blas::multiply(h.panel(panel, drive.rows), blas::transposed(weights_.tile(panel, units)),
+                     drive.values, 1, panel > 0);
+    }
+  };
+  share_product(team, h.rows(), kDenseRowsPerTask, visible_units_, multiply, receive);
+}
+
+void Connection::sum_packed(Team& team, const States& states, const PackedPanels& weights,
+                            int outputs, const Receiver& receive) const {
+  const auto sum = [&](int block, const Drive& drive) {
+    thread_local ListCache cache;
+    const Lists units_on =
+        cache.get(team, block, drive.rows.size(), panels_in(states.units()), [&] {
+          return std::pair(states.bits().at(0, drive.rows.begin), states.bits().panel_stride());
+        });
+    kernels().sum_listed_rows(weights.at(drive.panel, 0), units_on, 1 / scale_, drive.values);
+  };
+  share_product(team, states.rows(), kPackedRowsPerTask, outputs, sum, receive);
+}
+
+// Each piece of the gradient is made, applied and packed in one visit; the whole never exists.
+void Connection::ascend(Team& team, Phase& data, Phase& model, MomentumStep step,
+                        FloatPanels& velocity) {
+  const Correlation gradient(team, data, model);
+  const int blocks = divide_up(visible_units_, gradient.units_per_piece());
+  struct alignas(64) Peak {
+    float value = 0;
+  };
+  std::vector<Peak> peaks(team.size());
+  team.share(panels_in(hidden_units_) * blocks, [&](int task) {
+    const int panel = task / blocks;
+    const Range units = block_of(visible_units_, gradient.units_per_piece(), task % blocks);
+    alignas(64) float piece[Correlation::kMostUnitsPerPiece * kPanel];
+    gradient.compute(units, panel, {piece, kPanel, units.size(), kPanel});
+    const float largest = kernels().momentum_step(
+        step, piece, units.size() * kPanel, velocity.at(panel, units.begin),
+        weights_.at(panel, units.begin), scale_, upward_.at(panel, units.begin));
+    for (int unit = units.begin; unit < units.end; unit += kPanel) {
+      transpose_square(unit / kPanel, panel);
+    }
+    float& peak = peaks[Team::thread()].value;
+    peak = larger(peak, largest);
+  });
+  float largest = 0;
+  for (const Peak& peak : peaks) largest = larger(largest, peak.value);
+  rescale(team, largest);
+}
+
+// Packs everything again if the largest weight has crossed a power of two, which is rare.
+void Connection::rescale(Team& team, float largest) {
+  largest_ = largest;
+  if (scale_for(largest) == scale_) return;
+  scale_ = scale_for(largest);
+  team.share(panels_in(hidden_units_), [&](int panel) {
+    kernels().pack(weights_.tile(panel, {0, visible_units_}), scale_, upward_.at(panel, 0));
+    for (int i = 0; i < panels_in(visible_units_); ++i) transpose_square(i, panel);
+  });
+}
+
+void Connection::transpose_square(int visible_panel, int hidden_panel) {
+  kernels().transpose_packed(upward_.at(hidden_panel, visible_panel * kPanel),
+                             downward_.at(visible_panel, hidden_panel * kPanel));
+}
+
+}  // namespace dbn

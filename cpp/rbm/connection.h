@@ -1,0 +1,58 @@
+// The weights between a visible and a hidden layer, and the products with them. This is where the
+// speed is; nothing here changes the mathematics above it.
+//
+// The weights are float32. Beside them lies an int16 copy, and its transpose, for products with
+// binary states (kernels/target/packed.h). Other products go to BLAS.
+#pragma once
+
+#include <functional>
+
+#include "rbm/states.h"
+
+namespace dbn {
+
+// The weighted input, without bias, to one panel of units, for some rows of the batch.
+struct Drive {
+  int panel;
+  Range rows;
+  Tile values;  // the receiver may overwrite them
+};
+
+class Connection {
+ public:
+  using Receiver = std::function<void(const Drive&)>;
+
+  Connection(Team& team, Tile weights);
+  void copy_to(Tile weights) const;
+
+  int visible_units() const { return visible_units_; }
+  int hidden_units() const { return hidden_units_; }
+  // False once training has diverged.
+  bool finite() const;
+  // The rounding step of the int16 copy, or zero if it is too coarse to use.
+  float packed_step() const;
+
+  // v W and h W', handed over piece by piece, in parallel, while each piece is in cache.
+  void up(Team& team, States& visible, const Receiver& receive) const;
+  void down(Team& team, States& hidden, const Receiver& receive) const;
+
+  // One step along <v h>_data - <v h>_model. `velocity` has the shape of new_velocity().
+  void ascend(Team& team, Phase& data, Phase& model, MomentumStep step, FloatPanels& velocity);
+  FloatPanels new_velocity() const { return {padded(visible_units_), hidden_units_}; }
+
+ private:
+  bool suits_packed(const States& states) const;
+  void sum_packed(Team& team, const States& states, const PackedPanels& weights, int outputs,
+                  const Receiver& receive) const;
+  void rescale(Team& team, float largest);
+  void transpose_square(int visible_panel, int hidden_panel);
+
+  int visible_units_, hidden_units_;
+  FloatPanels weights_;    // a row per visible unit
+  PackedPanels upward_;    // weights_ * scale_, rounded
+  PackedPanels downward_;  // its transpose: a row per hidden unit
+  float largest_ = 0;
+  float scale_ = 0;  // a function of the weights alone, so that saving and loading loses nothing
+};
+
+}  // namespace dbn

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "kernels/matrix.h"
+#include "kernels/team.h"
+
+namespace dbn {
+
+// Lists hold 16-bit positions.
+constexpr int kLongestList = 65536;
+
+// One thread's lists of set bits, by block, for the loop being shared. Every panel of a product
+// needs the same lists, and making them again from the bits costs less than fetching them from
+// another core's cache.
+class ListCache {
+ public:
+  // The lists of a block of `count` rows of `words` words each.
+  // When they must be made, locate() gives the first row's first word and the stride between words.
+  template <class Locate>
+  Lists get(const Team& team, int block, int count, int words, Locate locate) {
+    if (blocks_.size() <= std::size_t(block)) blocks_.resize(block + 1);
+    Block& lists = blocks_[block];
+    const std::ptrdiff_t stride = words * kPanel + 4 * kListSlack;  // an odd number of cache lines
+    if (lists.loop_id != team.loop_id()) {
+      at_least(lists.positions, count * stride);
+      at_least(lists.lengths, count);
+      const auto [bits, word_stride] = locate();
+      for (int row = 0; row < count; ++row) {
+        lists.lengths[row] =
+            kernels().list_bits(bits + row, word_stride, words, &lists.positions[row * stride]);
+      }
+      lists.loop_id = team.loop_id();
+    }
+    return {lists.positions.data(), lists.lengths.data(), stride, count};
+  }
+
+ private:
+  struct Block {
+    std::uint64_t loop_id = 0;
+    Buffer<std::uint16_t> positions;
+    Buffer<int> lengths;
+  };
+  std::vector<Block> blocks_;
+};
+
+}  // namespace dbn

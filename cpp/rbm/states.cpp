@@ -1,0 +1,77 @@
+#include "rbm/states.h"
+
+namespace dbn {
+namespace {
+
+constexpr int kRowsPerTask = 8;  // their bits fill one cache line of each panel
+
+}  // namespace
+
+BitPanels& States::hold_bits(int rows, int units) {
+  rows_ = rows;
+  units_ = units;
+  binary_ = true;
+  has_values_ = false;
+  bits_.reshape(rows, units);
+  return bits_;
+}
+
+Matrix& States::hold_values(int rows, int units) {
+  rows_ = rows;
+  units_ = units;
+  binary_ = false;
+  has_values_ = true;
+  values_.reshape(rows, units);
+  return values_;
+}
+
+void States::assign(Team& team, const Rows& rows) {
+  hold_values(rows.count, rows.columns);
+  team.share(divide_up(rows_, kRowsPerTask), [&](int task) {
+    const Range block = block_of(rows_, kRowsPerTask, task);
+    rows.slice(block).read(values_.tile(block));
+  });
+}
+
+void States::draw(Team& team, const Rows& rows, Noise noise) {
+  hold_bits(rows.count, rows.columns);
+  team.share(divide_up(rows_, kRowsPerTask), [&](int task) {
+    const Range block = block_of(rows_, kRowsPerTask, task);
+    thread_local Matrix probabilities;
+    probabilities.reshape(block.size(), units_);
+    rows.slice(block).read(probabilities.tile());
+    for (int panel = 0; panel < panels_in(units_); ++panel) {
+      kernels().draw_bits(probabilities.panel(panel, {0, block.size()}), noise, block.begin, panel,
+                          bits_.at(panel, block.begin));
+    }
+  });
+}
+
+const Matrix& States::values(Team& team) {
+  if (has_values_) return values_;
+  values_.reshape(rows_, units_);
+  team.share(panels_in(units_), [&](int panel) {
+    kernels().from_bits(bits_.at(panel, 0), values_.panel(panel, {0, rows_}));
+  });
+  has_values_ = true;
+  return values_;
+}
+
+float States::density() const {
+  const int rows = std::min(rows_, kRowsPerTask);
+  int on = 0;
+  for (int panel = 0; panel < panels_in(units_); ++panel) {
+    for (int row = 0; row < rows; ++row) on += __builtin_popcountll(*bits_.at(panel, row));
+  }
+  return float(on) / float(rows * units_);
+}
+
+void States::add_means(int panel, float weight, float* sums) const {
+  if (binary_) {
+    kernels().add_bit_counts(bits_.at(panel, 0), rows_, weight / float(rows_), sums);
+  } else {
+    kernels().add_column_sums(values_.panel(panel, {0, rows_}), weight / float(rows_), sums);
+  }
+}
+
+}  // namespace dbn

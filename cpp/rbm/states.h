@@ -1,0 +1,46 @@
+#pragma once
+
+#include "kernels/matrix.h"
+#include "kernels/rows.h"
+#include "kernels/team.h"
+
+namespace dbn {
+
+// The states of one layer's units, for each row of a batch: bits if they are binary, else floats.
+class States {
+ public:
+  // Each readies the storage for a new batch, which the caller then fills.
+  BitPanels& hold_bits(int rows, int units);
+  Matrix& hold_values(int rows, int units);
+
+  // Takes rows as they are.
+  void assign(Team& team, const Rows& rows);
+  // Takes each value as the probability that a binary unit is on.
+  void draw(Team& team, const Rows& rows, Noise noise);
+
+  int rows() const { return rows_; }
+  int units() const { return units_; }
+  bool binary() const { return binary_; }
+  const BitPanels& bits() const { return bits_; }
+  // The states as floats. Bits are expanded on first use.
+  const Matrix& values(Team& team);
+
+  // The share of binary units that are on, judged from the first few rows.
+  float density() const;
+  // sums[i] += weight * (the mean over rows of unit i of the panel)
+  void add_means(int panel, float weight, float* sums) const;
+
+ private:
+  int rows_ = 0, units_ = 0;
+  bool binary_ = false, has_values_ = false;
+  BitPanels bits_;
+  Matrix values_;
+};
+
+// One of the two phases of learning: visible states, and the hidden units' means given them.
+struct Phase {
+  States visible;
+  FloatPanels hidden_means;
+};
+
+}  // namespace dbn
