@@ -1,0 +1,35 @@
+import sys
+
+import click
+
+from dbncli.cli import options
+from dbncli.errors import InputError
+
+
+@click.command("export")
+@options.model
+@click.option(
+    "-o", "--output", required=True, metavar="FILE", help="A .onnx file; - for standard output."
+)
+@options.quiet
+def command(model_path: str, output: str, quiet: bool) -> None:
+    """Write a model for other programs to run.
+
+    The export takes raw rows: the scaling is part of it.
+
+    \b
+    Example:
+      dbn export classifier.npz -o classifier.onnx
+    """
+    from dbncli.files import check_output, open_output
+    from dbncli.model_file import load_model
+    from dbncli.onnx_export import to_onnx
+
+    if output == "-" and sys.stdout.isatty():
+        raise InputError("An export is not text: pipe it somewhere, or give -o a file.")
+    if output != "-" and not output.lower().endswith(".onnx"):
+        raise InputError(f"Cannot write {output}: its name must end in .onnx.")
+    check_output(output, [model_path])
+    content = to_onnx(load_model(model_path))
+    with open_output(output, durable=True) as file:
+        file.write(content)

@@ -1,0 +1,75 @@
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from dbncli.cli import options
+from dbncli.cli.console import number, printable, show_json, table
+
+_STATISTICS = ("mean", "std", "min", "max")
+
+
+@click.command("inspect")
+@options.model
+@options.as_json
+def command(model_path: str, as_json: bool) -> None:
+    """Show a model's architecture, settings, history and weights.
+
+    \b
+    Example:
+      dbn inspect model.npz
+    """
+    from dbncli.model_file import load_model
+    from dbncli.summary import summarise
+
+    model = load_model(model_path)
+    summary = summarise(model)
+    if as_json:
+        show_json(summary)
+        return
+    layers = " - ".join(map(str, summary["layers"]))
+    sections = [f"Layers: {layers}\nInput: {printable(model.encoding.describe())}"]
+    sections.append(_parameters("layer", summary["stack"]))
+    if pretraining := summary["pretraining"]:
+        sections += _run("Pretrained", pretraining)
+    if finetuning := summary["finetuning"]:
+        sections += _run("Fine-tuned", finetuning)
+        sections.append("Classes: " + printable(", ".join(map(str, finetuning["classes"]))))
+        sections.append(_parameters("network", finetuning["network"]))
+    click.echo("\n\n".join(sections))
+
+
+def _parameters(prefix: str, layers: list[dict[str, Any]]) -> str:
+    rows = [
+        [
+            f"{prefix}{index}.{part}",
+            " x ".join(map(str, each["shape"])),
+            *map(each.get, _STATISTICS),
+        ]
+        for index, layer in enumerate(layers)
+        for part, each in layer.items()
+    ]
+    return table([["array", "shape", *_STATISTICS], *rows])
+
+
+def _run(title: str, run: dict[str, Any]) -> Iterator[str]:
+    settings = table(
+        [name.replace("_", "-"), ",".join(map(number, value)) if isinstance(value, list) else value]
+        for name, value in run["settings"].items()
+    )
+    yield f"{title} on {run['rows']:,} rows, with {run['validation_rows']:,} held out:\n{settings}"
+    # The first, the best and the last epoch of each stage; --json has the rest.
+    stages: dict[int | None, list[dict[str, Any]]] = {}
+    for entry in run["history"]:
+        stages.setdefault(entry.get("layer"), []).append(entry)
+    shown = [
+        entry
+        for stage in stages.values()
+        for entry in stage
+        if entry in (stage[0], stage[-1]) or entry.get("epoch") == run.get("best_epoch")
+    ]
+    if shown and shown[0]:
+        header = [name.replace("_", " ") for name in shown[0]]
+        yield table([header, *([entry.get(name) for name in shown[0]] for entry in shown)])
+    if run.get("best_epoch"):
+        yield f"The weights are those of epoch {run['best_epoch']}."

@@ -1,0 +1,80 @@
+"""Showing how training goes: a bar on a terminal, sparse lines elsewhere, and the --log file."""
+
+import json
+import sys
+import time
+from typing import IO, TYPE_CHECKING, NoReturn
+
+from dbncli.cli.console import number, say
+from dbncli.model import Figures
+from dbncli.training.loop import Observer
+from dbncli.training.plan import Plan
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+_SECONDS_BETWEEN_LINES = 30
+_SHOWN = {
+    "reconstruction_cross_entropy": "reconstruction cross-entropy",
+    "free_energy_gap": "free-energy gap",
+    "loss": "loss",
+    "validation_loss": "validation loss",
+    "validation_error_rate": "validation error",
+}
+_SHOWN_IF_ANY = {"dead_units": "dead units", "saturated_units": "saturated units"}
+
+
+class Progress(Observer):
+    def __init__(self, quiet: bool, log: IO[str] | None) -> None:
+        self._quiet, self._log = quiet, log
+        self._bar: tqdm[NoReturn] | None = None
+        self._started = self._last_line = 0.0
+
+    def note(self, message: str) -> None:
+        if not self._quiet:
+            say(message)
+
+    def stage_started(self, plan: Plan) -> None:
+        self._started = self._last_line = time.monotonic()
+        if not self._quiet and plan.epochs and sys.stderr and sys.stderr.isatty():
+            from tqdm import tqdm
+
+            self._bar = tqdm(
+                desc=plan.title,
+                total=plan.epochs * len(plan.rows),
+                unit=" rows",
+                unit_scale=True,
+                leave=False,
+                bar_format="{desc} {percentage:3.0f}%|{bar}| {rate_fmt}, {remaining} left{postfix}",
+            )
+
+    def advanced(self, rows: int) -> None:
+        if self._bar is not None:
+            self._bar.update(rows)
+
+    def epoch_ended(self, plan: Plan, epoch: int, figures: Figures, seconds: float) -> None:
+        if self._log:
+            stage = (
+                {"stage": "pretrain", "layer": plan.layer} if plan.layer else {"stage": "finetune"}
+            )
+            timing = {"rows": len(plan.rows), "seconds": seconds}
+            print(json.dumps({**stage, "epoch": epoch, **figures, **timing}), file=self._log)
+        shown = [f"{_SHOWN[key]} {number(v)}" for key, v in figures.items() if key in _SHOWN and v]
+        shown += [
+            f"{figures[key]} {name}" for key, name in _SHOWN_IF_ANY.items() if figures.get(key)
+        ]
+        now = time.monotonic()
+        if epoch == plan.epochs:
+            self.close()
+        if self._bar is not None:
+            self._bar.set_postfix_str(", ".join(shown[-1:]), refresh=False)
+        elif epoch == plan.epochs or now - self._last_line >= _SECONDS_BETWEEN_LINES:
+            speed = epoch * len(plan.rows) / (now - self._started)
+            shown.append(f"{speed:,.0f} rows/s")
+            self.note(f"{plan.title}, epoch {epoch}/{plan.epochs}: {', '.join(shown)}")
+            self._last_line = now
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None

@@ -1,0 +1,1 @@
+"""Reading data files, and encoding their columns as visible units."""

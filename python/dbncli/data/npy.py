@@ -1,0 +1,91 @@
+"""NumPy's .npy files and .npz archives, read without trusting their headers or unpickling."""
+
+import math
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import IO
+
+from numpy.lib import format as npy_format
+
+from dbncli.arrays import Array
+from dbncli.errors import InputError
+from dbncli.machine import require_memory
+
+NPY_MAGIC = b"\x93NUMPY"
+ZIP_MAGIC = b"PK"
+
+
+def read_npy(file: IO[bytes], size: int, name: str) -> Array:
+    with _reporting_damage(name):
+        version = npy_format.read_magic(file)
+        if version == (1, 0):
+            shape, _, dtype = npy_format.read_array_header_1_0(file)
+        else:
+            shape, _, dtype = npy_format.read_array_header_2_0(file)
+        if dtype.hasobject:
+            raise InputError(
+                f"{name} holds pickled Python objects, which are unsafe to load. Save numbers or "
+                "text instead, for example with array.astype(float) or array.astype(str)."
+            )
+        promised = math.prod(shape) * max(dtype.itemsize, 1)
+        if promised > size - file.tell():
+            raise InputError(
+                f"{name} is truncated: its header promises {promised:,} bytes, "
+                f"and it holds {size - file.tell():,}."
+            )
+        require_memory(promised, f"Reading {name}")
+        file.seek(0)
+        array: Array = npy_format.read_array(file, allow_pickle=False)
+        return array
+
+
+class Archive(Mapping[str, Array]):
+    """The arrays of a .npz file, each read when it is asked for."""
+
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        self._name = name
+        with _reporting_damage(name):
+            self._zip = zipfile.ZipFile(file)
+        self._members = {
+            member.filename.removesuffix(".npy"): member
+            for member in self._zip.infolist()
+            if member.filename.endswith(".npy")
+        }
+
+    def __getitem__(self, key: str) -> Array:
+        member, name = self._members[key], f"{self._name}:{key}"
+        with _reporting_damage(name), self._zip.open(member) as file:
+            return read_npy(file, member.file_size, name)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._members
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+
+@contextmanager
+def _reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (
+        EOFError,
+        OSError,
+        OverflowError,
+        RuntimeError,
+        SyntaxError,
+        TypeError,
+        ValueError,
+        tokenize.TokenError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise InputError(f"{name} is truncated or damaged ({error}).") from error

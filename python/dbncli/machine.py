@@ -1,0 +1,64 @@
+"""What this job may use of the machine: cores and memory."""
+
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from dbncli.errors import InputError
+
+_CGROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+
+
+def default_threads() -> int:
+    """OMP_NUM_THREADS if set, else the least of the affinity mask, cgroup quota and Slurm share."""
+    if asked := _count("OMP_NUM_THREADS"):
+        return asked
+    limits = [len(os.sched_getaffinity(0)), *_cpu_quotas()]
+    if slurm := _count("SLURM_CPUS_PER_TASK"):
+        limits.append(slurm)
+    return min(limits)
+
+
+def require_memory(needed: int, purpose: str) -> None:
+    """Refuse at once what would otherwise end in the kernel killing the job."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for group in _control_groups("memory"):
+        for name in ("memory.max", "memory.limit_in_bytes"):
+            limits += [int(word) for word in _words(group / name) if word.isdigit()]
+    if needed > min(limits):
+        raise InputError(
+            f"{purpose} needs {needed / 1e9:,.1f} GB of memory, "
+            f"and this job may use {min(limits) / 1e9:,.1f} GB."
+        )
+
+
+def _count(variable: str) -> int:
+    first = os.environ.get(variable, "").split(",")[0].strip()
+    return int(first) if first.isdecimal() else 0
+
+
+def _cpu_quotas() -> Iterator[int]:
+    for group in _control_groups("cpu"):
+        words = _words(group / "cpu.max") or (
+            _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")
+        )
+        if len(words) == 2 and words[0].isdigit():
+            yield max(1, math.floor(int(words[0]) / int(words[1])))
+
+
+def _control_groups(controller: str) -> Iterator[Path]:
+    """This process's cgroup folders (version 2 or 1) and their ancestors, which all bind it."""
+    for line in _words(_MEMBERSHIP):
+        _, controllers, path = [*line.split(":", 2), "", ""][:3]
+        if not controllers or controller in controllers.split(","):
+            group = Path(path.lstrip("/"))
+            yield from (_CGROUPS / controllers / part for part in (group, *group.parents))
+
+
+def _words(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []

@@ -1,0 +1,128 @@
+"""The model file: an uncompressed .npz of float32 arrays and JSON (docs/model-file.md)."""
+
+import io
+import itertools
+from collections.abc import Mapping
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from dbncli.arrays import Array, Floats
+from dbncli.data.encoding import Encoding
+from dbncli.data.npy import ZIP_MAGIC, Archive
+from dbncli.errors import InputError
+from dbncli.files import display_name, open_input, open_output, peek
+from dbncli.model import Classifier, Layer, Model, Record
+
+FORMAT_VERSION = 1
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+class _NetworkMeta(msgspec.Struct):
+    task: Literal["classify"]
+    classes: list[int | str]
+    record: Record
+
+
+class _Meta(_Version):
+    layers: list[int]
+    encoding: Encoding
+    pretraining: Record | None
+    network: _NetworkMeta | None
+
+
+def save_model(model: Model, path: str) -> None:
+    arrays: dict[str, Array] = {}
+    for index, layer in enumerate(model.stack):
+        arrays |= {f"layer{index}.{part}": values for part, values in vars(layer).items()}
+    network_meta = None
+    if network := model.network:
+        network_meta = _NetworkMeta("classify", network.classes, network.record)
+        for index, (weight, bias) in enumerate(network.layers):
+            arrays |= {f"network{index}.weight": weight, f"network{index}.bias": bias}
+    meta = _Meta(FORMAT_VERSION, model.sizes, model.encoding, model.record, network_meta)
+    # Through memory, since a zip written straight to a pipe has other bytes than one in a file.
+    content = io.BytesIO()
+    np.savez(content, allow_pickle=False, meta=msgspec.json.encode(meta).decode(), **arrays)
+    with open_output(path, durable=True) as file:
+        file.write(content.getbuffer())
+
+
+def load_model(path: str) -> Model:
+    name = display_name(path)
+    with open_input(path) as file:
+        arrays = Archive(file, name) if peek(file, 2) == ZIP_MAGIC else {}
+        meta = _read_meta(arrays, name) if "meta" in arrays else None
+        if "layer0.weight" not in arrays:
+            raise InputError(f"{name} is not a dbn model: it has no array named layer0.weight.")
+        parameters = _Parameters(arrays, name)
+        stack = parameters.stack()
+        if meta is None:
+            return Model(Encoding(stack[0].visible_bias.shape), stack)
+        model = Model(meta.encoding, stack, meta.pretraining)
+        if model.sizes != meta.layers or model.sizes[0] != meta.encoding.columns:
+            raise InputError(
+                f"{name} is damaged: its arrays do not have the sizes that it records."
+            )
+        if meta.network is None:
+            return model
+        sizes = [*model.sizes, len(meta.network.classes)]
+        layers = [
+            (
+                parameters.take(f"network{index}.weight", (inputs, outputs)),
+                parameters.take(f"network{index}.bias", (outputs,)),
+            )
+            for index, (inputs, outputs) in enumerate(itertools.pairwise(sizes))
+        ]
+        network = Classifier(layers, meta.network.classes, meta.network.record)
+        return Model(meta.encoding, stack, meta.pretraining, network)
+
+
+def _read_meta(arrays: Mapping[str, Array], name: str) -> _Meta:
+    text = str(arrays["meta"])
+    try:
+        version = msgspec.json.decode(text, type=_Version).format_version
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{name} has format version {version}, and this dbn reads up to version "
+                f"{FORMAT_VERSION}: upgrade dbn."
+            )
+        return msgspec.json.decode(text, type=_Meta)
+    except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+        raise InputError(f"{name} is damaged or not a dbn model (in meta: {error}).") from error
+
+
+class _Parameters:
+    """A file's arrays, each checked before the core sees it."""
+
+    def __init__(self, arrays: Mapping[str, Array], name: str) -> None:
+        self._arrays, self._name = arrays, name
+
+    def stack(self) -> list[Layer]:
+        layers: list[Layer] = []
+        while f"{(prefix := f'layer{len(layers)}')}.weight" in self._arrays:
+            below = len(layers[-1].hidden_bias) if layers else None
+            weight = self.take(f"{prefix}.weight", (below, None))
+            visible_bias = self.take(f"{prefix}.visible_bias", weight.shape[:1])
+            hidden_bias = self.take(f"{prefix}.hidden_bias", weight.shape[1:])
+            layers.append(Layer(weight, visible_bias, hidden_bias))
+        return layers
+
+    def take(self, key: str, shape: tuple[int | None, ...]) -> Floats:
+        """The array, which must have this shape; None stands for any size."""
+        if key not in self._arrays:
+            raise InputError(f"{self._name} is not a whole model: it has no array named {key}.")
+        array = self._arrays[key]
+        fits = array.ndim == len(shape) and all(
+            wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
+        )
+        if not fits or not array.size:
+            wanted = " by ".join("any" if size is None else str(size) for size in shape)
+            raise InputError(f"{self._name}: {key} has the shape {array.shape}, not {wanted}.")
+        if array.dtype.kind not in "fiu" or not np.all(np.abs(array) <= np.finfo(np.float32).max):
+            raise InputError(f"{self._name}: {key} must hold finite numbers.")
+        return np.ascontiguousarray(array, np.float32)

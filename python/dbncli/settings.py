@@ -1,0 +1,157 @@
+"""Every training setting, declared once: its default, its limits and its help.
+
+The command-line options are made from these declarations. A default of None is chosen from the
+data, by the rules in training/defaults.py.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import Field, dataclass, field, fields
+from typing import Any
+
+from dbncli.errors import InputError
+
+MOST_UNITS = 1_000_000
+MOST_LAYERS = 100
+
+
+@dataclass(frozen=True)
+class Spec:
+    kind: type
+    help: str
+    low: float = 0
+    high: float = 0
+    choices: tuple[str, ...] = ()
+
+    def check(self, name: str, value: Any) -> None:
+        if self.choices and value not in self.choices:
+            raise InputError(f"{flag(name)} must be {' or '.join(self.choices)}, not {value}.")
+        if self.kind in (int, float) and not self.low <= value <= self.high:
+            raise InputError(
+                f"{flag(name)} must be from {self.low:,} to {self.high:,}, not {value}."
+            )
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def spec_of(setting: Field[Any]) -> Spec:
+    spec: Spec = setting.metadata["spec"]
+    return spec
+
+
+def _setting(default: Any, spec: Spec) -> Any:
+    return field(default=default, metadata={"spec": spec})
+
+
+_EPOCHS = Spec(int, "Passes over the data; 0 only initialises.", 0, 1_000_000)
+_BATCH_SIZE = Spec(int, "Rows in each update.", 1, 1_000_000)
+_LEARNING_RATE = Spec(float, "The peak of the rate's schedule.", 0, 1_000_000)
+_SCHEDULE = Spec(
+    str,
+    "How the rate falls to zero after a short warm-up; constant has neither.",
+    choices=("linear", "cosine", "constant"),
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            if (value := getattr(self, setting.name)) is not None:
+                spec_of(setting).check(setting.name, value)
+
+
+@dataclass(frozen=True)
+class RunSettings(Settings):
+    """What pretraining and fine-tuning have in common."""
+
+    seed: int = _setting(0, Spec(int, "The seed of all randomness.", 0, 2**32 - 1))
+
+
+@dataclass(frozen=True)
+class LayerSettings(Settings):
+    """How one RBM is pretrained."""
+
+    method: str = _setting("cd", Spec(str, "cd: contrastive divergence.", choices=("cd",)))
+    gibbs_steps: int = _setting(1, Spec(int, "Gibbs sweeps in each update.", 1, 100_000))
+    epochs: int | None = _setting(None, _EPOCHS)
+    batch_size: int | None = _setting(None, _BATCH_SIZE)
+    learning_rate: float | None = _setting(None, _LEARNING_RATE)
+    schedule: str = _setting("linear", _SCHEDULE)
+    momentum: float = _setting(
+        0.9, Spec(float, "The share of each step that carries on.", 0, 0.999)
+    )
+    weight_decay: float = _setting(2e-4, Spec(float, "The L2 penalty on weights.", 0, 1))
+    init_std: float = _setting(0.01, Spec(float, "The deviation of the first weights.", 0, 100))
+    sparsity_target: float = _setting(
+        0.0, Spec(float, "How often each hidden unit should be on; 0 for no target.", 0, 1)
+    )
+    sparsity_cost: float | None = _setting(
+        None, Spec(float, "How hard the sparsity target pulls.", 0, 100)
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.sparsity_cost and not self.sparsity_target:
+            raise InputError("--sparsity-cost does nothing without --sparsity-target.")
+
+
+@dataclass(frozen=True)
+class FinetuneSettings(Settings):
+    """How the stack is trained by backpropagation."""
+
+    task: str | None = _setting(None, Spec(str, "What to learn.", choices=("classify",)))
+    from_scratch: bool = _setting(
+        False, Spec(bool, "Start from random weights, as a control for pretraining.")
+    )
+    epochs: int | None = _setting(None, _EPOCHS)
+    batch_size: int | None = _setting(None, _BATCH_SIZE)
+    learning_rate: float | None = _setting(None, _LEARNING_RATE)
+    schedule: str = _setting("cosine", _SCHEDULE)
+    weight_decay: float = _setting(0.01, Spec(float, "Adam's decoupled weight decay.", 0, 100))
+    dropout: float | None = _setting(
+        None, Spec(float, "The share of hidden units dropped in each update.", 0, 0.95)
+    )
+    input_dropout: float | None = _setting(
+        None, Spec(float, "The share of inputs dropped in each update.", 0, 0.95)
+    )
+    label_smoothing: float | None = _setting(
+        None, Spec(float, "The share of each label spread over all classes.", 0, 0.9)
+    )
+
+
+@dataclass(frozen=True)
+class Architecture:
+    inputs: int | None  # None: as many as the data has
+    hidden: tuple[int, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "Architecture":
+        """Read sizes such as `784,500,200` or `auto,128`."""
+        first, *rest = (word.strip().lower() for word in text.split(","))
+        sizes = rest if first == "auto" else [first, *rest]
+        if not rest or not all(size.isdecimal() and len(size) < 20 for size in sizes):
+            raise InputError(
+                f"--layers {text}: give the number of input columns (or auto) and then each "
+                "hidden layer's size, such as auto,500,200."
+            )
+        if len(rest) > MOST_LAYERS or not all(1 <= int(size) <= MOST_UNITS for size in sizes):
+            raise InputError(
+                f"--layers takes up to {MOST_LAYERS} hidden layers of 1 to {MOST_UNITS:,} units."
+            )
+        return cls(None if first == "auto" else int(first), tuple(map(int, rest)))
+
+
+def per_layer(given: Mapping[str, Sequence[Any]], depth: int) -> list[LayerSettings]:
+    """Each layer's settings, from options that hold one value for all layers or one for each."""
+    for name, values in given.items():
+        if len(values) not in (1, depth):
+            raise InputError(
+                f"{flag(name)} has {len(values)} values: give one, "
+                f"or one for each hidden layer (there are {depth})."
+            )
+    return [
+        LayerSettings(**{name: values[layer % len(values)] for name, values in given.items()})
+        for layer in range(depth)
+    ]

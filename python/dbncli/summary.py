@@ -1,0 +1,55 @@
+"""A model's architecture, settings, history and weight statistics, as plain data."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from dbncli.arrays import Floats
+from dbncli.model import Model, Record
+from dbncli.model_file import FORMAT_VERSION
+
+
+def summarise(model: Model) -> dict[str, Any]:
+    summary: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "layers": model.sizes,
+        "encoding": msgspec.to_builtins(model.encoding),
+        "stack": [
+            {part: _statistics(values) for part, values in vars(layer).items()}
+            for layer in model.stack
+        ],
+        "pretraining": _run(model.record) if model.record else None,
+        "finetuning": None,
+    }
+    if network := model.network:
+        summary["finetuning"] = _run(network.record) | {
+            "classes": network.classes,
+            "best_epoch": network.record.best_epoch,
+            "network": [
+                {"weight": _statistics(weight), "bias": _statistics(bias)}
+                for weight, bias in network.layers
+            ],
+        }
+    return summary
+
+
+def _run(record: Record) -> dict[str, Any]:
+    return {
+        "version": record.recipe.version,
+        "inputs": record.recipe.inputs,
+        "settings": record.recipe.settings,
+        "rows": record.rows,
+        "validation_rows": record.validation_rows,
+        "history": record.history,
+    }
+
+
+def _statistics(values: Floats) -> dict[str, Any]:
+    return {
+        "shape": list(values.shape),
+        "mean": float(values.mean(dtype=np.float64)),
+        "std": float(values.std(dtype=np.float64)),
+        "min": float(values.min()),
+        "max": float(values.max()),
+    }

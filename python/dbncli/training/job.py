@@ -1,0 +1,60 @@
+"""What pretraining and fine-tuning share: checked, split and encoded data, and a recipe."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from dbncli import __version__
+from dbncli.data.dataset import Dataset, fingerprint
+from dbncli.data.encoding import Encoding
+from dbncli.model import Figures, Model, Recipe, Record
+from dbncli.settings import FinetuneSettings, LayerSettings, RunSettings
+from dbncli.training.loop import Observer
+from dbncli.training.plan import Plan
+from dbncli.training.split import Validation, split_rows
+
+
+class Job(ABC):
+    """A training run. Making one checks everything that can be checked; `run` then trains."""
+
+    recipe: Recipe
+
+    def __init__(
+        self, data: Dataset, encoding: Encoding, validation: Validation, run: RunSettings
+    ) -> None:
+        self.data, self.encoding, self.seed = data, encoding, run.seed
+        self.split = split_rows(data, validation)
+        self.rows = encoding.apply(data)
+        held_out = self.split.validation_data
+        self.validation_rows = self.rows if held_out is data else encoding.apply(held_out)
+
+    @abstractmethod
+    def run(self, threads: int, observer: Observer) -> Model: ...
+
+    def _recipe(self, settings: dict[str, Any], **inputs: str) -> Recipe:
+        inputs |= {
+            "data": self.data.fingerprint,
+            "validation_data": self.split.validation_data.fingerprint,
+            "split": fingerprint(self.split.validation),
+        }
+        return Recipe(__version__, inputs, {**settings, "seed": self.seed})
+
+    def _plan(self, layer: int | None, settings: LayerSettings | FinetuneSettings) -> Plan:
+        assert settings.epochs is not None and settings.learning_rate is not None
+        assert settings.batch_size is not None
+        return Plan(
+            layer,
+            self.split.training,
+            settings.epochs,
+            settings.batch_size,
+            settings.learning_rate,
+            settings.schedule,
+            self.seed,
+        )
+
+    def _record(self, history: list[Figures], best_epoch: int | None = None) -> Record:
+        rows, held_out = len(self.split.training), len(self.split.validation)
+        return Record(self.recipe, rows, held_out, history, best_epoch)
+
+    def _describe_split(self) -> str:
+        rows, held_out = len(self.split.training), len(self.split.validation)
+        return f"{rows:,} rows to train on, {held_out:,} held out"

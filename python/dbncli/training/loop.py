@@ -1,0 +1,74 @@
+"""The one training loop. It feeds any learner short slices of batches, epoch after epoch."""
+
+import math
+import time
+from typing import Protocol
+
+from dbncli.arrays import Array, RowNumbers
+from dbncli.errors import RunError
+from dbncli.model import Figures
+from dbncli.training.plan import Plan
+
+# Work is counted in multiplications of one weight by one state.
+_WORK_PER_SLICE = 2e10  # some hundredths of a second, after which signals and progress are served
+_WORK_PER_THREAD = 2e6  # with less in an update, handing it over costs a thread more than it saves
+_HISTORY_LENGTH = 200
+
+
+class Learner(Protocol):
+    work_per_update: float
+
+    def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
+        """Make one update for each rate, on consecutive batches of the rows."""
+
+    def healthy(self) -> bool:
+        """False once training has diverged."""
+
+    def measure(self, epoch: int, threads: int) -> Figures:
+        """The figures that end an epoch."""
+
+
+class Observer:
+    """Hears how training goes. This one ignores it."""
+
+    def note(self, message: str) -> None: ...
+
+    def stage_started(self, plan: Plan) -> None: ...
+
+    def advanced(self, rows: int) -> None: ...
+
+    def epoch_ended(self, plan: Plan, epoch: int, figures: Figures, seconds: float) -> None: ...
+
+
+def run_stage(learner: Learner, plan: Plan, threads: int, observer: Observer) -> list[Figures]:
+    """Train by the plan, and return the figures of evenly spaced epochs, the last among them."""
+    threads = max(1, min(threads, int(learner.work_per_update / _WORK_PER_THREAD)))
+    batches_per_slice = math.ceil(_WORK_PER_SLICE / learner.work_per_update)
+    history: list[Figures] = []
+    observer.stage_started(plan)
+    for epoch in range(1, plan.epochs + 1):
+        started = time.perf_counter()
+        order = plan.order(epoch)
+        for batch in range(0, plan.batches, batches_per_slice):
+            count = min(batches_per_slice, plan.batches - batch)
+            rows = order[batch * plan.batch_size : (batch + count) * plan.batch_size]
+            step = (epoch - 1) * plan.batches + batch
+            learner.train(rows, step, plan.rates(step, count), threads)
+            if not learner.healthy():
+                raise _diverged(plan, epoch)
+            observer.advanced(len(rows))
+        figures = learner.measure(epoch, threads)
+        if not all(math.isfinite(value) for value in figures.values() if value is not None):
+            raise _diverged(plan, epoch)
+        if (plan.epochs - epoch) % math.ceil(plan.epochs / _HISTORY_LENGTH) == 0:
+            layer = {} if plan.layer is None else {"layer": plan.layer}
+            history.append({**layer, "epoch": epoch, **figures})
+        observer.epoch_ended(plan, epoch, figures, time.perf_counter() - started)
+    return history
+
+
+def _diverged(plan: Plan, epoch: int) -> RunError:
+    return RunError(
+        f"Training diverged ({plan.title}, epoch {epoch}), so no model was written. "
+        f"Try a --learning-rate well below {plan.learning_rate:g}."
+    )

@@ -1,0 +1,66 @@
+"""The timetable of one stage of training: which rows come when, and at what rate."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dbncli.arrays import Array, RowNumbers
+from dbncli.errors import InputError
+
+_WARM_UP = 0.05  # of all updates
+# Blocks of consecutive rows are shuffled, then the rows within each window of blocks. Rows that
+# are read together thus lie together, yet every batch mixes up to 1,024 parts of the file.
+_BLOCK_ROWS = 64
+_WINDOW_ROWS = 1024 * _BLOCK_ROWS
+_MOST_UPDATES = 2**32  # the generator's counter holds the step in one word
+
+
+@dataclass(frozen=True)
+class Plan:
+    layer: int | None  # from 1; None for fine-tuning
+    rows: RowNumbers
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    schedule: str
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.updates > _MOST_UPDATES:
+            raise InputError(f"That is {self.updates:,} updates; the limit is {_MOST_UPDATES:,}.")
+
+    @property
+    def title(self) -> str:
+        return "fine-tuning" if self.layer is None else f"layer {self.layer}"
+
+    @property
+    def batches(self) -> int:
+        """In each epoch. The last may be short: every row is used."""
+        return math.ceil(len(self.rows) / self.batch_size)
+
+    @property
+    def updates(self) -> int:
+        return self.epochs * self.batches
+
+    def generator(self, epoch: int) -> np.random.Generator:
+        """For an epoch's shuffle; that of epoch 0 makes the first weights."""
+        return np.random.default_rng([self.seed, self.layer or 0, epoch])
+
+    def order(self, epoch: int) -> RowNumbers:
+        generator, count = self.generator(epoch), len(self.rows)
+        starts = generator.permutation(math.ceil(count / _BLOCK_ROWS)) * _BLOCK_ROWS
+        places = (starts[:, None] + np.arange(_BLOCK_ROWS)).ravel()
+        order: RowNumbers = self.rows[places[places < count]]
+        for window in np.array_split(order, math.ceil(count / _WINDOW_ROWS)):
+            generator.shuffle(window)
+        return order
+
+    def rates(self, first_step: int, count: int) -> Array:
+        if self.schedule == "constant":
+            return np.full(count, self.learning_rate)
+        steps = np.arange(first_step, first_step + count)
+        done = steps / self.updates
+        falling = 1 - done if self.schedule == "linear" else (1 + np.cos(np.pi * done)) / 2
+        rising = np.minimum(1, (steps + 1) / (_WARM_UP * self.updates))
+        return np.asarray(self.learning_rate * rising * falling)

@@ -1,0 +1,54 @@
+"""Holding rows out for validation. The split depends on the data alone, never on --seed."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dbncli.arrays import Array, RowNumbers
+from dbncli.data.dataset import Dataset
+from dbncli.errors import InputError
+
+_DEFAULT_FRACTION = 0.1
+_MOST_DEFAULT_ROWS = 3000
+
+# A share of the training rows, rows of their own, or None for the default share.
+Validation = float | Dataset | None
+
+
+@dataclass(frozen=True)
+class Split:
+    training: RowNumbers
+    validation_data: Dataset
+    validation: RowNumbers  # rows of validation_data
+
+
+def split_rows(data: Dataset, validation: Validation) -> Split:
+    rows = np.arange(len(data))
+    if isinstance(validation, Dataset):
+        return Split(rows, validation, np.arange(len(validation)))
+    if validation is None:
+        count = min(math.floor(len(data) * _DEFAULT_FRACTION), _MOST_DEFAULT_ROWS)
+    elif 0 <= validation < 1:
+        count = math.ceil(round(len(data) * validation, 6))
+    else:
+        raise InputError(f"--validation {validation:g}: a fraction must be at least 0 and below 1.")
+    by_class = data.labels is not None and data.labels.dtype.kind != "f"
+    strata = data.labels if data.labels is not None and by_class else np.zeros(len(data))
+    held_out = _stratified_choice(strata, count)
+    return Split(rows[~held_out], data, rows[held_out])
+
+
+def _stratified_choice(labels: Array, count: int) -> Array:
+    """Mark up to `count` rows, from each class in proportion, never taking a class's last row."""
+    _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    shuffled = np.random.default_rng(0).permutation(len(labels))
+    grouped = shuffled[np.argsort(classes[shuffled], kind="stable")]
+    size = sizes[classes[grouped]]
+    rank = np.arange(len(labels)) - (np.cumsum(sizes) - sizes)[classes[grouped]]
+    # Taking rows in the order of their relative place in their class keeps every class's share.
+    eligible = rank < size - 1
+    order = np.argsort(((rank + 0.5) / size)[eligible], kind="stable")
+    marked = np.zeros(len(labels), bool)
+    marked[grouped[eligible][order[:count]]] = True
+    return marked
