@@ -1,0 +1,81 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dbncli.native import core, instruction_sets
+from helpers import DBN, patterns
+
+
+@pytest.fixture(params=instruction_sets())
+def isa(request):
+    """Runs a test once on each instruction set that this CPU has."""
+    before = core.instruction_set()
+    core.use_instruction_set(request.param)
+    yield request.param
+    core.use_instruction_set(before)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+class Runner:
+    """Calls the installed command, in a folder of its own."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+
+    def __call__(self, line, status=0, stdin=None, env=None):
+        done = subprocess.run(
+            ["bash", "-o", "pipefail", "-c", f"dbn {line}"],
+            cwd=self.folder,
+            input=stdin,
+            capture_output=True,
+            env=os.environ | {"PATH": f"{DBN.parent}:{os.environ['PATH']}"} | (env or {}),
+            timeout=300,
+        )
+        done.stderr = done.stderr.decode()
+        print(done.stderr, file=sys.stderr)
+        assert "Traceback" not in done.stderr
+        assert done.returncode == status
+        return done
+
+    def json(self, line):
+        return json.loads(self(f"{line} --json").stdout)
+
+    def refuses(self, line, *words):
+        """The command exits 2, says these words, and changes no file."""
+        before = self._contents()
+        message = self(line, status=2).stderr
+        assert all(word in message for word in words), message
+        assert self._contents() == before
+
+    def _contents(self):
+        return {path: path.read_bytes() for path in self.folder.iterdir() if path.is_file()}
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A folder with train.npz, test.npz, model.npz and tuned.npz."""
+    run = Runner(tmp_path_factory.mktemp("trained"))
+    images, labels = patterns(800)
+    np.savez(run.folder / "train.npz", X=images[:600], y=labels[:600])
+    np.savez(run.folder / "test.npz", X=images[600:], y=labels[600:])
+    run("pretrain train.npz --layers 144,40,24 -o model.npz")
+    run("finetune model.npz train.npz -o tuned.npz")
+    return run.folder
+
+
+@pytest.fixture
+def dbn(tmp_path, trained, monkeypatch):
+    """A runner in the current folder, which holds copies of the trained files."""
+    for path in trained.iterdir():
+        (tmp_path / path.name).write_bytes(path.read_bytes())
+    monkeypatch.chdir(tmp_path)
+    return Runner(tmp_path)

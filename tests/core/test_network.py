@@ -1,0 +1,101 @@
+"""Backpropagation against finite differences, and Adam against a float64 twin."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import twins
+from dbncli.native import core
+from helpers import EPSILON, rows
+
+
+def random_layers(rng, sizes):
+    return [
+        (rng.normal(0, 1 / np.sqrt(below), (below, above)), rng.normal(0, 0.5, above))
+        for below, above in itertools.pairwise(sizes)
+    ]
+
+
+def probabilities(layers, x, masks=None):
+    for index, (weight, bias) in enumerate(layers):
+        drive = (x * masks[index] if masks else x) @ weight + bias
+        x = twins.sigmoid(drive)
+    return np.exp(drive - np.logaddexp.reduce(drive, axis=1, keepdims=True))
+
+
+def loss(layers, x, labels, smoothing=0.0, masks=None):
+    p = probabilities(layers, x, masks)
+    targets = np.eye(p.shape[1])[labels] * (1 - smoothing) + smoothing / p.shape[1]
+    return -(targets * np.log(p)).sum(axis=1).mean()
+
+
+def flat(layers):
+    return [array for layer in layers for array in layer]
+
+
+@pytest.mark.parametrize("sizes", [(1, 1, 2), (7, 65, 3), (300, 129, 17, 70)])
+def test_predictions(isa, rng, sizes):
+    layers, x = random_layers(rng, sizes), rng.random((500, sizes[0]))
+    network = core.Network(layers, "softmax")
+    together = network.predict(rows(x), 2)
+    np.testing.assert_allclose(together, probabilities(layers, x), rtol=4 * sum(sizes) * EPSILON)
+    np.testing.assert_array_equal(network.predict(rows(x[[317]]), 1), together[[317]])
+
+
+@pytest.mark.parametrize(
+    ("count", "sizes"), [(1, (1, 1, 2)), (9, (5, 7, 4, 3)), (131, (2, 260, 2)), (5, (133, 2, 3))]
+)
+@pytest.mark.parametrize("dropout", [0, 0.25])
+def test_gradients(isa, rng, count, sizes, dropout):
+    layers, x = random_layers(rng, sizes), rng.random((count, sizes[0]))
+    labels = rng.integers(sizes[-1], size=count)
+    shares = [dropout / 2, *[dropout] * len(sizes)]
+    masks = [
+        (twins.uniforms(3, layer, 0, 3, count, units) < 1 - shares[layer]) / (1 - shares[layer])
+        for layer, units in enumerate(sizes[:-1])
+    ]
+    learner = core.Backpropagation(core.Network(layers, "softmax"), dropout / 2, dropout, 0, 0.1, 3)
+    total = learner.train(rows(x), labels, count, 0, [0.0], 2)
+
+    tolerance = 4 * (count + sum(sizes)) * EPSILON
+    assert total / count == pytest.approx(loss(layers, x, labels, 0.1, masks), abs=tolerance)
+    expected = twins.finite_differences(lambda: loss(layers, x, labels, 0.1, masks), flat(layers))
+    for index in range(len(layers)):
+        gradient = learner.mean_gradient(index) * 10  # Adam's mean has taken in a tenth of it
+        np.testing.assert_allclose(gradient, np.vstack(expected[2 * index :][:2]), atol=tolerance)
+
+
+def test_several_steps_of_adam(isa, rng):
+    layers, x = random_layers(rng, (4, 5, 3)), rng.normal(size=(22, 4))
+    labels, rates, decay = rng.integers(3, size=22), [0.01, 0.05, 0.03, 0.02], 0.3
+    network = core.Network(layers, "softmax")
+    core.Backpropagation(network, weight_decay=decay).train(rows(x), labels, 6, 0, rates, 1)
+
+    arrays = flat(layers)
+    first, second, smallest = [0] * 4, [0] * 4, np.inf
+    for t, rate in enumerate(rates, 1):
+        batch = slice(6 * t - 6, 6 * t)
+        gradients = twins.finite_differences(lambda b=batch: loss(layers, x[b], labels[b]), arrays)
+        for i, (array, g) in enumerate(zip(arrays, gradients, strict=True)):
+            first[i], second[i] = 0.9 * first[i] + 0.1 * g, 0.999 * second[i] + 0.001 * g * g
+            spread = np.sqrt(second[i] / (1 - 0.999**t))
+            smallest = min(smallest, spread.min())
+            array *= 1 - rate * decay * (array.ndim == 2)
+            array -= rate * first[i] / (1 - 0.9**t) / (spread + 1e-8)
+    # Adam divides the gradient's rounding error by its spread.
+    tolerance = sum(rates) * 4 * EPSILON / smallest + 16 * EPSILON
+    assert tolerance < min(rates) / 10
+    for actual, expected in zip(flat(network.parameters()), arrays, strict=True):
+        np.testing.assert_allclose(actual, expected, atol=tolerance)
+
+
+def test_any_number_of_threads_gives_the_same_bits(isa, rng):
+    layers, x = random_layers(rng, (200, 300, 140, 5)), rng.random((400, 200))
+    labels, results = rng.integers(5, size=400), set()
+    for threads in (1, 2, 3, 16):
+        network = core.Network(layers, "softmax")
+        learner = core.Backpropagation(network, 0.1, 0.2, 0.01, 0.05)
+        total = learner.train(rows(x), labels, 150, 0, [0.01] * 3, threads)
+        results.add((total, *(array.tobytes() for array in flat(network.parameters()))))
+    assert len(results) == 1
