@@ -23,6 +23,7 @@ target_compile_options(common INTERFACE
 add_library(engine STATIC
   cpp/kernels/blas.cpp
   cpp/kernels/dispatch.cpp
+  cpp/kernels/matrix.cpp
   cpp/kernels/team.cpp
   cpp/network/backpropagation.cpp
   cpp/network/network.cpp

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <new>
+#include <cstdlib>
 #include <vector>
 
 #include "kernels/kernels.h"
@@ -29,21 +29,23 @@ inline Range part_of(int count, int parts, int index) {
   return {int(std::int64_t{count} * index / parts), int(std::int64_t{count} * (index + 1) / parts)};
 }
 
+// Aligned to cache lines, and on huge pages if large: weights are walked too fast for the TLB.
+void* allocate_aligned(std::size_t bytes);
+
 template <class T>
-struct CacheLineAllocator {
+struct AlignedAllocator {
   using value_type = T;
-  static constexpr std::align_val_t kAlignment{64};
-  CacheLineAllocator() = default;
+  AlignedAllocator() = default;
   template <class U>
-  CacheLineAllocator(const CacheLineAllocator<U>&) {}
-  T* allocate(std::size_t n) { return static_cast<T*>(::operator new(n * sizeof(T), kAlignment)); }
-  void deallocate(T* data, std::size_t) { ::operator delete(data, kAlignment); }
-  bool operator==(const CacheLineAllocator&) const { return true; }
-  bool operator!=(const CacheLineAllocator&) const { return false; }
+  AlignedAllocator(const AlignedAllocator<U>&) {}
+  T* allocate(std::size_t count) { return static_cast<T*>(allocate_aligned(count * sizeof(T))); }
+  void deallocate(T* data, std::size_t) { std::free(data); }
+  bool operator==(const AlignedAllocator&) const { return true; }
+  bool operator!=(const AlignedAllocator&) const { return false; }
 };
 
 template <class T>
-using Buffer = std::vector<T, CacheLineAllocator<T>>;
+using Buffer = std::vector<T, AlignedAllocator<T>>;
 
 // Room for `count` values in a buffer that is reused as scratch space.
 template <class T>
