@@ -128,7 +128,9 @@ def test_small_shapes(rows, columns, hidden):
 def test_the_best_epoch_is_kept(rng):
     noise = Dataset.from_array(DATA.values, rng.integers(3, size=len(DATA)))
     held_out = Dataset.from_array(patterns(100, seed=1)[0], rng.integers(3, size=100))
-    network = finetune(pretrain(noise, (50,), epochs=5), noise, held_out, epochs=100).network
+    network = finetune(
+        pretrain(noise, (50,), epochs=5), noise, held_out, epochs=100, label_smoothing=0
+    ).network
     losses = [entry["validation_loss"] for entry in network.record.history]
     assert network.record.best_epoch == np.argmin(losses) + 1 < 100
     (w1, b1), (w2, b2) = network.layers

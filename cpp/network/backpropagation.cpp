@@ -15,7 +15,7 @@ constexpr std::uint32_t kDropoutPurpose = 3;
 // Tiles trade the cost of BLAS repacking its operands for each against tasks to share out.
 constexpr int kTileRows = 128;
 constexpr int kTileColumns = 2 * kPanel;
-constexpr int kPieceInputs = 256;
+constexpr int kPieceInputs = 128;
 constexpr int kPieceOutputs = 8 * kPanel;
 constexpr int kRowsPerLightTask = 16;
 

@@ -62,6 +62,8 @@ struct RowSum {
 
   void add(const std::uint32_t* packed, const std::uint16_t* positions, int count) {
     Halves run[kPackedVectors] = {};
+    // Unrolled further, GCC regroups the sum by column and runs out of registers.
+#pragma GCC unroll 2
     for (int i = 0; i < count; ++i) {
       const std::uint32_t* row = packed + std::size_t{positions[i]} * kPackedWords;
 #pragma GCC unroll 8

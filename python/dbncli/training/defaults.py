@@ -30,7 +30,7 @@ def for_finetuning(given: FinetuneSettings, rows: int, sizes: list[int]) -> Fine
     return _filled(
         replace(given, batch_size=batch_size),
         task="classify",
-        epochs=_epochs(max(3000, 90 * math.sqrt(rows)), rows, batch_size),
+        epochs=_epochs(max(3000, 75 * math.sqrt(rows)), rows, batch_size),
         # Adam moves every weight by about the rate, so a unit's input moves by its fan-in times it.
         learning_rate=min(0.02, 2 / max(sizes)),
         # Dropout needs units to spare.

@@ -128,14 +128,15 @@ class _NetworkLearner:
         return self._best[1] if self._best else self._network.parameters()
 
     def _validate(self, threads: int) -> tuple[float, float]:
-        """The mean cross-entropy of the labels that training saw, and the share of errors."""
+        """The training loss on the labels that training saw, and the share of errors."""
         job = self._job
-        targets = job.validation_targets
-        likelihoods, correct = np.empty(len(targets)), np.empty(len(targets), bool)
+        targets, smoothing = job.validation_targets, job.settings.label_smoothing or 0
+        losses, correct = np.empty(len(targets)), np.empty(len(targets), bool)
         for block in blocks(len(targets), len(job.classes), threads):
             rows = job.validation_rows.take(job.split.validation[block])
             probabilities = self._network.predict(rows, threads)
-            likelihoods[block] = probabilities[np.arange(len(probabilities)), targets[block]]
+            surprise = -np.log(probabilities + 1e-37)
+            of_label = surprise[np.arange(len(surprise)), targets[block]]
+            losses[block] = (1 - smoothing) * of_label + smoothing * surprise.mean(axis=1)
             correct[block] = probabilities.argmax(axis=1) == targets[block]
-        loss = -np.log(likelihoods[targets != UNSEEN] + 1e-37).mean()
-        return float(loss), float(1 - correct.mean())
+        return float(losses[targets != UNSEEN].mean()), float(1 - correct.mean())
