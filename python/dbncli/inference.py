@@ -1,6 +1,7 @@
 """Running a model on rows. Results come block by block, so memory does not grow with the data."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -48,5 +49,15 @@ def predict(model: Model, data: Dataset, probabilities: bool, threads: int) -> I
 
 def _forward(layers: list[Dense], output: str, rows: RowStore, threads: int) -> Iterator[Floats]:
     network = core.Network(layers, output)
-    for block in blocks(len(rows), max(len(bias) for _, bias in layers), threads):
-        yield network.predict(rows.take(block), threads)
+    widest = max(max(weight.shape) for weight, _ in layers)
+    # The core computes the next block while the caller writes this one.
+    with ThreadPoolExecutor(1) as pool:
+        running = (
+            pool.submit(network.predict, rows.take(block), threads)
+            for block in blocks(len(rows), widest, threads)
+        )
+        current = next(running)
+        for following in running:
+            yield current.result()
+            current = following
+        yield current.result()
