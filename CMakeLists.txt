@@ -32,7 +32,8 @@ add_library(engine STATIC
   cpp/rbm/correlation.cpp
   cpp/rbm/measures.cpp
   cpp/rbm/rbm.cpp
-  cpp/rbm/states.cpp)
+  cpp/rbm/states.cpp
+  cpp/rbm/visible_layer.cpp)
 target_link_libraries(engine PUBLIC common PRIVATE openblas)
 
 # One source, compiled once per instruction set; cpp/kernels/cpu.h says which the CPU can run.

@@ -61,9 +61,14 @@ class Runner:
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
+def runner_in_new_folder(tmp_path_factory):
+    return lambda: Runner(tmp_path_factory.mktemp("shared"))
+
+
+@pytest.fixture(scope="session")
+def trained(runner_in_new_folder):
     """A folder with train.npz, test.npz, model.npz and tuned.npz."""
-    run = Runner(tmp_path_factory.mktemp("trained"))
+    run = runner_in_new_folder()
     images, labels = patterns(800)
     np.savez(run.folder / "train.npz", X=images[:600], y=labels[:600])
     np.savez(run.folder / "test.npz", X=images[600:], y=labels[600:])

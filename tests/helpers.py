@@ -7,7 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
+from dbncli.evaluation import evaluate
 from dbncli.native import core
+from dbncli.settings import (
+    Architecture,
+    EncodingSettings,
+    FinetuneSettings,
+    LayerSettings,
+    RunSettings,
+)
+from dbncli.training.finetune import Finetuning
+from dbncli.training.loop import Observer
+from dbncli.training.pretrain import Pretraining
 
 DBN = Path(sys.executable).with_name("dbn")
 ROOT = Path(__file__).parent.parent
@@ -30,6 +41,50 @@ def rows(values):
 def random_parameters(rng, visible, hidden, scale=1.0):
     shapes = [(visible, hidden), visible, hidden]
     return tuple(rng.normal(0, scale, shape).astype(np.float32) for shape in shapes)
+
+
+def pretrain(data, hidden, validation=None, seed=0, visible=None, **settings):
+    layers, columns = [LayerSettings(**settings)] * len(hidden), EncodingSettings(visible=visible)
+    job = Pretraining(
+        data, Architecture(None, hidden), columns, layers, validation, RunSettings(seed=seed)
+    )
+    return job.run(2, Observer())
+
+
+def finetune(model, data, validation=None, seed=0, **settings):
+    job = Finetuning(model, data, FinetuneSettings(**settings), validation, RunSettings(seed=seed))
+    return job.run(2, Observer())
+
+
+def report_of(model, data):
+    return evaluate(model, *model.accept(data), 2)
+
+
+def write_csv(path, columns):
+    with open(path, "w", newline="") as file:
+        csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])
+
+
+def houses(count, seed=0):
+    """A table with a column of each kind. Its targets are price, rent and grade."""
+    rng = np.random.default_rng(seed)
+    area, age = rng.lognormal(4, 0.4, count).round(1), rng.integers(0, 90, count)
+    district, garden = rng.integers(3, size=count), rng.integers(2, size=count)
+    price = 1000 * area - 500 * age + 30_000 * (district == 1) + 20_000 * garden
+    return {
+        "id": [f"H{seed}-{row:05}" for row in range(count)],
+        "area": area,
+        "district": np.array(["North", "=Centre", "Sud-Ouest"])[district],
+        "age": np.where(rng.random(count) < 0.06, "NA", age.astype(str)),
+        "garden": np.array(["no", "yes"])[garden],
+        "floors": rng.choice([1, 2], count),
+        "visits": rng.pareto(1, count).round(2),
+        "country": ["FR"] * count,
+        "sold": [f"2024-{row % 12 + 1:02}-{row % 5 + 1:02}" for row in range(count)],
+        "price": price + rng.normal(0, 2000, count).round(),
+        "rent": (area / 10 + garden).round(2),
+        "grade": np.where(price > 50_000, "high", "low"),
+    }
 
 
 def read_csv(content):

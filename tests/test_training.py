@@ -7,27 +7,12 @@ import pytest
 
 import twins
 from dbncli.data.dataset import Dataset
-from dbncli.evaluation import evaluate
-from dbncli.settings import Architecture, FinetuneSettings, LayerSettings, RunSettings
-from dbncli.training.finetune import Finetuning
-from dbncli.training.loop import Observer
+from dbncli.settings import FinetuneSettings, LayerSettings
 from dbncli.training.plan import Plan
-from dbncli.training.pretrain import Pretraining
 from dbncli.training.split import split_rows
-from helpers import patterns
+from helpers import finetune, patterns, pretrain, report_of
 
 DATA = Dataset.from_array(*patterns(300))
-
-
-def pretrain(data, hidden, validation=None, seed=0, **settings):
-    layers = [LayerSettings(**settings)] * len(hidden)
-    job = Pretraining(data, Architecture(None, hidden), layers, validation, RunSettings(seed=seed))
-    return job.run(2, Observer())
-
-
-def finetune(model, data, validation=None, seed=0, **settings):
-    job = Finetuning(model, data, FinetuneSettings(**settings), validation, RunSettings(seed=seed))
-    return job.run(2, Observer())
 
 
 PRETRAINING_CHANGES = {
@@ -41,11 +26,14 @@ PRETRAINING_CHANGES = {
     "init_std": 0.1,
     "sparsity_target": 0.2,
     "sparsity_cost": 0.1,
+    "centering": "on",
     "seed": 1,
     "validation": 0.0,
 }
 FINETUNING_CHANGES = {
     "from_scratch": True,
+    "task": "regress",
+    "class_weight": "balanced",
     "epochs": 3,
     "batch_size": 11,
     "learning_rate": 0.001,
@@ -55,18 +43,18 @@ FINETUNING_CHANGES = {
     "input_dropout": 0.3,
     "label_smoothing": 0.3,
     "seed": 1,
-    "validation": 0.0,
+    "validation": 0.3,
 }
 
 
 def test_no_setting_is_left_untried():
     assert {f.name for f in fields(LayerSettings)} - set(PRETRAINING_CHANGES) == {"method"}
-    assert {f.name for f in fields(FinetuneSettings)} - set(FINETUNING_CHANGES) == {"task"}
+    assert {f.name for f in fields(FinetuneSettings)} <= set(FINETUNING_CHANGES)
 
 
 @pytest.mark.parametrize("name", PRETRAINING_CHANGES)
 def test_every_pretraining_setting_changes_the_weights(name):
-    usual = {"epochs": 2, "sparsity_target": 0.1}
+    usual = {"epochs": 2, "sparsity_target": 0.1, "centering": "off"}
     models = [pretrain(DATA, (8,), **usual | c) for c in ({}, {name: PRETRAINING_CHANGES[name]})]
     assert not np.array_equal(*(model.stack[0].weight for model in models))
     assert models[0].recipe != models[1].recipe
@@ -84,7 +72,7 @@ def test_every_finetuning_setting_changes_the_weights(name):
 def test_zero_epochs_only_initialises():
     (layer,) = pretrain(DATA, (200,), 0.0, epochs=0, init_std=0.05).stack
     assert layer.weight.std() == pytest.approx(0.05, rel=6 / np.sqrt(2 * layer.weight.size))
-    rates = DATA.values.mean(axis=0) / 255
+    rates = DATA.content.mean(axis=0) / 255
     np.testing.assert_allclose(twins.sigmoid(layer.visible_bias), rates, atol=1 / len(DATA))
 
 
@@ -100,7 +88,7 @@ def test_a_sparsity_target_is_approached():
 def test_defaults_learn_at_any_width_and_depth(hidden):
     images, labels = patterns(400)
     train, test = (Dataset.from_array(images[s], labels[s]) for s in (slice(200), slice(200, 400)))
-    report = evaluate(finetune(pretrain(train, hidden), train), test, 2)
+    report = report_of(finetune(pretrain(train, hidden), train), test)
     assert report["reconstruction_squared_error"] < report["baseline_squared_error"]
     assert report["error_rate"] < (1 - report["baseline_accuracy"]) / 2
 
@@ -110,7 +98,7 @@ def test_a_rare_class_in_sorted_rows_is_learned():
     rows = np.concatenate([np.flatnonzero(labels == 0)[:1000], np.flatnonzero(labels == 1)[:12]])
     train = Dataset.from_array(images[rows], labels[rows])
     test = Dataset.from_array(images[-300:], labels[-300:])
-    assert evaluate(finetune(pretrain(train, (20,)), train), test, 2)["balanced_accuracy"] > 0.9
+    assert report_of(finetune(pretrain(train, (20,)), train), test)["balanced_accuracy"] > 0.9
 
 
 @pytest.mark.parametrize(
@@ -120,13 +108,13 @@ def test_small_shapes(rows, columns, hidden):
     labels = np.arange(rows) % 2
     data = Dataset.from_array(np.repeat(labels[:, None], columns, axis=1), labels)
     model = pretrain(data, (hidden,))
-    assert evaluate(model, data, 1)["reconstruction_squared_error"] < 0.3 * columns
+    assert report_of(model, data)["reconstruction_squared_error"] < 0.3 * columns
     if rows > 1:
-        assert evaluate(finetune(model, data), data, 1)["accuracy"] == 1
+        assert report_of(finetune(model, data), data)["accuracy"] == 1
 
 
 def test_the_best_epoch_is_kept(rng):
-    noise = Dataset.from_array(DATA.values, rng.integers(3, size=len(DATA)))
+    noise = Dataset.from_array(DATA.content, rng.integers(3, size=len(DATA)))
     held_out = Dataset.from_array(patterns(100, seed=1)[0], rng.integers(3, size=100))
     network = finetune(
         pretrain(noise, (50,), epochs=5), noise, held_out, epochs=100, label_smoothing=0
@@ -134,14 +122,16 @@ def test_the_best_epoch_is_kept(rng):
     losses = [entry["validation_loss"] for entry in network.record.history]
     assert network.record.best_epoch == np.argmin(losses) + 1 < 100
     (w1, b1), (w2, b2) = network.layers
-    drive = twins.sigmoid(held_out.values / 255 @ w1 + b1) @ w2 + b2
-    kept = np.mean(np.logaddexp.reduce(drive, axis=1) - drive[np.arange(100), held_out.labels])
+    drive = twins.sigmoid(held_out.content / 255 @ w1 + b1) @ w2 + b2
+    kept = np.mean(
+        np.logaddexp.reduce(drive, axis=1) - drive[np.arange(100), held_out.labels["y"].numbers]
+    )
     assert kept == pytest.approx(min(losses), rel=1e-4)
 
 
 def test_the_split_is_stratified_and_keeps_a_lone_row():
     labels = np.repeat([0, 1, 2, 3], [700, 200, 99, 1])
-    split = split_rows(Dataset.from_array(np.zeros((1000, 1)), labels), 0.2)
+    split = split_rows(Dataset.from_array(np.zeros((1000, 1))), np.arange(1000), labels, 0.2)
     assert np.bincount(labels[split.validation], minlength=4).tolist() == [140, 40, 20, 0]
     assert sorted([*split.training, *split.validation]) == list(range(1000))
 

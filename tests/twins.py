@@ -1,8 +1,12 @@
 """Float64 references. The RBM's are sums over every state, from the energy alone."""
 
 import itertools
+import math
+from dataclasses import dataclass
 
 import numpy as np
+
+from dbncli.model import Layer
 
 
 def sigmoid(x):
@@ -19,19 +23,28 @@ def state_numbers(states):
 
 
 class Enumerated:
-    """A small binary RBM as a table of exp(-energy), visible states by hidden states."""
+    """A small RBM as a table of exp(-energy), visible states by hidden states.
 
-    def __init__(self, weight, visible_bias, hidden_bias):
-        self.v, self.h = all_states(len(visible_bias)), all_states(len(hidden_bias))
-        self.table = np.exp(
-            (self.v @ visible_bias)[:, None] + self.h @ hidden_bias + self.v @ weight @ self.h.T
-        )
+    `measure` is what each visible state stands for: a cell of a grid, or the orders of its words.
+    """
+
+    def __init__(self, v, h, energies, measure):
+        self.v, self.h, self.measure = v, h, measure
+        self.table = np.exp(-energies) * measure[:, None]
+        self.log_z = np.log(self.table.sum())
         self.marginal = self.table.sum(axis=1) / self.table.sum()
         self.hidden_given_visible = self.table / self.table.sum(axis=1, keepdims=True)
-        self.sweep = self.hidden_given_visible @ (self.table / self.table.sum(axis=0)).T
+        self.visible_given_hidden = (self.table / self.table.sum(axis=0)).T
+
+    @classmethod
+    def binary(cls, weight, visible_bias, hidden_bias):
+        runs = [("binary", len(visible_bias))]
+        return MixedRbm(runs, weight, visible_bias, hidden_bias, 0 * visible_bias).enumerated()
 
     def after(self, distribution, sweeps):
-        return distribution @ np.linalg.matrix_power(self.sweep, sweeps)
+        for _ in range(sweeps):
+            distribution = distribution @ self.hidden_given_visible @ self.visible_given_hidden
+        return distribution
 
     def statistics(self, distribution):
         """<v h>, <v> and <h> when the visible states have this distribution."""
@@ -40,6 +53,100 @@ class Enumerated:
 
     def log_likelihood(self, distribution):
         return distribution @ np.log(self.marginal)
+
+
+GRID_STEP = 0.25  # the trapezoid rule is good to 1e-30 on Gaussians of deviation 0.5 or more
+GRID = np.arange(-11, 11.1, GRID_STEP)
+WORDS = 3  # in each document
+
+
+@dataclass
+class MixedRbm:
+    runs: list
+    weight: np.ndarray
+    visible_bias: np.ndarray
+    hidden_bias: np.ndarray
+    log_variance: np.ndarray
+
+    @classmethod
+    def random(cls, rng, runs, hidden, scale=0.6):
+        """With weights that the packed copy holds exactly."""
+        types = np.repeat(*zip(*runs, strict=True))
+        shapes = [(len(types), hidden), len(types), hidden]
+        parameters = [np.round(rng.normal(0, scale, shape) * 64) / 64 for shape in shapes]
+        return cls(runs, *parameters, rng.uniform(-1, 0, len(types)) * (types == "gaussian"))
+
+    @property
+    def parameters(self):
+        return [self.weight, self.visible_bias, self.hidden_bias, self.log_variance]
+
+    @property
+    def gaussian(self):
+        return np.repeat(*zip(*self.runs, strict=True)) == "gaussian"
+
+    @property
+    def length(self):
+        return WORDS if "counts" in dict(self.runs) else 1
+
+    def layer(self):
+        return Layer(*(array.astype(np.float32) for array in self.parameters), self.runs)
+
+    def rbm(self):
+        return self.layer().rbm()
+
+    def energies(self, v, h):
+        variance = np.exp(self.log_variance * self.gaussian)
+        own = np.where(
+            self.gaussian, (v - self.visible_bias) ** 2 / 2 / variance, -v * self.visible_bias
+        )
+        return (
+            own.sum(axis=1)[:, None]
+            - self.length * h @ self.hidden_bias
+            - v / variance @ self.weight @ h.T
+        )
+
+    def enumerated(self):
+        v, measure = np.empty((1, 0)), np.ones(1)
+        for kind, size in self.runs:
+            states, sizes = _states_of(kind, size)
+            v = np.hstack([np.repeat(v, len(states), axis=0), np.tile(states, (len(v), 1))])
+            measure = np.outer(measure, sizes).ravel()
+        h = all_states(len(self.hidden_bias))
+        return Enumerated(v, h, self.energies(v, h), measure)
+
+    def assert_distributed(self, samples, distribution):
+        """The discrete units by their frequencies; Gaussian ones by moments against all units."""
+        states = self.enumerated().v
+        both = np.vstack([states, samples])[:, ~self.gaussian]
+        kinds, places = np.unique(both, axis=0, return_inverse=True)
+        assert len(kinds) == len(np.unique(places[: len(states)]))
+        counts = np.bincount(places[len(states) :], minlength=len(kinds))
+        assert_frequencies(counts, np.bincount(places[: len(states)], distribution))
+        for unit in np.flatnonzero(self.gaussian):
+            drawn, exact = (np.c_[v, np.ones(len(v))] * v[:, [unit]] for v in (samples, states))
+            error = np.abs(drawn.mean(axis=0) - distribution @ exact)
+            np.testing.assert_array_less(
+                error, 6 * np.sqrt(distribution @ exact**2 / len(samples)) + 1e-9
+            )
+
+
+def _states_of(kind, size):
+    if kind == "binary":
+        return all_states(size), np.ones(2**size)
+    if kind == "softmax":
+        return np.eye(size), np.ones(size)
+    if kind == "gaussian":
+        grid = np.array(list(itertools.product(GRID, repeat=size)))
+        return grid, np.full(len(grid), GRID_STEP**size)
+    texts = itertools.product(range(size), repeat=WORDS)
+    return np.unique(
+        [np.bincount(text, minlength=size) for text in texts], axis=0, return_counts=True
+    )
+
+
+def normal_bins(edges):
+    """The standard normal's mass below, between and above these edges."""
+    return np.diff([0, *(math.erfc(-edge / math.sqrt(2)) / 2 for edge in edges), 1])
 
 
 def finite_differences(function, arrays, step=1e-6):

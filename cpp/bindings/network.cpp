@@ -1,3 +1,5 @@
+#include <map>
+
 #include "bindings/arrays.h"
 #include "network/backpropagation.h"
 
@@ -8,8 +10,10 @@ using Parameters = std::vector<std::pair<Array<float>, Array<float>>>;
 
 Network make_network(const Parameters& parameters, const std::string& output) {
   require(!parameters.empty(), "a network needs a layer");
-  require(output == "sigmoid" || output == "softmax", "unknown kind of output");
-  Network network{{}, output == "sigmoid" ? Output::kSigmoid : Output::kSoftmax};
+  const std::map<std::string, Output> outputs{
+      {"sigmoid", Output::kSigmoid}, {"softmax", Output::kSoftmax}, {"linear", Output::kLinear}};
+  require(outputs.count(output), "unknown kind of output");
+  Network network{{}, outputs.at(output)};
   for (const auto& [weight, bias] : parameters) {
     const Tile weights = tile_of(weight);
     require(weights.rows > 0 && weights.columns > 0, "a layer needs at least one unit");
@@ -37,18 +41,32 @@ Array<float> predict(const Network& network, const HeldRows& held, int threads) 
   return result;
 }
 
-double train(Backpropagation& learner, const HeldRows& held, const Array<std::int32_t>& targets,
-             int batch_size, std::uint32_t first_step, const Array<float>& rates, int threads) {
-  const Rows& rows = held.of_width(learner.network().layers.front().inputs());
-  const std::int32_t* labels = vector_of(targets, rows.count);
-  const int classes = learner.network().layers.back().outputs();
-  require(std::all_of(labels, labels + rows.count, [&](int c) { return c >= 0 && c < classes; }),
-          "a label is out of range");
+double train(Backpropagation& learner, const HeldRows& held, const py::array& wanted,
+             const Array<float>& row_weights, int batch_size, std::uint32_t first_step,
+             const Array<float>& rates, int threads) {
+  const Network& network = learner.network();
+  const Rows& rows = held.of_width(network.layers.front().inputs());
+  const int outputs = network.layers.back().outputs();
+  const float* weights = vector_of(row_weights, rows.count);
+  const bool classify = network.output == Output::kSoftmax;
+  const auto classes = classify ? Array<std::int32_t>(wanted) : Array<std::int32_t>();
+  const auto values = classify ? Array<float>() : Array<float>(wanted);
+  if (classify) {
+    const std::int32_t* first = vector_of(classes, rows.count);
+    require(std::all_of(first, first + rows.count, [&](int c) { return c >= 0 && c < outputs; }),
+            "a label is out of range");
+  } else {
+    const Tile tile = tile_of(values);
+    require(tile.rows == rows.count && tile.columns == outputs, "the targets have the wrong shape");
+  }
   double loss = 0;
   for_each_batch(rows.count, batch_size, first_step, rates, threads,
                  [&](Team& team, Range batch, std::uint32_t step, float rate) {
-                   loss +=
-                       learner.update(team, rows.slice(batch), labels + batch.begin, step, rate);
+                   const std::ptrdiff_t row = batch.begin;
+                   const Targets targets{classify ? classes.data() + row : nullptr,
+                                         classify ? nullptr : values.data() + row * outputs,
+                                         weights + row};
+                   loss += learner.update(team, rows.slice(batch), targets, step, rate);
                  });
   return loss;
 }
@@ -64,7 +82,7 @@ void bind_network(py::module_& module) {
   py::class_<Backpropagation>(module, "Backpropagation")
       .def(py::init([](Network& network, float input_dropout, float dropout, float weight_decay,
                        float label_smoothing, std::uint32_t seed) {
-             require(network.output == Output::kSoftmax, "this output has no loss");
+             require(network.output != Output::kSigmoid, "this output has no loss");
              return Backpropagation(network,
                                     {input_dropout, dropout, weight_decay, label_smoothing, seed});
            }),

@@ -26,9 +26,7 @@ Array<float> drive(const Rbm& rbm, const HeldRows& held, bool upward, int thread
   in_team(threads, [&](Team& team) {
     States states = binary_states(team, rows);
     const auto product = upward ? &Connection::up : &Connection::down;
-    (rbm.weights.*product)(team, states, [&](const Drive& piece) {
-      copy(piece.values, result.panel(piece.panel, piece.rows));
-    });
+    (rbm.weights.*product)(team, states, collect_in(result));
   });
   return to_array(result.tile());
 }
@@ -43,7 +41,8 @@ void ascend(Rbm& rbm, const HeldRows& data, const HeldRows& model, int threads) 
       rbm.hidden_given_visible(team, phases[i].visible, {}, &phases[i].hidden_means, nullptr);
     }
     FloatPanels velocity = rbm.weights.new_velocity();
-    rbm.weights.ascend(team, phases[0], phases[1], {1, 0, 0}, velocity);
+    rbm.weights.ascend(team, Correlation(team, phases[0], phases[1], false), {1, 0, 0}, velocity,
+                       [](const auto&) {});
   });
 }
 
@@ -55,10 +54,10 @@ Array<float> gibbs(const Rbm& rbm, const HeldRows& held, int sweeps, std::uint32
   States visible, hidden;
   Tile result;
   in_team(threads, [&](Team& team) {
-    visible.draw(team, rows, draws.data());
+    rbm.visible_layer.observe(team, rows, draws.data(), visible);
     if (sweeps > 0) {
       rbm.hidden_given_visible(team, visible, draws.hidden(0), nullptr, &hidden);
-      rbm.gibbs(team, sweeps, draws, hidden, visible);
+      rbm.gibbs(team, sweeps, draws, hidden, hidden, visible);
     }
     result = visible.values(team).tile();
   });

@@ -9,20 +9,31 @@ namespace dbn::bindings {
 namespace {
 
 std::unique_ptr<Rbm> make_rbm(const Array<float>& weight, const Array<float>& visible_bias,
-                              const Array<float>& hidden_bias) {
+                              const Array<float>& hidden_bias,
+                              const std::optional<Array<float>>& log_variance, UnitLayout layout) {
   const Tile weights = tile_of(weight);
   require(weights.rows > 0 && weights.columns > 0, "a layer needs at least one unit");
   const float* a = vector_of(visible_bias, weights.rows);
   const float* b = vector_of(hidden_bias, weights.columns);
+  if (layout.empty()) layout = {{"binary", weights.rows}};
+  std::int64_t units = 0;
+  for (const auto& run : layout) {
+    require(run.second > 0, "a run needs at least one unit");
+    units += run.second;
+  }
+  require(units == weights.rows, "the unit types do not fit the weights");
+  const std::vector<float> zeros(weights.rows);
+  VisibleLayer visible(layout, a, log_variance ? vector_of(*log_variance, units) : zeros.data());
   std::unique_ptr<Rbm> rbm;
-  in_team(1, [&](Team& team) { rbm = std::make_unique<Rbm>(team, weights, a, b); });
+  in_team(1,
+          [&](Team& team) { rbm = std::make_unique<Rbm>(team, std::move(visible), weights, b); });
   return rbm;
 }
 
 py::tuple parameters(const Rbm& rbm) {
   const Array<float> weight = new_matrix(rbm.visible_units(), rbm.hidden_units());
   rbm.weights.copy_to(tile_of(weight));
-  return py::make_tuple(weight, Array<float>(rbm.visible_units(), rbm.visible_bias.data()),
+  return py::make_tuple(weight, Array<float>(rbm.visible_units(), rbm.visible_layer.bias.data()),
                         Array<float>(rbm.hidden_units(), rbm.hidden_bias.data()));
 }
 
@@ -30,7 +41,8 @@ bool finite(const Rbm& rbm) {
   const auto all_finite = [](const Buffer<float>& values) {
     return std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); });
   };
-  return rbm.weights.finite() && all_finite(rbm.visible_bias) && all_finite(rbm.hidden_bias);
+  return rbm.weights.finite() && all_finite(rbm.visible_layer.bias) &&
+         all_finite(rbm.hidden_bias) && all_finite(rbm.visible_layer.log_variance);
 }
 
 template <class Means>
@@ -74,8 +86,13 @@ void train(ContrastiveDivergence& learner, const HeldRows& held, int batch_size,
 
 void bind_rbm(py::module_& module) {
   py::class_<Rbm>(module, "Rbm")
-      .def(py::init(&make_rbm), "weight"_a, "visible_bias"_a, "hidden_bias"_a)
+      .def(py::init(&make_rbm), "weight"_a, "visible_bias"_a, "hidden_bias"_a,
+           "log_variance"_a = py::none(), "units"_a = UnitLayout{})
       .def("parameters", &parameters)
+      .def("log_variance",
+           [](const Rbm& rbm) {
+             return Array<float>(rbm.visible_units(), rbm.visible_layer.log_variance.data());
+           })
       .def("finite", &finite)
       .def("hidden_means",
            [](const Rbm& rbm, const HeldRows& rows, int threads) {
@@ -92,15 +109,16 @@ void bind_rbm(py::module_& module) {
 
   py::class_<ContrastiveDivergence>(module, "ContrastiveDivergence")
       .def(py::init([](Rbm& rbm, int gibbs_steps, float momentum, float weight_decay,
-                       float sparsity_target, float sparsity_cost, std::uint32_t seed,
-                       std::uint32_t layer) {
+                       float sparsity_target, float sparsity_cost, bool centering,
+                       std::uint32_t seed, std::uint32_t layer) {
              require(gibbs_steps > 0 && gibbs_steps < kLongestAxis, "gibbs_steps is out of range");
-             return ContrastiveDivergence(rbm, {gibbs_steps, momentum, weight_decay,
-                                                sparsity_target, sparsity_cost, seed, layer});
+             return ContrastiveDivergence(
+                 rbm, {gibbs_steps, momentum, weight_decay, sparsity_target, sparsity_cost,
+                       centering, seed, layer});
            }),
            py::keep_alive<1, 2>(), "rbm"_a, "gibbs_steps"_a = 1, "momentum"_a = 0.0f,
            "weight_decay"_a = 0.0f, "sparsity_target"_a = 0.0f, "sparsity_cost"_a = 0.0f,
-           "seed"_a = 0, "layer"_a = 0)
+           "centering"_a = false, "seed"_a = 0, "layer"_a = 0)
       .def("train", &train);
 }
 

@@ -69,6 +69,7 @@ struct Kernels {
   void (*from_bytes)(const std::uint8_t* bytes, int count, float scale, float offset, float* out);
   void (*sigmoid)(Tile drive, const float* bias, Tile out);
   double (*softplus_sum)(const float* values, int count);
+  double (*softmax)(float* values, int count);
   void (*sigmoid_backward)(Tile gradient, Tile activation, float keep);
   void (*add_column_sums)(Tile values, float weight, float* sums);
   float (*largest_magnitude)(Tile values);
@@ -77,6 +78,9 @@ struct Kernels {
   void (*random_words)(Noise noise, int row, int panel, std::uint32_t* words);
   void (*draw_bits)(Tile probabilities, Noise noise, int row, int panel, std::uint64_t* bits);
   void (*dropout)(Tile values, float keep, Noise noise, int row, int panel);
+  // Whole panels of one row, with 23 random bits each.
+  void (*uniforms)(Noise noise, int row, int panels, float* out);
+  void (*normals)(Noise noise, int row, int panels, float* out);
 
   // bits.h
   int (*list_bits)(const std::uint64_t* words, std::ptrdiff_t stride, int count,
@@ -89,6 +93,14 @@ struct Kernels {
   void (*pack)(Tile values, float scale, std::uint32_t* packed);
   void (*transpose_packed)(const std::uint32_t* packed, std::uint32_t* transposed);
   void (*sum_listed_rows)(const std::uint32_t* packed, Lists lists, float scale, Tile out);
+
+  // panel.h: contiguous rows of one panel.
+  void (*transpose)(const float* square, float* transposed);
+  void (*row_dots)(const float* values, const float* others, int others_stride, int rows,
+                   float* out);
+  void (*add_weighted_rows)(const float* values, int rows, const float* weights, float* sums);
+  void (*subtract_outer_products)(float* values, int rows, const float* a, const float* b,
+                                  const float* c, const float* d);
 
   // steps.h: contiguous arrays whose length is a multiple of kPanel.
   float (*momentum_step)(MomentumStep step, const float* gradient, int count, float* velocity,

@@ -8,7 +8,7 @@ namespace dbn {
 
 void* allocate_aligned(std::size_t bytes) {
   constexpr std::size_t kCacheLine = 64, kHugePage = 2 << 20;
-  const std::size_t alignment = bytes >= kHugePage / 4 ? kHugePage : kCacheLine;
+  const std::size_t alignment = bytes >= kHugePage ? kHugePage : kCacheLine;
   bytes = (bytes + alignment - 1) / alignment * alignment;
   void* memory = std::aligned_alloc(alignment, bytes);
   if (!memory) throw std::bad_alloc();

@@ -127,6 +127,13 @@ inline Tile columns_of(Tile tile, Range columns) {
   return {tile.data + columns.begin, tile.stride, tile.rows, columns.size()};
 }
 
+inline double dot(const float* a, const float* b, int count) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (int i = 0; i < count; ++i) sum += double{a[i]} * b[i];
+  return sum;
+}
+
 // Copies as much as both tiles hold.
 inline void copy(Tile from, Tile to) {
   for (int row = 0; row < std::min(from.rows, to.rows); ++row) {

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "kernels/blas.h"
-#include "network/loss.h"
 
 namespace dbn {
 namespace {
@@ -44,12 +43,12 @@ Backpropagation::Backpropagation(Network& network, const TuningRule& rule)
   }
 }
 
-double Backpropagation::update(Team& team, const Rows& batch, const std::int32_t* labels,
+double Backpropagation::update(Team& team, const Rows& batch, const Targets& targets,
                                std::uint32_t step, float rate) {
   const int top = int(layers_.size()) - 1;
   read_batch(team, batch, step);
   for (int layer = 0; layer < top; ++layer) forward(team, layer, step);
-  const double loss = compare(team, labels);
+  const double loss = compare(team, targets);
   for (int layer = top; layer > 0; --layer) backward(team, layer);
 
   const double updates = step + 1.0;
@@ -88,7 +87,7 @@ void Backpropagation::forward(Team& team, int layer, std::uint32_t step) {
 }
 
 // Runs the last layer, and leaves the gradient of the batch's mean loss on it.
-double Backpropagation::compare(Team& team, const std::int32_t* labels) {
+double Backpropagation::compare(Team& team, const Targets& targets) {
   LayerState& top = layers_.back();
   const int count = top.input.rows();
   std::vector<double> losses(count);
@@ -98,8 +97,14 @@ double Backpropagation::compare(Team& team, const std::int32_t* labels) {
     blas::multiply(top.input.tile(rows), network_.layers.back().weights.tile(), output);
     network_.finish(output);
     for (int row = rows.begin; row < rows.end; ++row) {
-      losses[row] = cross_entropy(top.gradient.row(row), output.columns, labels[row],
-                                  rule_.label_smoothing, 1.0f / float(count));
+      float* values = top.gradient.row(row);
+      const int width = output.columns;
+      const float weight = targets.weights[row], share = weight / float(count);
+      losses[row] =
+          weight *
+          (network_.output == Output::kSoftmax
+               ? cross_entropy(values, width, targets.classes[row], rule_.label_smoothing, share)
+               : squared_error(values, width, targets.values + std::ptrdiff_t{row} * width, share));
     }
   });
   return std::accumulate(losses.begin(), losses.end(), 0.0);

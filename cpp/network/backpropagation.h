@@ -1,6 +1,7 @@
 // Supervised training of a network: backpropagation with dropout, and Adam.
 #pragma once
 
+#include "network/loss.h"
 #include "network/network.h"
 
 namespace dbn {
@@ -17,9 +18,9 @@ class Backpropagation {
  public:
   Backpropagation(Network& network, const TuningRule& rule);
 
-  // Update number `step` of the run, on one mini-batch with a label for each of its rows.
+  // Update number `step` of the run, on one mini-batch.
   // Returns the loss before the update, summed over the rows.
-  double update(Team& team, const Rows& batch, const std::int32_t* labels, std::uint32_t step,
+  double update(Team& team, const Rows& batch, const Targets& targets, std::uint32_t step,
                 float rate);
 
   const Network& network() const { return network_; }
@@ -40,7 +41,7 @@ class Backpropagation {
 
   void read_batch(Team& team, const Rows& batch, std::uint32_t step);
   void forward(Team& team, int layer, std::uint32_t step);
-  double compare(Team& team, const std::int32_t* labels);
+  double compare(Team& team, const Targets& targets);
   void backward(Team& team, int layer);
   void descend(const Piece& piece, AdamStep step);
   void drop(int layer, Range rows, Range units, std::uint32_t step);

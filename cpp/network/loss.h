@@ -5,6 +5,25 @@
 
 namespace dbn {
 
+// What the rows of a batch should give: a class each, or a value for each output.
+struct Targets {
+  const std::int32_t* classes;
+  const float* values;
+  const float* weights;  // of the rows
+};
+
+// Half the squared error of a linear output. Returns the loss, and replaces the output by `weight`
+// times its gradient, which is output less target.
+inline double squared_error(float* output, int count, const float* target, float weight) {
+  double loss = 0;
+  for (int j = 0; j < count; ++j) {
+    const float error = output[j] - target[j];
+    loss += 0.5 * error * error;
+    output[j] = weight * error;
+  }
+  return loss;
+}
+
 // Cross-entropy of a softmax output against a class, with a share `smoothing` of the target spread
 // evenly over all classes. Returns the loss, and replaces the probabilities by `weight` times its
 // gradient with respect to the softmax's input, which is simply probability less target.

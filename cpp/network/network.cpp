@@ -1,7 +1,5 @@
 #include "network/network.h"
 
-#include <cmath>
-
 #include "kernels/blas.h"
 
 namespace dbn {
@@ -10,14 +8,6 @@ namespace {
 // BLAS picks its method by shape, so every product has this many rows, however few are wanted: a
 // row's result then does not depend on its neighbours. It is a multiple of every kernel's height.
 constexpr int kRowsPerTask = 240;
-
-void softmax(float* drive, const float* bias, int classes) {
-  for (int c = 0; c < classes; ++c) drive[c] += bias[c];
-  const float largest = *std::max_element(drive, drive + classes);
-  double total = 0;
-  for (int c = 0; c < classes; ++c) total += drive[c] = std::exp(drive[c] - largest);
-  for (int c = 0; c < classes; ++c) drive[c] = float(drive[c] / total);
-}
 
 }  // namespace
 
@@ -31,7 +21,9 @@ void Network::finish(Tile drive) const {
   const float* bias = layers.back().bias.data();
   if (output == Output::kSigmoid) return kernels().sigmoid(drive, bias, drive);
   for (int row = 0; row < drive.rows; ++row) {
-    softmax(drive.data + row * drive.stride, bias, drive.columns);
+    float* values = drive.data + row * drive.stride;
+    for (int j = 0; j < drive.columns; ++j) values[j] += bias[j];
+    if (output == Output::kSoftmax) kernels().softmax(values, drive.columns);
   }
 }
 

@@ -7,7 +7,7 @@
 namespace dbn {
 
 // What the last layer does with its weighted input.
-enum class Output { kSigmoid, kSoftmax };
+enum class Output { kSigmoid, kSoftmax, kLinear };
 
 struct DenseLayer {
   DenseLayer(Tile weights, const float* bias);

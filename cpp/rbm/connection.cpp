@@ -3,12 +3,13 @@
 #include <cmath>
 
 #include "kernels/blas.h"
-#include "rbm/correlation.h"
 #include "rbm/list_cache.h"
 
 namespace dbn {
 namespace {
 
+// With every unit on, the two kinds of product cost about the same.
+constexpr float kDensestSparse = 0.85f;
 constexpr int kPackedRowsPerTask = 32;
 constexpr int kDenseRowsPerTask = 128;
 
@@ -71,7 +72,8 @@ float Connection::packed_step() const {
 }
 
 bool Connection::suits_packed(const States& states) const {
-  return is_sparse(states) && packed_step() > 0 && padded(states.units()) <= kLongestList;
+  return states.binary() && states.density() <= kDensestSparse && packed_step() > 0 &&
+         padded(states.units()) <= kLongestList;
 }
 
 void Connection::up(Team& team, States& visible, const Receiver& receive) const {
@@ -111,9 +113,8 @@ void Connection::sum_packed(Team& team, const States& states, const PackedPanels
 }
 
 // Each piece of the gradient is made, applied and packed in one visit; the whole never exists.
-void Connection::ascend(Team& team, Phase& data, Phase& model, MomentumStep step,
-                        FloatPanels& velocity) {
-  const Correlation gradient(team, data, model);
+void Connection::ascend(Team& team, const Correlation& gradient, MomentumStep step,
+                        FloatPanels& velocity, const std::function<void(const Piece&)>& visit) {
   const int blocks = divide_up(visible_units_, gradient.units_per_piece());
   struct alignas(64) Peak {
     float value = 0;
@@ -124,6 +125,7 @@ void Connection::ascend(Team& team, Phase& data, Phase& model, MomentumStep step
     const Range units = block_of(visible_units_, gradient.units_per_piece(), task % blocks);
     alignas(64) float piece[Correlation::kMostUnitsPerPiece * kPanel];
     gradient.compute(units, panel, {piece, kPanel, units.size(), kPanel});
+    visit({units, panel, weights_.at(panel, units.begin), piece});
     const float largest = kernels().momentum_step(
         step, piece, units.size() * kPanel, velocity.at(panel, units.begin),
         weights_.at(panel, units.begin), scale_, upward_.at(panel, units.begin));

@@ -7,7 +7,7 @@
 
 #include <functional>
 
-#include "rbm/states.h"
+#include "rbm/correlation.h"
 
 namespace dbn {
 
@@ -21,6 +21,13 @@ struct Drive {
 class Connection {
  public:
   using Receiver = std::function<void(const Drive&)>;
+  // Some visible units' weights to a panel of hidden ones, and their gradient: a row for each unit.
+  struct Piece {
+    Range units;
+    int panel;
+    const float* weights;
+    float* gradient;
+  };
 
   Connection(Team& team, Tile weights);
   void copy_to(Tile weights) const;
@@ -36,8 +43,10 @@ class Connection {
   void up(Team& team, States& visible, const Receiver& receive) const;
   void down(Team& team, States& hidden, const Receiver& receive) const;
 
-  // One step along <v h>_data - <v h>_model. `velocity` has the shape of new_velocity().
-  void ascend(Team& team, Phase& data, Phase& model, MomentumStep step, FloatPanels& velocity);
+  // One step along the gradient. `velocity` has the shape of new_velocity().
+  // `visit` sees, and may change, each piece of the gradient before it is applied.
+  void ascend(Team& team, const Correlation& gradient, MomentumStep step, FloatPanels& velocity,
+              const std::function<void(const Piece&)>& visit);
   FloatPanels new_velocity() const { return {padded(visible_units_), hidden_units_}; }
 
  private:
@@ -54,5 +63,10 @@ class Connection {
   float largest_ = 0;
   float scale_ = 0;  // a function of the weights alone, so that saving and loading loses nothing
 };
+
+// A receiver that puts the pieces together.
+inline Connection::Receiver collect_in(Matrix& whole) {
+  return [&whole](const Drive& drive) { copy(drive.values, whole.panel(drive.panel, drive.rows)); };
+}
 
 }  // namespace dbn

@@ -3,9 +3,36 @@
 namespace dbn {
 namespace {
 
+// Data is standardised. A column with few distinct values would drive its variance to zero.
+constexpr float kLeastLogVariance = -3;
+constexpr float kMostLogVariance = 3;
+
+// Calls visible(panel) for each panel of visible units and hidden(panel) for each of hidden ones.
+template <class Visible, class Hidden>
+void share_panels(Team& team, const Rbm& rbm, Visible visible, Hidden hidden) {
+  const int panels[] = {panels_in(rbm.visible_units()), panels_in(rbm.hidden_units())};
+  // Interleaved, so that a thread's part of the loop is the panels that it has just computed.
+  const int tasks = std::max(panels[0], panels[1]);
+  team.share(tasks, [&](int task) {
+    if (const Range part = part_of(panels[0], tasks, task); part.size()) visible(part.begin);
+    if (const Range part = part_of(panels[1], tasks, task); part.size()) hidden(part.begin);
+  });
+}
+
 void add_hidden_means(const Phase& phase, int panel, float weight, float* sums) {
   const int rows = phase.visible.rows();
   kernels().add_column_sums(phase.hidden_means.tile(panel, {0, rows}), weight / float(rows), sums);
+}
+
+// Where the bias counts once for each of D words, its gradient is <D h>. Dividing by <D^2> makes a
+// step move the units' input as far as it does in other layers.
+void add_means_by_length(const Phase& phase, int panel, float weight, float* sums) {
+  const std::vector<float>& lengths = phase.visible.lengths;
+  weight /= float(std::max(1.0, dot(lengths.data(), lengths.data(), phase.visible.rows())));
+  for (int row = 0; row < phase.visible.rows(); ++row) {
+    kernels().add_column_sums(phase.hidden_means.tile(panel, {row, row + 1}), weight * lengths[row],
+                              sums);
+  }
 }
 
 }  // namespace
@@ -13,67 +40,115 @@ void add_hidden_means(const Phase& phase, int panel, float weight, float* sums) 
 ContrastiveDivergence::ContrastiveDivergence(Rbm& rbm, const LearningRule& rule)
     : rbm_(rbm),
       rule_(rule),
+      from_samples_(rbm.visible_layer.has_gaussian() && rbm.visible_units() > 3 * kPanel &&
+                    rule.sparsity_cost == 0),
       weight_velocity_(rbm.weights.new_velocity()),
-      visible_velocity_(rbm.visible_bias.size()),
+      visible_velocity_(rbm.visible_layer.bias.size()),
       hidden_velocity_(rbm.hidden_bias.size()),
-      activity_(rbm.hidden_bias.size()) {}
+      variance_velocity_(rbm.visible_layer.bias.size()),
+      activity_(rbm.hidden_bias.size()),
+      visible_gradient_(rbm.visible_layer.bias.size()),
+      hidden_gradient_(rbm.hidden_bias.size()) {
+  if (rule.centering) centering_.emplace(rbm);
+  if (rbm.visible_layer.has_gaussian()) variance_gradient_.emplace(rbm);
+}
 
 void ContrastiveDivergence::update(Team& team, const Rows& batch, std::uint32_t step, float rate) {
   const Draws draws{rule_.seed, rule_.layer, step};
 
   // The data phase: the batch on the visible units, and the hidden units' response.
-  data_.visible.draw(team, batch, draws.data());
-  rbm_.hidden_given_visible(team, data_.visible, draws.hidden(0), &data_.hidden_means, &hidden_);
+  rbm_.visible_layer.observe(team, batch, draws.data(), data_.visible);
+  rbm_.hidden_given_visible(team, data_.visible, draws.hidden(0), &data_.hidden_means,
+                            &data_.hidden);
 
-  // The model phase: let the chain run free. Its last hidden layer is not sampled, since the means
-  // give the same average with less noise.
-  rbm_.gibbs(team, rule_.gibbs_steps, draws, hidden_, model_.visible);
-  rbm_.hidden_given_visible(team, model_.visible, {}, &model_.hidden_means, nullptr);
+  // The model phase: let the chain run free.
+  model_.visible.lengths = data_.visible.lengths;
+  rbm_.gibbs(team, rule_.gibbs_steps, draws, data_.hidden, model_.hidden, model_.visible);
+  rbm_.hidden_given_visible(team, model_.visible, draws.hidden(rule_.gibbs_steps),
+                            &model_.hidden_means, from_samples_ ? &model_.hidden : nullptr);
 
-  // Move every parameter along its data average less its model average. Biases do not decay.
-  const MomentumStep bias_step{rate, rule_.momentum, 0};
-  const int hidden_panels = panels_in(rbm_.hidden_units());
-  const int visible_panels = panels_in(rbm_.visible_units());
-  team.share(hidden_panels, [&](int panel) {
-    if (rule_.sparsity_cost > 0) encourage_sparsity(panel, step == 0);
-    update_hidden_bias(panel, bias_step);
-  });
-  team.share(visible_panels, [&](int panel) { update_visible_bias(panel, bias_step); });
-  rbm_.weights.ascend(team, data_, model_, {rate, rule_.momentum, rule_.weight_decay},
-                      weight_velocity_);
+  ascend(team, step, rate);
 }
 
-void ContrastiveDivergence::update_visible_bias(int panel, MomentumStep step) {
-  float gradient[kPanel] = {};
+// Moves every parameter along its data average less its model average. Only weights decay.
+void ContrastiveDivergence::ascend(Team& team, std::uint32_t step, float rate) {
+  share_panels(
+      team, rbm_, [&](int panel) { compare_visible(panel, step); },
+      [&](int panel) { compare_hidden(panel, step); });
+  rbm_.weights.ascend(team, Correlation(team, data_, model_, from_samples_),
+                      {rate, rule_.momentum, rule_.weight_decay}, weight_velocity_,
+                      [&](const Connection::Piece& piece) {
+                        if (variance_gradient_) variance_gradient_->gather(piece);
+                        if (centering_)
+                          centering_->centre(piece, visible_gradient_.data(),
+                                             hidden_gradient_.data());
+                      });
+  const MomentumStep undecayed{rate, rule_.momentum, 0};
+  share_panels(
+      team, rbm_, [&](int panel) { step_visible(panel, undecayed); },
+      [&](int panel) { step_hidden(panel, undecayed); });
+}
+
+// <v>_data - <v>_model
+void ContrastiveDivergence::compare_visible(int panel, std::uint32_t step) {
+  float* gradient = &visible_gradient_[panel * kPanel];
+  std::fill_n(gradient, kPanel, 0.0f);
   data_.visible.add_means(panel, +1, gradient);
+  if (centering_) centering_->track_visible(panel, gradient, step);
   model_.visible.add_means(panel, -1, gradient);
-  kernels().momentum_step(step, gradient, kPanel, &visible_velocity_[panel * kPanel],
-                          &rbm_.visible_bias[panel * kPanel], 0, nullptr);
 }
 
-void ContrastiveDivergence::update_hidden_bias(int panel, MomentumStep step) {
-  float gradient[kPanel] = {};
-  add_hidden_means(data_, panel, +1, gradient);
-  add_hidden_means(model_, panel, -1, gradient);
-  kernels().momentum_step(step, gradient, kPanel, &hidden_velocity_[panel * kPanel],
-                          &rbm_.hidden_bias[panel * kPanel], 0, nullptr);
+// <h>_data - <h>_model
+void ContrastiveDivergence::compare_hidden(int panel, std::uint32_t step) {
+  float means[kPanel] = {};
+  if (centering_ || rule_.sparsity_cost > 0) add_hidden_means(data_, panel, +1, means);
+  if (centering_) centering_->track_hidden(panel, means, step);
+  if (rule_.sparsity_cost > 0) encourage_sparsity(panel, means, step);
+
+  float* gradient = &hidden_gradient_[panel * kPanel];
+  std::fill_n(gradient, kPanel, 0.0f);
+  const auto add = rbm_.visible_layer.has_counts() ? add_means_by_length : add_hidden_means;
+  add(data_, panel, +1, gradient);
+  add(model_, panel, -1, gradient);
 }
 
 // The cross-entropy between the target and a unit's recent activity q has the derivative
 // q - target with respect to the unit's input (Hinton, 2010, section 11). Shifting the data phase's
 // means by it applies that to the unit's bias and to its weights alike.
-void ContrastiveDivergence::encourage_sparsity(int panel, bool first) {
-  const float memory = first ? 0.0f : 0.9f;
+void ContrastiveDivergence::encourage_sparsity(int panel, const float* means, std::uint32_t step) {
   float* activity = &activity_[panel * kPanel];
-  for (int j = 0; j < kPanel; ++j) activity[j] *= memory;
-  add_hidden_means(data_, panel, 1 - memory, activity);
+  for (int j = 0; j < kPanel; ++j) activity[j] += (step ? 0.1f : 1) * (means[j] - activity[j]);
   const int units = block_of(rbm_.hidden_units(), kPanel, panel).size();
   for (int row = 0; row < data_.visible.rows(); ++row) {
-    float* means = data_.hidden_means.at(panel, row);
+    float* shifted = data_.hidden_means.at(panel, row);
     for (int j = 0; j < units; ++j) {
-      means[j] += rule_.sparsity_cost * (rule_.sparsity_target - activity[j]);
+      shifted[j] += rule_.sparsity_cost * (rule_.sparsity_target - activity[j]);
     }
   }
+}
+
+void ContrastiveDivergence::step_visible(int panel, MomentumStep step) {
+  VisibleLayer& layer = rbm_.visible_layer;
+  const int first = panel * kPanel;
+  if (variance_gradient_) {
+    float gradient[kPanel] = {}, *values = &layer.log_variance[first];
+    variance_gradient_->add(panel, data_, model_, gradient);
+    kernels().momentum_step(step, gradient, kPanel, &variance_velocity_[first], values, 0, nullptr);
+    for (int i = 0; i < kPanel; ++i) {
+      values[i] = std::clamp(values[i], kLeastLogVariance, kMostLogVariance);
+    }
+    layer.variances_changed(panel);
+  }
+  if (centering_) centering_->correct_visible(panel, &visible_gradient_[first]);
+  kernels().momentum_step(step, &visible_gradient_[first], kPanel, &visible_velocity_[first],
+                          &layer.bias[first], 0, nullptr);
+}
+
+void ContrastiveDivergence::step_hidden(int panel, MomentumStep step) {
+  const int first = panel * kPanel;
+  if (centering_) centering_->correct_hidden(panel, &hidden_gradient_[first]);
+  kernels().momentum_step(step, &hidden_gradient_[first], kPanel, &hidden_velocity_[first],
+                          &rbm_.hidden_bias[first], 0, nullptr);
 }
 
 }  // namespace dbn

@@ -5,9 +5,15 @@
 // and likewise for the biases with v_i or h_j alone. The second average needs samples from the
 // model. Contrastive divergence (Hinton, 2002) takes them from a few Gibbs sweeps that start at
 // the data.
+//
+// For a Gaussian unit those averages are its gradient times its variance. Stepping along them
+// unchanged keeps the step's size right as the variance shrinks.
 #pragma once
 
-#include "rbm/rbm.h"
+#include <optional>
+
+#include "rbm/centering.h"
+#include "rbm/variance_gradient.h"
 
 namespace dbn {
 
@@ -17,6 +23,7 @@ struct LearningRule {
   float weight_decay;
   float sparsity_target;
   float sparsity_cost;  // zero turns the target off
+  bool centering;
   std::uint32_t seed;
   std::uint32_t layer;
 };
@@ -31,19 +38,27 @@ class ContrastiveDivergence {
   const Rbm& rbm() const { return rbm_; }
 
  private:
-  void update_visible_bias(int panel, MomentumStep step);
-  void update_hidden_bias(int panel, MomentumStep step);
-  void encourage_sparsity(int panel, bool first);
+  void ascend(Team& team, std::uint32_t step, float rate);
+  void compare_visible(int panel, std::uint32_t step);
+  void compare_hidden(int panel, std::uint32_t step);
+  void encourage_sparsity(int panel, const float* means, std::uint32_t step);
+  void step_visible(int panel, MomentumStep step);
+  void step_hidden(int panel, MomentumStep step);
 
   Rbm& rbm_;
   const LearningRule rule_;
+  // Hidden means give <v h> with less noise than samples, but a wide Gaussian layer learns a
+  // quarter faster from samples, whose products are sums.
+  const bool from_samples_;
+  std::optional<Centering> centering_;
+  std::optional<VarianceGradient> variance_gradient_;
 
   FloatPanels weight_velocity_;
-  Buffer<float> visible_velocity_, hidden_velocity_;
+  Buffer<float> visible_velocity_, hidden_velocity_, variance_velocity_;
   Buffer<float> activity_;  // a running mean of each hidden unit, for the sparsity target
 
   Phase data_, model_;
-  States hidden_;
+  Buffer<float> visible_gradient_, hidden_gradient_;
 };
 
 }  // namespace dbn

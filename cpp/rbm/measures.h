@@ -9,13 +9,15 @@ namespace dbn {
 // p(h = 1 | v)
 void hidden_means(Team& team, const Rbm& rbm, const Rows& visible, Tile out);
 
-// p(v = 1 | h)
+// The mean of v given h; for counts, of a document of one word.
 void visible_means(Team& team, const Rbm& rbm, const Rows& hidden, Tile out);
 
-// F(v) = -log sum_h exp(-E(v, h)) = -v.a - sum_j log(1 + exp(b_j + v.W_j))
+// F(v) = -log sum_h exp(-E(v, h)). For binary units that is
+// -v.a - sum_j log(1 + exp(b_j + v.W_j))
 void free_energy(Team& team, const Rbm& rbm, const Rows& visible, double* out);
 
-// How far p(v | h) is from `visible`, by cross-entropy and by squared error.
+// How far p(v | h) is from `visible`, by cross-entropy (minus the log of the probability, or of
+// the density) and by the squared error of its mean.
 void reconstruction_errors(Team& team, const Rbm& rbm, const Rows& hidden, const Rows& visible,
                            double* cross_entropy, double* squared_error);
 

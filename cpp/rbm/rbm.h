@@ -2,11 +2,13 @@
 //
 //     E(v, h) = -v.a - h.b - v W h,      p(v, h) = exp(-E(v, h)) / Z.
 //
+// That is for binary visible units; units/ has the other types, which change only the terms in v.
 // No unit is connected to its own layer, so given one layer the other's units are independent.
 // That makes both conditionals one matrix product each, and Gibbs sampling their alternation.
 #pragma once
 
 #include "rbm/connection.h"
+#include "rbm/visible_layer.h"
 
 namespace dbn {
 
@@ -22,7 +24,7 @@ struct Draws {
 };
 
 struct Rbm {
-  Rbm(Team& team, Tile weights, const float* visible_bias, const float* hidden_bias);
+  Rbm(Team& team, VisibleLayer visible, Tile weights, const float* hidden_bias);
 
   int visible_units() const { return weights.visible_units(); }
   int hidden_units() const { return weights.hidden_units(); }
@@ -31,15 +33,21 @@ struct Rbm {
   // destination may be null.
   void hidden_given_visible(Team& team, States& visible, Noise noise, FloatPanels* means,
                             States* hidden) const;
-  // Samples from p(v_i = 1 | h) = sigmoid(a_i + W_i.h).
+  // Samples from p(v | h), which for binary units is p(v_i = 1 | h) = sigmoid(a_i + W_i.h).
+  // Documents keep the lengths that `visible` holds.
   void visible_given_hidden(Team& team, States& hidden, Noise noise, States& visible) const;
 
-  // Gibbs sampling: h -> v -> h -> ... -> v, ending on the `sweeps`-th visible sample.
-  void gibbs(Team& team, int sweeps, Draws draws, States& hidden, States& visible) const;
+  // Gibbs sampling: start -> v -> h -> ... -> v, ending on the `sweeps`-th visible sample.
+  // `start` is a hidden state, and may be `hidden` itself.
+  void gibbs(Team& team, int sweeps, Draws draws, States& start, States& hidden,
+             States& visible) const;
 
+  // The hidden units' input, less their bias, piece by piece.
+  void hidden_drive(Team& team, States& visible, const Connection::Receiver& receive) const;
+
+  VisibleLayer visible_layer;
   Connection weights;
-  Buffer<float> visible_bias;  // a
-  Buffer<float> hidden_bias;   // b
+  Buffer<float> hidden_bias;  // b
 };
 
 }  // namespace dbn

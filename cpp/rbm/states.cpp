@@ -1,11 +1,6 @@
 #include "rbm/states.h"
 
 namespace dbn {
-namespace {
-
-constexpr int kRowsPerTask = 8;  // their bits fill one cache line of each panel
-
-}  // namespace
 
 BitPanels& States::hold_bits(int rows, int units) {
   rows_ = rows;
@@ -44,6 +39,14 @@ void States::draw(Team& team, const Rows& rows, Noise noise) {
       kernels().draw_bits(probabilities.panel(panel, {0, block.size()}), noise, block.begin, panel,
                           bits_.at(panel, block.begin));
     }
+  });
+}
+
+void States::add_bits(Team& team) {
+  hold_bits(rows_, units_);
+  has_values_ = true;
+  team.share(panels_in(units_), [&](int panel) {
+    kernels().draw_bits(values_.panel(panel, {0, rows_}), {}, 0, panel, bits_.at(panel, 0));
   });
 }
 

@@ -9,6 +9,8 @@ namespace dbn {
 // The states of one layer's units, for each row of a batch: bits if they are binary, else floats.
 class States {
  public:
+  static constexpr int kRowsPerTask = 8;  // their bits fill one cache line of each panel
+
   // Each readies the storage for a new batch, which the caller then fills.
   BitPanels& hold_bits(int rows, int units);
   Matrix& hold_values(int rows, int units);
@@ -17,6 +19,8 @@ class States {
   void assign(Team& team, const Rows& rows);
   // Takes each value as the probability that a binary unit is on.
   void draw(Team& team, const Rows& rows, Noise noise);
+  // Values that are all 0 or 1 gain the speed of bits.
+  void add_bits(Team& team);
 
   int rows() const { return rows_; }
   int units() const { return units_; }
@@ -24,11 +28,17 @@ class States {
   const BitPanels& bits() const { return bits_; }
   // The states as floats. Bits are expanded on first use.
   const Matrix& values(Team& team);
+  // The same, once they are known to be there.
+  const Matrix& real_values() const { return values_; }
 
   // The share of binary units that are on, judged from the first few rows.
   float density() const;
   // sums[i] += weight * (the mean over rows of unit i of the panel)
   void add_means(int panel, float weight, float* sums) const;
+
+  // Each row's number of words, for a layer with counts; empty for any other.
+  std::vector<float> lengths;
+  float length(int row) const { return lengths.empty() ? 1 : lengths[row]; }
 
  private:
   int rows_ = 0, units_ = 0;
@@ -37,9 +47,9 @@ class States {
   Matrix values_;
 };
 
-// One of the two phases of learning: visible states, and the hidden units' means given them.
+// One of the two phases of learning: visible states, and the hidden units given them.
 struct Phase {
-  States visible;
+  States visible, hidden;
   FloatPanels hidden_means;
 };
 

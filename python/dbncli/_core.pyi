@@ -16,7 +16,15 @@ class Rows:
     def __len__(self) -> int: ...
 
 class Rbm:
-    def __init__(self, weight: Floats, visible_bias: Floats, hidden_bias: Floats) -> None: ...
+    def __init__(
+        self,
+        weight: Floats,
+        visible_bias: Floats,
+        hidden_bias: Floats,
+        log_variance: Floats | None = None,
+        units: Sequence[tuple[str, int]] = (),
+    ) -> None: ...
+    def log_variance(self) -> Floats: ...
     def parameters(self) -> tuple[Floats, Floats, Floats]: ...
     def finite(self) -> bool: ...
     def hidden_means(self, visible: Rows, threads: int, /) -> Floats: ...
@@ -35,6 +43,7 @@ class ContrastiveDivergence:
         weight_decay: float = 0,
         sparsity_target: float = 0,
         sparsity_cost: float = 0,
+        centering: bool = False,
         seed: int = 0,
         layer: int = 0,
     ) -> None: ...
@@ -61,6 +70,7 @@ class Backpropagation:
         self,
         rows: Rows,
         targets: Array,
+        weights: Array,
         batch_size: int,
         first_step: int,
         rates: Array,

@@ -78,6 +78,20 @@ def same_file(first: str, second: str) -> bool:
     return os.path.realpath(first) == os.path.realpath(second)
 
 
+@contextmanager
+def open_log(path: str) -> Iterator[IO[str]]:
+    """A text file that is written line by line. It may replace an earlier log, but nothing else."""
+    if path == STANDARD_STREAM:
+        yield sys.stdout
+        return
+    if os.path.isfile(path) and not _is_stream(path):
+        with open(path, "rb") as old:
+            if not b'{"stage"'.startswith(old.read(8)):
+                raise InputError(f"--log {path} would replace a file that is not a log of dbn's.")
+    with open(path, "a" if _is_stream(path) else "w", buffering=1) as log:
+        yield log
+
+
 def check_output(path: str, protected: Iterable[str | None] = ()) -> None:
     """Refuse, before any work, an output that cannot be written or would replace an input."""
     if path == STANDARD_STREAM or _is_stream(path):
@@ -106,7 +120,7 @@ def open_output(path: str, durable: bool = False) -> Iterator[IO[bytes]]:
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
         elif _is_stream(path):
-            with open(path, "wb") as stream:
+            with open(path, "ab") as stream:
                 yield stream
         else:
             with _replacing(path, durable) as file:
@@ -141,5 +155,7 @@ def _create_beside(path: str) -> tuple[Path, IO[bytes]]:
 
 
 def _is_stream(path: str) -> bool:
-    """A device or a named pipe, which is written to and never replaced."""
+    """A device, a named pipe or an open descriptor, which is written to and never replaced."""
+    if os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):
+        return True
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from dbncli.arrays import Array, Floats
-from dbncli.data.dataset import Dataset
-from dbncli.data.rows import RowStore, blocks
+from dbncli.data.matrices import blocks
+from dbncli.data.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.model import Dense, Model
 from dbncli.native import core
+from dbncli.tasks import Classes
 
 
 @dataclass(frozen=True)
@@ -21,30 +20,37 @@ class Result:
     columns: dict[str, Array]
     matrix: Floats | None = None
     matrix_names: list[str] = field(default_factory=list)
+    kept: dict[str, Array] = field(default_factory=dict)  # copied from the input, to go first
+
+    @property
+    def all_columns(self) -> dict[str, Array]:
+        return self.kept | self.columns
 
 
-def transform(model: Model, data: Dataset, layer: int | None, threads: int) -> Iterator[Result]:
+def transform(model: Model, rows: RowStore, layer: int | None, threads: int) -> Iterator[Result]:
     """The mean activity of a hidden layer, counted from 1; by default the top one."""
     layers = model.feature_layers()
     if layer is not None and not 1 <= layer <= len(layers):
         raise InputError(f"--layer must be from 1 to {len(layers)} for this model, not {layer}.")
     layers = layers[:layer]
     names = [f"h{unit + 1}" for unit in range(len(layers[-1][1]))]
-    outputs = _forward(layers, "sigmoid", model.encoding.apply(data), threads)
+    outputs = _forward(layers, "sigmoid", rows, threads)
     return (Result({}, features, names) for features in outputs)
 
 
-def predict(model: Model, data: Dataset, probabilities: bool, threads: int) -> Iterator[Result]:
-    """Each row's most probable class and, if asked, the probability of every class."""
+def predict(model: Model, rows: RowStore, probabilities: bool, threads: int) -> Iterator[Result]:
+    """Each row's predicted values, or its likeliest class and, if asked, every probability."""
     network = model.require_network()
-    classes = np.array(network.classes)
-    names = [f"p_{label}" for label in network.classes]
+    task = network.task
+    if probabilities and not isinstance(task, Classes):
+        raise InputError("--proba is for classifiers, but this model is a regression.")
+    names = [f"p_{label}" for label in task.classes] if isinstance(task, Classes) else []
 
     def result(output: Floats) -> Result:
-        columns = {"prediction": classes[output.argmax(axis=1)]}
+        columns = task.predictions(output)
         return Result(columns, output, names) if probabilities else Result(columns)
 
-    return map(result, _forward(network.layers, "softmax", model.encoding.apply(data), threads))
+    return map(result, _forward(network.layers, task.output, rows, threads))
 
 
 def _forward(layers: list[Dense], output: str, rows: RowStore, threads: int) -> Iterator[Floats]:

@@ -4,11 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from dbncli.arrays import Floats
-from dbncli.data.encoding import Encoding
+from dbncli.arrays import Array, Floats, Runs
+from dbncli.data.dataset import Dataset
+from dbncli.data.rows import RowStore
+from dbncli.encoding.encoding import Encoding
+from dbncli.encoding.layout import Targets
 from dbncli.errors import InputError
 from dbncli.native import core
+from dbncli.tasks import Task
 
 Figures = dict[str, float | int | None]
 Dense = tuple[Floats, Floats]  # weight (inputs by outputs) and bias
@@ -34,22 +39,43 @@ class Record(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Layer:
-    """One RBM, with the energy -v.visible_bias - h.hidden_bias - v weight h."""
+    """One RBM. With binary units its energy is -v.visible_bias - h.hidden_bias - v weight h."""
 
     weight: Floats
     visible_bias: Floats
     hidden_bias: Floats
+    log_variance: Floats | None = None  # if any unit is Gaussian; 0 for the others
+    runs: Runs = ()  # the types of the visible units; () for all binary
+
+    def arrays(self) -> dict[str, Floats]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def rbm(self) -> core.Rbm:
-        return core.Rbm(self.weight, self.visible_bias, self.hidden_bias)
+        return core.Rbm(
+            self.weight, self.visible_bias, self.hidden_bias, self.log_variance, self.runs
+        )
+
+    def upwards(self) -> Dense:
+        """The weight and bias with which sigmoid(v weight + bias) is the hidden units' mean."""
+        weight, bias = self.weight, self.hidden_bias
+        if self.log_variance is not None:
+            weight = weight * np.exp(-self.log_variance)[:, None]
+        if (words := units_of_type(self.runs, "counts")).any():  # each word brings the bias along
+            weight, bias = np.where(words[:, None], weight + bias, weight), np.zeros_like(bias)
+        return weight, bias
+
+
+def units_of_type(runs: Runs, kind: str) -> Array:
+    return np.repeat([each == kind for each, _ in runs], [size for _, size in runs]).astype(bool)
 
 
 @dataclass(frozen=True)
-class Classifier:
-    """The stack's layers after backpropagation, then a softmax layer."""
+class Predictor:
+    """The stack's layers after backpropagation, then an output layer."""
 
     layers: list[Dense]
-    classes: list[int | str]
+    task: Task
+    targets: Targets
     record: Record
 
 
@@ -58,7 +84,7 @@ class Model:
     encoding: Encoding
     stack: list[Layer]
     record: Record | None = None  # None for weights trained elsewhere
-    network: Classifier | None = None
+    network: Predictor | None = None
 
     @property
     def sizes(self) -> list[int]:
@@ -71,15 +97,27 @@ class Model:
         record = self.network.record if self.network else self.record
         return record.recipe if record else None
 
+    def with_targets(self, data: Dataset) -> Dataset:
+        """The data with the model's target columns marked, if it has them."""
+        tuned = self.network.targets if self.network else Targets()
+        return (tuned if tuned.positions else self.encoding.layout.targets).mark(
+            self.encoding.layout.conform(data)
+        )
+
+    def accept(self, data: Dataset) -> tuple[Dataset, RowStore]:
+        """The data with its targets marked, and its encoded rows."""
+        data = self.with_targets(data)
+        return data, self.encoding.apply(data)
+
     def stack_upwards(self) -> list[Dense]:
         """The pretrained stack read as a feed-forward network of sigmoid layers."""
-        return [(layer.weight, layer.hidden_bias) for layer in self.stack]
+        return [layer.upwards() for layer in self.stack]
 
     def feature_layers(self) -> list[Dense]:
         """The layers that make features: the fine-tuned ones if there are any."""
         return self.network.layers[:-1] if self.network else self.stack_upwards()
 
-    def require_network(self) -> Classifier:
+    def require_network(self) -> Predictor:
         if self.network is None:
             raise InputError("This model is only pretrained: run `dbn finetune` on it first.")
         return self.network

@@ -3,17 +3,19 @@
 import io
 import itertools
 from collections.abc import Mapping
-from typing import Literal
+from dataclasses import replace
 
 import msgspec
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.data.encoding import Encoding
-from dbncli.data.npy import ZIP_MAGIC, Archive
+from dbncli.data.formats.npy import ZIP_MAGIC, Archive
+from dbncli.encoding.encoding import Encoding
+from dbncli.encoding.layout import Targets
 from dbncli.errors import InputError
 from dbncli.files import display_name, open_input, open_output, peek
-from dbncli.model import Classifier, Layer, Model, Record
+from dbncli.model import Layer, Model, Predictor, Record, units_of_type
+from dbncli.tasks import Task
 
 FORMAT_VERSION = 1
 
@@ -23,13 +25,14 @@ class _Version(msgspec.Struct):
 
 
 class _NetworkMeta(msgspec.Struct):
-    task: Literal["classify"]
-    classes: list[int | str]
+    task: Task
+    targets: Targets
     record: Record
 
 
 class _Meta(_Version):
     layers: list[int]
+    units: list[tuple[str, int]]
     encoding: Encoding
     pretraining: Record | None
     network: _NetworkMeta | None
@@ -38,13 +41,20 @@ class _Meta(_Version):
 def save_model(model: Model, path: str) -> None:
     arrays: dict[str, Array] = {}
     for index, layer in enumerate(model.stack):
-        arrays |= {f"layer{index}.{part}": values for part, values in vars(layer).items()}
+        arrays |= {f"layer{index}.{part}": values for part, values in layer.arrays().items()}
     network_meta = None
     if network := model.network:
-        network_meta = _NetworkMeta("classify", network.classes, network.record)
+        network_meta = _NetworkMeta(network.task, network.targets, network.record)
         for index, (weight, bias) in enumerate(network.layers):
             arrays |= {f"network{index}.weight": weight, f"network{index}.bias": bias}
-    meta = _Meta(FORMAT_VERSION, model.sizes, model.encoding, model.record, network_meta)
+    meta = _Meta(
+        FORMAT_VERSION,
+        model.sizes,
+        model.encoding.runs(),
+        model.encoding,
+        model.record,
+        network_meta,
+    )
     # Through memory, since a zip written straight to a pipe has other bytes than one in a file.
     content = io.BytesIO()
     np.savez(content, allow_pickle=False, meta=msgspec.json.encode(meta).decode(), **arrays)
@@ -62,15 +72,23 @@ def load_model(path: str) -> Model:
         parameters = _Parameters(arrays, name)
         stack = parameters.stack()
         if meta is None:
-            return Model(Encoding(stack[0].visible_bias.shape), stack)
+            if "layer0.log_variance" in arrays:
+                raise InputError(
+                    f"{name} has Gaussian units but no meta: only binary stacks can be bare."
+                )
+            return Model(Encoding.of_probabilities(len(stack[0].visible_bias)), stack)
         model = Model(meta.encoding, stack, meta.pretraining)
-        if model.sizes != meta.layers or model.sizes[0] != meta.encoding.columns:
+        if model.sizes != meta.layers or model.sizes[0] != meta.encoding.units:
             raise InputError(
                 f"{name} is damaged: its arrays do not have the sizes that it records."
             )
+        stack[0] = replace(stack[0], runs=meta.encoding.runs())
+        if (gaussian := units_of_type(stack[0].runs, "gaussian")).any():
+            log_variance = parameters.take("layer0.log_variance", gaussian.shape)
+            stack[0] = replace(stack[0], log_variance=np.clip(log_variance, -40, 40) * gaussian)
         if meta.network is None:
             return model
-        sizes = [*model.sizes, len(meta.network.classes)]
+        sizes = [*model.sizes, meta.network.task.outputs]
         layers = [
             (
                 parameters.take(f"network{index}.weight", (inputs, outputs)),
@@ -78,7 +96,7 @@ def load_model(path: str) -> Model:
             )
             for index, (inputs, outputs) in enumerate(itertools.pairwise(sizes))
         ]
-        network = Classifier(layers, meta.network.classes, meta.network.record)
+        network = Predictor(layers, meta.network.task, meta.network.targets, meta.network.record)
         return Model(meta.encoding, stack, meta.pretraining, network)
 
 

@@ -1,9 +1,11 @@
 """Writing row results, block by block, in the format that the output's extension names."""
 
+import functools
 import itertools
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -11,6 +13,8 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from dbncli.arrays import Array
+from dbncli.data.dataset import Dataset
+from dbncli.encoding.layout import target_columns
 from dbncli.errors import InputError
 from dbncli.files import open_output
 from dbncli.inference import Result
@@ -28,49 +32,86 @@ def result_format(path: str) -> str:
     return suffix
 
 
-def write_results(
-    results: Iterator[Result], rows: int, labels: Array | None, path: str, threads: int
-) -> None:
-    """Write `rows` rows. A .npz also gets the input's labels, so that it is a dataset again."""
+def write_results(results: Iterator[Result], data: Dataset, path: str, threads: int) -> None:
+    """Write a row for each of the data's, after the columns that it keeps.
+
+    A .npz also gets the data's labels, so that it is a dataset again.
+    """
+    kind = result_format(path)
+    if data.kept and kind == ".npy":
+        raise InputError("A .npy file has no room for --keep: write .csv, .parquet or .npz.")
+    results = _with_kept_columns(results, data)
     with open_output(path) as file:
-        match result_format(path):
+        match kind:
             case ".csv":
                 _write_csv(results, file, threads)
             case ".npy":
-                _write_npy(map(_numbers, results), rows, file)
+                _write_npy(map(_numbers, results), len(data), file)
             case ".npz":
-                _write_npz(results, rows, labels, file)
+                _write_npz(results, len(data), _labels(data), file)
             case _:
                 _write_parquet(results, file)
+
+
+def _with_kept_columns(results: Iterator[Result], data: Dataset) -> Iterator[Result]:
+    kept = {
+        data.names[position] if data.names else f"column{position + 1}": data.column(
+            position
+        ).cells()
+        for position in data.kept
+    }
+    start = 0
+    for result in results:
+        taken = {"X", "y", "file", "allow_pickle", *result.columns, *result.matrix_names}
+        rows = slice(start, start := start + len(_numbers(result)))
+        yield replace(
+            result,
+            kept={name + "_input" * (name in taken): cells[rows] for name, cells in kept.items()},
+        )
+
+
+def _labels(data: Dataset) -> Array | None:
+    columns = list(target_columns(data).values())
+    if not columns:
+        return None
+    if any(column.codes is not None for column in columns):
+        arrays = [column.cells().astype(str) for column in columns]
+    else:
+        arrays = [column.numbers for column in columns]
+    return arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=1)
 
 
 def csv_cell(text: str) -> str:
     """Quoted as CSV needs, and with a leading ' where a spreadsheet would run it as a formula."""
     if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
         text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if re.search(r'^$|[",;\t\r\n]', text) else text
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
 
 
 def _write_csv(results: Iterable[Result], file: IO[bytes], threads: int) -> None:
     for index, result in enumerate(results):
         if index == 0:
-            names = [*result.columns, *result.matrix_names]
+            names = [*result.all_columns, *result.matrix_names]
             file.write(",".join(map(csv_cell, names)).encode() + b"\n")
-        parts = [_cells(column) for column in result.columns.values()]
+        parts = [_cells(column) for column in result.all_columns.values()]
         if result.matrix is not None:
             parts.append(core.format_rows(result.matrix, threads))
         file.writelines(b",".join(row) + b"\n" for row in zip(*parts, strict=True))
 
 
 def _cells(column: Array) -> list[bytes]:
-    distinct, inverse = np.unique(column, return_inverse=True)
-    cells = [csv_cell(str(value)).encode() for value in distinct]
-    return [cells[place] for place in inverse.tolist()]
+    if column.dtype.kind in "iuf":
+        return [b"" if text == "nan" else text.encode() for text in column.astype(str).tolist()]
+    cell = functools.cache(lambda text: b"" if text is None else csv_cell(str(text)).encode())
+    return list(map(cell, column.tolist()))
 
 
 def _numbers(result: Result) -> Array:
-    """What a format with room for one array gets: the matrix, or else the only column."""
-    return result.matrix if result.matrix is not None else result.columns["prediction"]
+    """What a format with room for one array gets: the matrix, or else the predictions."""
+    if result.matrix is not None:
+        return result.matrix
+    columns = list(result.columns.values())
+    return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
 
 
 def _write_npy(parts: Iterator[Array], rows: int, file: IO[bytes]) -> None:
@@ -85,8 +126,10 @@ def _write_npz(results: Iterator[Result], rows: int, labels: Array | None, file:
     columns: dict[str, list[Array]] = {}
 
     def set_aside(result: Result) -> Array:
-        for name, column in result.columns.items():
-            columns.setdefault(name, []).append(column)
+        for name, column in result.all_columns.items():
+            columns.setdefault(name, []).append(
+                column.astype(str) if column.dtype == object else column
+            )
         return _numbers(result)
 
     with tempfile.NamedTemporaryFile() as spool:
@@ -104,8 +147,8 @@ def _write_parquet(results: Iterator[Result], file: IO[bytes]) -> None:
 
     def table(result: Result) -> pyarrow.Table:
         numbers = [] if result.matrix is None else list(np.ascontiguousarray(result.matrix.T))
-        names = [*result.columns, *result.matrix_names]
-        return pyarrow.table([*result.columns.values(), *numbers], names=names)
+        names = [*result.all_columns, *result.matrix_names]
+        return pyarrow.table([*result.all_columns.values(), *numbers], names=names)
 
     tables = map(table, results)
     first = next(tables)

@@ -70,6 +70,24 @@ class RunSettings(Settings):
 
 
 @dataclass(frozen=True)
+class EncodingSettings(Settings):
+    """How columns become visible units."""
+
+    visible: str | None = _setting(
+        None,
+        Spec(
+            str,
+            "The type of unit for numeric columns.",
+            choices=("binary", "gaussian", "categorical", "counts"),
+        ),
+    )
+    numeric: str | None = _setting(
+        None, Spec(str, "Columns to take as numbers, with any words as missing.")
+    )
+    categorical: str | None = _setting(None, Spec(str, "Columns to take as categories."))
+
+
+@dataclass(frozen=True)
 class LayerSettings(Settings):
     """How one RBM is pretrained."""
 
@@ -83,6 +101,9 @@ class LayerSettings(Settings):
         0.9, Spec(float, "The share of each step that carries on.", 0, 0.999)
     )
     weight_decay: float = _setting(2e-4, Spec(float, "The L2 penalty on weights.", 0, 1))
+    centering: str | None = _setting(
+        None, Spec(str, "Learn from deviations from the units' means.", choices=("on", "off"))
+    )
     init_std: float = _setting(0.01, Spec(float, "The deviation of the first weights.", 0, 100))
     sparsity_target: float = _setting(
         0.0, Spec(float, "How often each hidden unit should be on; 0 for no target.", 0, 1)
@@ -101,7 +122,13 @@ class LayerSettings(Settings):
 class FinetuneSettings(Settings):
     """How the stack is trained by backpropagation."""
 
-    task: str | None = _setting(None, Spec(str, "What to learn.", choices=("classify",)))
+    task: str | None = _setting(None, Spec(str, "What to learn.", choices=("classify", "regress")))
+    class_weight: str = _setting(
+        "none",
+        Spec(
+            str, "balanced gives every class the same total weight.", choices=("none", "balanced")
+        ),
+    )
     from_scratch: bool = _setting(
         False, Spec(bool, "Start from random weights, as a control for pretraining.")
     )
@@ -109,7 +136,9 @@ class FinetuneSettings(Settings):
     batch_size: int | None = _setting(None, _BATCH_SIZE)
     learning_rate: float | None = _setting(None, _LEARNING_RATE)
     schedule: str = _setting("cosine", _SCHEDULE)
-    weight_decay: float = _setting(0.01, Spec(float, "Adam's decoupled weight decay.", 0, 100))
+    weight_decay: float | None = _setting(
+        None, Spec(float, "Adam's decoupled weight decay.", 0, 100)
+    )
     dropout: float | None = _setting(
         None, Spec(float, "The share of hidden units dropped in each update.", 0, 0.95)
     )

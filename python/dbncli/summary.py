@@ -14,9 +14,10 @@ def summarise(model: Model) -> dict[str, Any]:
     summary: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "layers": model.sizes,
+        "units": model.encoding.runs(),
         "encoding": msgspec.to_builtins(model.encoding),
         "stack": [
-            {part: _statistics(values) for part, values in vars(layer).items()}
+            {part: _statistics(values) for part, values in layer.arrays().items()}
             for layer in model.stack
         ],
         "pretraining": _run(model.record) if model.record else None,
@@ -24,7 +25,7 @@ def summarise(model: Model) -> dict[str, Any]:
     }
     if network := model.network:
         summary["finetuning"] = _run(network.record) | {
-            "classes": network.classes,
+            **msgspec.to_builtins(network.task),
             "best_epoch": network.record.best_epoch,
             "network": [
                 {"weight": _statistics(weight), "bias": _statistics(bias)}

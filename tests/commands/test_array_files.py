@@ -45,9 +45,9 @@ def npz(save=np.savez, **arrays):
 def test_spellings_of_an_archive(tmp_path, content, selector):
     (tmp_path / "data").write_bytes(content)
     data = read_dataset(f"{tmp_path}/data{selector}")
-    assert data.values.dtype == np.uint8 and data.shape == (12, 12)
-    np.testing.assert_array_equal(data.values, IMAGES.reshape(60, -1))
-    np.testing.assert_array_equal(data.labels, LABELS)
+    assert data.content.dtype == np.uint8 and data.shape == (12, 12)
+    np.testing.assert_array_equal(data.content, IMAGES.reshape(60, -1))
+    np.testing.assert_array_equal(data.labels["y"].numbers, LABELS)
 
 
 def test_files_and_pipes_give_the_same_model(dbn):
@@ -79,10 +79,27 @@ def test_each_scale_is_learned_and_the_others_are_refused(dbn, trained_on):
     assert report["reconstruction_squared_error"] < report["baseline_squared_error"]
     for other in SCALES.keys() - {trained_on}:
         dbn.refuses(f"transform m.npz in{other}.npy", f"trained on {trained_on}", "has values in")
+    np.save("standard.npy", (IMAGES - IMAGES.mean()) / IMAGES.std() * 2)
+    dbn.refuses("transform m.npz standard.npy", f"trained on {trained_on}")
     glitch = SCALES[trained_on].astype(float)
     glitch[3, 4, 5] = 1e9
     np.save("glitch.npy", glitch)
     assert dbn("transform m.npz glitch.npy").stdout.count(b"\n") == 61
+
+
+def test_an_overshoot_does_not_change_the_range(dbn):
+    values = IMAGES / 255
+    values[3, 3, 3], values[4, 4, 4] = -0.02, 1.05
+    np.save("resized.npy", values)
+    assert " 0..1," in dbn(f"pretrain resized.npy {TRAIN} -o m.npz").stderr
+
+
+def test_a_validation_file_with_labels_of_its_own(dbn):
+    np.save("x.npy", IMAGES)
+    np.save("y.npy", LABELS)
+    line = "finetune model.npz train.npz --epochs 1 --validation x.npy"
+    dbn.refuses(line, "--validation-labels")
+    assert "600 rows to train on, 60 held out" in dbn(f"{line} --validation-labels y.npy").stderr
 
 
 WITH_INFINITY = IMAGES.astype(float)
@@ -96,6 +113,7 @@ BAD_DATA = {
     "is a pickle": pickle.dumps(IMAGES),
     "no rows": npz(X=IMAGES[:0]),
     "row 7, column 3 is inf": npz(X=WITH_INFINITY),
+    "row 7, column 3 is nan": npz(X=np.nan_to_num(WITH_INFINITY, posinf=np.nan)),
     "has 60 rows, but its labels": npz(X=IMAGES, y=LABELS[:-1]),
     "x_train, x_test": npz(x_train=IMAGES, x_test=IMAGES),
     "complex": npz(X=IMAGES + 0j),
@@ -124,11 +142,13 @@ def test_bad_data_is_refused(dbn, cause):
         (f"pretrain train.npz:X {TRAIN} -o ./train.npz", "also used"),
         (f"pretrain - {TRAIN} -o train.npz <train.npz", "also used"),
         (f"pretrain train.npz {TRAIN} -o m.npz --log train.npz", "also used"),
+        (f"pretrain train.npz {TRAIN} -o m.npz --log tuned.npz", "not a log"),
+        (f"pretrain train.npz {TRAIN} --validation ''", "Cannot read"),
         ("finetune model.npz unlabelled.npy", "no labels"),
         ("finetune model.npz train.npz --labels test.npz", "600 rows"),
         ("finetune - -", "Only one"),
         ("evaluate test.npz test.npz", "not a dbn model"),
-        ("evaluate test.npz tuned.npz", "is a model"),
+        ("evaluate model.npz tuned.npz", "is a model"),
         ("evaluate tuned.npz narrow.npy", "143 columns"),
         ("predict model.npz test.npz", "dbn finetune"),
         ("predict tuned.npz test.npz -o tuned.npz", "also used"),

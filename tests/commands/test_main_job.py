@@ -155,13 +155,30 @@ def test_a_finished_output_is_up_to_date(dbn):
     assert "Wrote" in dbn("finetune model.npz train.npz -o tuned.npz").stderr
 
 
-def test_divergence_stops_the_run(dbn):
-    for line, stage in [
-        ("pretrain train.npz --layers auto,10 --weight-decay 1", "layer 1, epoch 1"),
-        ("finetune model.npz train.npz --weight-decay 100", "fine-tuning, epoch 1"),
-    ]:
-        assert stage in dbn(f"{line} --learning-rate 1e6 -o out.npz", status=1).stderr
-        assert not os.path.exists("out.npz")
+@pytest.mark.parametrize(
+    ("line", "stage"),
+    [
+        (
+            "pretrain train.npz --layers auto,10 --weight-decay 1 --learning-rate 1e6",
+            "layer 1, epoch 1",
+        ),
+        ("pretrain train.npz --layers auto,10 --epochs 2 --learning-rate 1e3", "layer 1, epoch 2"),
+        (
+            "finetune model.npz train.npz --weight-decay 100 --learning-rate 1e6",
+            "fine-tuning, epoch 1",
+        ),
+        ("finetune model.npz train.npz --epochs 2 --learning-rate 1e3", "fine-tuning, epoch 2"),
+    ],
+)
+def test_divergence_writes_no_model(dbn, line, stage):
+    assert stage in dbn(f"{line} -o out.npz", status=1).stderr
+    assert not os.path.exists("out.npz")
+
+
+def test_output_to_a_descriptor_is_appended(dbn):
+    Path("all.csv").write_text("kept\n")
+    dbn("predict tuned.npz test.npz -o /dev/stdout >> all.csv")
+    assert Path("all.csv").read_text().startswith("kept\nprediction\n")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

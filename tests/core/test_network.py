@@ -56,7 +56,7 @@ def test_gradients(isa, rng, count, sizes, dropout):
         for layer, units in enumerate(sizes[:-1])
     ]
     learner = core.Backpropagation(core.Network(layers, "softmax"), dropout / 2, dropout, 0, 0.1, 3)
-    total = learner.train(rows(x), labels, count, 0, [0.0], 2)
+    total = learner.train(rows(x), labels, np.ones(count), count, 0, [0.0], 2)
 
     tolerance = 4 * (count + sum(sizes)) * EPSILON
     assert total / count == pytest.approx(loss(layers, x, labels, 0.1, masks), abs=tolerance)
@@ -66,11 +66,33 @@ def test_gradients(isa, rng, count, sizes, dropout):
         np.testing.assert_allclose(gradient, np.vstack(expected[2 * index :][:2]), atol=tolerance)
 
 
+@pytest.mark.parametrize("output", ["linear", "softmax"])
+def test_gradients_of_weighted_rows(isa, rng, output):
+    layers, x, weights = random_layers(rng, (4, 6, 3)), rng.normal(size=(20, 4)), rng.random(20)
+    targets = rng.normal(size=(20, 3)) if output == "linear" else rng.integers(3, size=20)
+
+    def weighted_loss():
+        if output == "softmax":
+            return weights @ -np.log(probabilities(layers, x)[np.arange(20), targets]) / 20
+        predicted = twins.sigmoid(x @ layers[0][0] + layers[0][1]) @ layers[1][0] + layers[1][1]
+        return weights @ ((predicted - targets) ** 2).sum(axis=1) / 2 / 20
+
+    learner = core.Backpropagation(core.Network(layers, output))
+    total = learner.train(rows(x), targets, weights, 20, 0, [0.0], 1)
+    assert total / 20 == pytest.approx(weighted_loss(), abs=100 * EPSILON)
+    expected = twins.finite_differences(weighted_loss, flat(layers))
+    for index in range(2):
+        gradient = np.vstack(expected[2 * index :][:2])
+        np.testing.assert_allclose(learner.mean_gradient(index) * 10, gradient, atol=100 * EPSILON)
+
+
 def test_several_steps_of_adam(isa, rng):
     layers, x = random_layers(rng, (4, 5, 3)), rng.normal(size=(22, 4))
     labels, rates, decay = rng.integers(3, size=22), [0.01, 0.05, 0.03, 0.02], 0.3
     network = core.Network(layers, "softmax")
-    core.Backpropagation(network, weight_decay=decay).train(rows(x), labels, 6, 0, rates, 1)
+    core.Backpropagation(network, weight_decay=decay).train(
+        rows(x), labels, np.ones(22), 6, 0, rates, 1
+    )
 
     arrays = flat(layers)
     first, second, smallest = [0] * 4, [0] * 4, np.inf
@@ -96,6 +118,6 @@ def test_any_number_of_threads_gives_the_same_bits(isa, rng):
     for threads in (1, 2, 3, 16):
         network = core.Network(layers, "softmax")
         learner = core.Backpropagation(network, 0.1, 0.2, 0.01, 0.05)
-        total = learner.train(rows(x), labels, 150, 0, [0.01] * 3, threads)
+        total = learner.train(rows(x), labels, np.ones(400), 150, 0, [0.01] * 3, threads)
         results.add((total, *(array.tobytes() for array in flat(network.parameters()))))
     assert len(results) == 1

@@ -28,7 +28,7 @@ def one_update(parameters, data, **rule):
 
 def test_free_energy_sums_out_the_hidden_units(isa, rng):
     parameters = random_parameters(rng, 6, 5)
-    exact = twins.Enumerated(*parameters)
+    exact = twins.Enumerated.binary(*parameters)
     energies = core.Rbm(*parameters).free_energy(rows(exact.v), 2)
     magnitude = sum(np.abs(array).sum() for array in parameters)
     np.testing.assert_allclose(-energies, np.log(exact.table.sum(1)), atol=8 * EPSILON * magnitude)
@@ -37,7 +37,7 @@ def test_free_energy_sums_out_the_hidden_units(isa, rng):
 @pytest.mark.parametrize("sweeps", [1, 2, 40])
 def test_gibbs_frequencies(isa, rng, sweeps):
     parameters = on_the_grid(random_parameters(rng, 5, 3, 1.5))
-    exact = twins.Enumerated(*parameters)
+    exact = twins.Enumerated.binary(*parameters)
     start = np.repeat(exact.v[[9]], CHAINS, axis=0)
     samples = core.probes.gibbs(core.Rbm(*parameters), rows(start), sweeps, 1, 2)
     counts = np.bincount(twins.state_numbers(samples), minlength=32)
@@ -48,7 +48,7 @@ def test_gibbs_frequencies(isa, rng, sweeps):
 @pytest.mark.parametrize("count", [30_000, 200_000])  # the packed gradient, and BLAS's
 def test_the_update_has_the_expectation_of_cd_k(isa, rng, sweeps, count):
     parameters = on_the_grid(random_parameters(rng, 4, 3, 1.5))
-    exact = twins.Enumerated(*parameters)
+    exact = twins.Enumerated.binary(*parameters)
     data, distribution = sample_data(rng, exact, count)
     changes = one_update(parameters, data, gibbs_steps=sweeps)
     phases = exact.statistics(distribution), exact.statistics(exact.after(distribution, sweeps))
@@ -59,9 +59,9 @@ def test_the_update_has_the_expectation_of_cd_k(isa, rng, sweeps, count):
 
 def test_a_long_chain_follows_the_likelihood_gradient(isa, rng):
     parameters = [p.astype(np.float64) for p in on_the_grid(random_parameters(rng, 4, 3))]
-    data, distribution = sample_data(rng, twins.Enumerated(*parameters), CHAINS)
+    data, distribution = sample_data(rng, twins.Enumerated.binary(*parameters), CHAINS)
     gradients = twins.finite_differences(
-        lambda: twins.Enumerated(*parameters).log_likelihood(distribution), parameters
+        lambda: twins.Enumerated.binary(*parameters).log_likelihood(distribution), parameters
     )
     for change, gradient in zip(
         one_update(parameters, data, gibbs_steps=50), gradients, strict=True

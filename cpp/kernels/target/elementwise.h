@@ -33,11 +33,12 @@ void from_bytes(const std::uint8_t* bytes, int count, float scale, float offset,
   for (int i = 0; i < count; ++i) out[i] = bytes[i] * scale + offset;
 }
 
-// out = 1 / (1 + exp(-(drive + bias))). `out` may be `drive`.
+// out = 1 / (1 + exp(-(drive + bias))). `out` may be `drive`, and `bias` null.
 void sigmoid(Tile drive, const float* bias, Tile out) {
   for (int row = 0; row < drive.rows; ++row) {
     for_each_vector(drive.columns, [&](int column, auto access) {
-      const Floats x = access.read(row_of(drive, row) + column) + access.read(bias + column);
+      Floats x = access.read(row_of(drive, row) + column);
+      if (bias) x += access.read(bias + column);
       access.write(row_of(out, row) + column, 1.0f / (1.0f + exponential(-x)));
     });
   }
@@ -56,6 +57,22 @@ double softplus_sum(const float* values, int count) {
   double total = 0;
   for (double sum : sums) total += sum;
   return total;
+}
+
+// Turns x into exp(x) / sum exp(x), in place, and returns the logarithm of that sum.
+double softmax(float* values, int count) {
+  float largest = values[0];
+#pragma omp simd reduction(max : largest)
+  for (int i = 0; i < count; ++i) largest = values[i] > largest ? values[i] : largest;
+  for_each_vector(count, [&](int column, auto access) {
+    access.write(values + column, exponential(access.read(values + column) - largest));
+  });
+  double total = 0;
+#pragma omp simd reduction(+ : total)
+  for (int i = 0; i < count; ++i) total += values[i];
+  const float share = float(1 / total);
+  for (int i = 0; i < count; ++i) values[i] *= share;
+  return largest + __builtin_log(total);
 }
 
 // Carries a gradient back through dropout and the sigmoid. A kept activation is a = s / keep, whose

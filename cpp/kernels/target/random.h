@@ -1,11 +1,11 @@
 // Random draws from Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
 //
 // The key is (seed, layer) and the counter is (8 * panel + call, row, step, purpose): eight calls
-// make the 32 words of one row of a panel. Each unit takes 16 of those bits, in packed order, so
-// the probability of a draw is off by at most 2^-17.
+// make the 32 words of one row of a panel. A binary unit takes 16 of those bits, in packed order,
+// so the probability of a draw is off by at most 2^-17.
 #pragma once
 
-#include "kernels/target/simd.h"
+#include "kernels/target/elementwise.h"
 
 namespace dbn {
 namespace {
@@ -76,6 +76,41 @@ void dropout(Tile values, float keep, Noise noise, int first_row, int panel) {
     float* x = row_of(values, row) + column;
     store(x, u < keep ? load(x) * scale : Floats{});
   });
+}
+
+// Uniforms (k + 1/2) / 2^23. A panel takes the words of two.
+void uniforms(Noise noise, int row, int panels, float* out) {
+  std::uint32_t words[kPackedWords];
+  for (int half = 0; half < 2 * panels; ++half, out += kPackedWords) {
+    random_words(noise, row, half, words);
+    for (int i = 0; i < kPackedWords; i += kLanes) {
+      const Ints k = (Ints)(load<Words>(words + i) >> 9);
+      store(out + i, __builtin_convertvector(k, Floats) * 0x1p-23f + 0x1p-24f);
+    }
+  }
+}
+
+// Box and Muller: for uniform u and t, sqrt(-2 log u) times the cosine and the sine of 2 pi t are
+// two independent standard normals.
+void normals(Noise noise, int row, int panels, float* out) {
+  uniforms(noise, row, panels, out);
+  for (float* panel = out; panel < out + panels * kPanel; panel += kPanel) {
+    for (int i = 0; i < kPackedWords; i += kLanes) {
+      const Ints u = load<Ints>(panel + i);
+      const Floats mantissa = (Floats)((u & 0x7FFFFF) | 0x3F800000);
+      const Floats exponent = __builtin_convertvector((u >> 23) - 127, Floats);
+      const Floats log_u = exponent * 0.693147181f + log_one_plus(mantissa - 1.0f);
+      const Floats radius = square_root(log_u < 0 ? -2.0f * log_u : Floats{});
+      // Taylor's series for a quarter of the angle, which is then doubled twice.
+      const Floats x = (load(panel + i + kPackedWords) - 0.5f) * 1.57079633f, q = x * x;
+      const Floats sine = x * (1 + q * (-1 / 6.0f + q * (1 / 120.0f - q * (1 / 5040.0f))));
+      const Floats cosine =
+          1 + q * (-0.5f + q * (1 / 24.0f + q * (q * (1 / 40320.0f) - 1 / 720.0f)));
+      const Floats sine2 = 2 * sine * cosine, cosine2 = 1 - 2 * sine * sine;
+      store(panel + i, radius * (1 - 2 * sine2 * sine2));
+      store(panel + i + kPackedWords, radius * 2 * sine2 * cosine2);
+    }
+  }
 }
 
 }  // namespace

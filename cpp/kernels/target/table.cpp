@@ -2,6 +2,7 @@
 #include "kernels/target/bits.h"
 #include "kernels/target/elementwise.h"
 #include "kernels/target/packed.h"
+#include "kernels/target/panel.h"
 #include "kernels/target/random.h"
 #include "kernels/target/steps.h"
 
@@ -14,12 +15,15 @@ extern constexpr Kernels DBN_TABLE = [] {
   table.from_bytes = from_bytes;
   table.sigmoid = sigmoid;
   table.softplus_sum = softplus_sum;
+  table.softmax = softmax;
   table.sigmoid_backward = sigmoid_backward;
   table.add_column_sums = add_column_sums;
   table.largest_magnitude = largest_magnitude;
   table.random_words = random_words;
   table.draw_bits = draw_bits;
   table.dropout = dropout;
+  table.uniforms = uniforms;
+  table.normals = normals;
   table.list_bits = list_bits;
   table.transpose_bits = transpose_bits;
   table.add_bit_counts = add_bit_counts;
@@ -27,6 +31,10 @@ extern constexpr Kernels DBN_TABLE = [] {
   table.pack = pack;
   table.transpose_packed = transpose_packed;
   table.sum_listed_rows = sum_listed_rows;
+  table.transpose = transpose;
+  table.row_dots = row_dots;
+  table.add_weighted_rows = add_weighted_rows;
+  table.subtract_outer_products = subtract_outer_products;
   table.momentum_step = momentum_step;
   table.adam_step = adam_step;
   return table;

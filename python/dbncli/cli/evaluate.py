@@ -12,29 +12,27 @@ _LARGEST_SHOWN_CONFUSION = 30
 @click.command("evaluate")
 @options.model
 @options.data
-@options.labels
+@options.reading
 @options.as_json
 @options.threads
 @options.quiet
-def command(
-    model_path: str, data_path: str, labels: str | None, as_json: bool, threads: int, quiet: bool
-) -> None:
+def command(model_path: str, data_path: str, as_json: bool, threads: int, **given: Any) -> None:
     """Measure a model on some data, beside trivial baselines.
 
     \b
     Example:
       dbn evaluate classifier.npz test.npz --json
     """
-    from dbncli.data.read import read_dataset
+    from dbncli.cli.inputs import open_inputs
     from dbncli.evaluation import evaluate
-    from dbncli.model_file import load_model
 
-    options.check_one_standard_input(model_path, data_path, labels)
-    data = read_dataset(data_path, labels)
-    model = load_model(model_path)
-    if model.network and data.labels is None and not quiet:
-        say(f"{data.name} has no labels, so predictions are not judged. See --labels.")
-    report = evaluate(model, data, threads)
+    model, data, rows = open_inputs(model_path, data_path, given)
+    report = evaluate(model, data, rows, threads)
+    if model.network and not given["quiet"]:
+        if "unlabelled_rows" not in report:
+            say(f"{data.name} has no labels, so predictions are not judged (see --target).")
+        elif report["unlabelled_rows"]:
+            say(f"{report['unlabelled_rows']:,} rows without a label are not judged.")
     if as_json:
         show_json(report)
     else:
@@ -50,6 +48,12 @@ def _sections(report: dict[str, Any]) -> Iterator[str]:
             ["accuracy", percent(report["accuracy"]), percent(report["baseline_accuracy"])],
             ["error rate", percent(report["error_rate"]), percent(1 - report["baseline_accuracy"])],
             ["balanced accuracy", percent(report["balanced_accuracy"]), ""],
+        ]
+    for name, each in report.get("per_target", {}).items():
+        lines += [
+            [f"{name}: RMSE", number(each["rmse"]), number(each["baseline_rmse"])],
+            [f"{name}: MAE", number(each["mae"]), number(each["baseline_mae"])],
+            [f"{name}: R\u00b2", number(each["r2"]), ""],
         ]
     lines += [
         ["reconstruction cross-entropy", number(report["reconstruction_cross_entropy"]), ""],

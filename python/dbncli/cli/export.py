@@ -15,15 +15,15 @@ from dbncli.errors import InputError
 def command(model_path: str, output: str, quiet: bool) -> None:
     """Write a model for other programs to run.
 
-    The export takes raw rows: the scaling is part of it.
+    The export takes raw rows: the encoding is part of it.
 
     \b
     Example:
       dbn export classifier.npz -o classifier.onnx
     """
+    from dbncli.export.onnx_model import to_onnx
     from dbncli.files import check_output, open_output
     from dbncli.model_file import load_model
-    from dbncli.onnx_export import to_onnx
 
     if output == "-" and sys.stdout.isatty():
         raise InputError("An export is not text: pipe it somewhere, or give -o a file.")

@@ -15,7 +15,7 @@ _DEFAULT_OUTPUT = "finetuned.npz"
 @training_options(_DEFAULT_OUTPUT)
 @options.settings(FinetuneSettings)
 def command(model_path: str, data_path: str, **given: Any) -> None:
-    """Teach a pretrained stack to predict labels, by backpropagation.
+    """Teach a pretrained stack to predict classes or quantities, by backpropagation.
 
     The weights of the epoch that does best on the held-out rows are kept.
 
@@ -23,14 +23,12 @@ def command(model_path: str, data_path: str, **given: Any) -> None:
     Example:
       dbn finetune model.npz train.npz -o classifier.npz
     """
-    from dbncli.data.read import read_dataset
     from dbncli.model_file import load_model
     from dbncli.training.finetune import Finetuning
 
     settings = FinetuneSettings(**options.given(FinetuneSettings, given))
     training = TrainingCommand(given, _DEFAULT_OUTPUT)
     training.check_files(data_path, model_path)
-    # The data first: in a pipeline, its faults then show while the model is still being made.
-    data, validation = read_dataset(data_path, given["labels"]), training.validation()
     model = load_model(model_path)
+    data, validation = training.read(data_path, model)
     training.run(Finetuning(model, data, settings, validation, training.run_settings))

@@ -29,12 +29,15 @@ def command(model_path: str, as_json: bool) -> None:
         return
     layers = " - ".join(map(str, summary["layers"]))
     sections = [f"Layers: {layers}\nInput: {printable(model.encoding.describe())}"]
+    if left_out := model.encoding.describe_left_out():
+        sections[0] += "\n" + printable(left_out)
     sections.append(_parameters("layer", summary["stack"]))
     if pretraining := summary["pretraining"]:
         sections += _run("Pretrained", pretraining)
     if finetuning := summary["finetuning"]:
         sections += _run("Fine-tuned", finetuning)
-        sections.append("Classes: " + printable(", ".join(map(str, finetuning["classes"]))))
+        title, key = ("Classes", "classes") if "classes" in finetuning else ("Targets", "names")
+        sections.append(f"{title}: " + printable(", ".join(map(str, finetuning[key]))))
         sections.append(_parameters("network", finetuning["network"]))
     click.echo("\n\n".join(sections))
 

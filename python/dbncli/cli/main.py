@@ -84,8 +84,14 @@ def main() -> None:
         dbn(prog_name="dbn")
     except InputError as error:
         _fail(str(error), 2)
-    except (RunError, OSError) as error:
+    except RunError as error:
         _fail(str(error), 1)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        _fail(
+            f"{error.filename or 'Cannot write a log or result'}: {error.strerror or error}.",
+            1,
+        )
     except MemoryError:
         _fail("Out of memory.", 1)
 

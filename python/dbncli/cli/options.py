@@ -29,7 +29,6 @@ def _threads_or_default(_: click.Context, __: click.Parameter, given: int | None
 
 model = click.argument("model_path", metavar="MODEL")
 data = click.argument("data_path", metavar="DATA")
-labels = click.option("--labels", metavar="FILE", help="Labels in a file of their own.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress or notes.")
 threads = click.option(
@@ -39,6 +38,29 @@ threads = click.option(
     callback=_threads_or_default,
     help="Threads to use; never changes the result.  [default: this job's cores]",
 )
+reading = combine(
+    click.option("--target", metavar="COLUMNS", help="The label column, by name or number from 1."),
+    click.option("--labels", metavar="FILE", help="Labels in a file of their own."),
+    click.option("--ignore", metavar="COLUMNS", help="Columns to leave out, with commas between."),
+    click.option(
+        "--transpose/--no-transpose", default=None, help="The file's examples are its columns."
+    ),
+    click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether a row names the columns.  [default: found]",
+    ),
+    click.option(
+        "--decimal",
+        type=click.Choice([".", ","]),
+        metavar="MARK",
+        help="A point or a comma.  [default: found]",
+    ),
+    click.option(
+        "--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or Windows-1252."
+    ),
+)
+keep = click.option("--keep", metavar="COLUMNS", help="Columns to copy into the result.")
 row_output = click.option(
     "-o",
     "--output",
@@ -81,6 +103,8 @@ def _option(name: str, default: Any, spec: Spec, per_layer: bool) -> Callable[[F
     item: click.ParamType[Any]
     if spec.choices:
         item, metavar = click.Choice(spec.choices, case_sensitive=False), "|".join(spec.choices)
+    elif spec.kind is str:
+        return click.option(flag(name), metavar="COLUMNS", help=spec.help)
     else:
         item, metavar = (click.INT, "N") if spec.kind is int else (click.FLOAT, "X")
     return click.option(

@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from dbncli.cli import options
@@ -8,27 +10,20 @@ from dbncli.cli import options
 @options.data
 @options.row_output
 @click.option("--proba", is_flag=True, help="Add a column p_CLASS for each class.")
-@options.labels
+@options.keep
+@options.reading
 @options.threads
 @options.quiet
-def command(
-    model_path: str,
-    data_path: str,
-    output: str,
-    proba: bool,
-    labels: str | None,
-    threads: int,
-    quiet: bool,
-) -> None:
+def command(model_path: str, data_path: str, proba: bool, threads: int, **given: Any) -> None:
     """Write a fine-tuned model's prediction for each row.
 
     \b
     Example:
       dbn predict classifier.npz test.npz --proba -o predictions.csv
     """
-    from dbncli.cli.rows import open_row_command
+    from dbncli.cli.inputs import open_inputs
     from dbncli.inference import predict
     from dbncli.results import write_results
 
-    model, data = open_row_command(model_path, data_path, labels, output)
-    write_results(predict(model, data, proba, threads), len(data), data.labels, output, threads)
+    model, data, rows = open_inputs(model_path, data_path, given)
+    write_results(predict(model, rows, proba, threads), data, given["output"], threads)

@@ -4,7 +4,7 @@ import click
 
 from dbncli.cli import options
 from dbncli.cli.training import TrainingCommand, training_options
-from dbncli.settings import Architecture, LayerSettings, per_layer
+from dbncli.settings import Architecture, EncodingSettings, LayerSettings, per_layer
 
 _DEFAULT_OUTPUT = "model.npz"
 
@@ -18,6 +18,7 @@ _DEFAULT_OUTPUT = "model.npz"
     help="The number of input columns (or auto), then each hidden layer's size.",
 )
 @training_options(_DEFAULT_OUTPUT)
+@options.settings(EncodingSettings)
 @options.settings(LayerSettings, per_layer=True)
 def command(data_path: str, layers: str, **given: Any) -> None:
     """Train a stack of RBMs, one layer at a time, without labels.
@@ -26,16 +27,20 @@ def command(data_path: str, layers: str, **given: Any) -> None:
 
     \b
     Example:
+      dbn pretrain houses.csv --target price --layers auto,128,64 -o model.npz
       dbn pretrain train.npz --layers auto,500,200 --epochs 20,10 -o model.npz
     """
-    from dbncli.data.read import read_dataset
+    from dbncli.data.read import check_orientation
     from dbncli.training.pretrain import Pretraining
 
     architecture = Architecture.parse(layers)
     settings = per_layer(options.given(LayerSettings, given), len(architecture.hidden))
     training = TrainingCommand(given, _DEFAULT_OUTPUT)
     training.check_files(data_path)
-    data = read_dataset(data_path, given["labels"])
+    data, validation = training.read(data_path)
+    if given["transpose"] is None and architecture.inputs != data.width:
+        check_orientation(data)
+    columns = EncodingSettings(**options.given(EncodingSettings, given))
     training.run(
-        Pretraining(data, architecture, settings, training.validation(), training.run_settings)
+        Pretraining(data, architecture, columns, settings, validation, training.run_settings)
     )

@@ -19,6 +19,7 @@ _SHOWN = {
     "free_energy_gap": "free-energy gap",
     "loss": "loss",
     "validation_loss": "validation loss",
+    "validation_rmse": "validation RMSE",
     "validation_error_rate": "validation error",
 }
 _SHOWN_IF_ANY = {"dead_units": "dead units", "saturated_units": "saturated units"}
@@ -59,7 +60,11 @@ class Progress(Observer):
             )
             timing = {"rows": len(plan.rows), "seconds": seconds}
             print(json.dumps({**stage, "epoch": epoch, **figures, **timing}), file=self._log)
-        shown = [f"{_SHOWN[key]} {number(v)}" for key, v in figures.items() if key in _SHOWN and v]
+        shown = [
+            f"{_SHOWN[key]} {number(v)}"
+            for key, v in figures.items()
+            if key in _SHOWN and v is not None
+        ]
         shown += [
             f"{figures[key]} {name}" for key, name in _SHOWN_IF_ANY.items() if figures.get(key)
         ]

@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,7 +15,8 @@ from dbncli.errors import InputError
 from dbncli.settings import RunSettings
 
 if TYPE_CHECKING:
-    from dbncli.model import Recipe
+    from dbncli.data.dataset import Dataset
+    from dbncli.model import Model, Recipe
     from dbncli.training.job import Job
     from dbncli.training.split import Validation
 
@@ -28,11 +29,14 @@ def training_options(default_output: str) -> Callable[[options.F], options.F]:
             metavar="FILE",
             help=f"The model to write; - for standard output.  [default: {default_output}]",
         ),
-        options.labels,
+        options.reading,
         click.option(
             "--validation",
             metavar="FILE|FRACTION",
             help="Rows to hold out; 0 for none.  [default: a tenth, at most 3,000 rows]",
+        ),
+        click.option(
+            "--validation-labels", metavar="FILE", help="As --labels, for a --validation file."
         ),
         options.settings(RunSettings),
         options.threads,
@@ -58,7 +62,14 @@ class TrainingCommand:
     def check_files(self, data_path: str, model_path: str | None = None) -> None:
         from dbncli.files import check_output
 
-        data_files = [data_path, self.given["labels"], self._validation_file()]
+        data_files = [
+            data_path,
+            self._validation_file(),
+            self.given["labels"],
+            self.given["validation_labels"],
+        ]
+        if self.given["validation_labels"] and not self._validation_file():
+            raise InputError("--validation-labels needs a file in --validation.")
         options.check_one_standard_input(model_path, *data_files)
         if self.output == "-" and sys.stdout.isatty():
             raise InputError("A model is not text: pipe it somewhere, or give -o a file.")
@@ -69,15 +80,26 @@ class TrainingCommand:
             others = [None if self.output == "-" else self.output, model_path, *data_files]
             check_output(log, others)
 
-    def validation(self) -> "Validation":
+    def read(self, data_path: str, model: "Model | None" = None) -> "tuple[Dataset, Validation]":
+        from dbncli.cli.inputs import read_options
         from dbncli.data.read import read_dataset
 
-        if file := self._validation_file():
-            return read_dataset(file)
-        return None if self.given["validation"] is None else float(self.given["validation"])
+        reading = read_options(self.given, model)
+        data = read_dataset(data_path, reading)
+        if (file := self._validation_file()) is not None:
+            return data, read_dataset(
+                file,
+                replace(
+                    reading,
+                    labels=self.given["validation_labels"],
+                    expected_names=tuple(data.names or ()),
+                ),
+            )
+        return data, None if self.given["validation"] is None else float(self.given["validation"])
 
     def run(self, job: "Job") -> None:
         from dbncli.cli.progress import Progress
+        from dbncli.files import open_log
         from dbncli.model_file import save_model
 
         if self.output != "-" and os.path.isfile(self.output):
@@ -92,9 +114,7 @@ class TrainingCommand:
                     f"Give -o another name, or -o {self.output} to replace it."
                 )
         with contextlib.ExitStack() as stack:
-            log = None
-            if path := self.given["log"]:
-                log = sys.stdout if path == "-" else stack.enter_context(open(path, "w", 1))
+            log = stack.enter_context(open_log(self.given["log"])) if self.given["log"] else None
             progress = stack.enter_context(contextlib.closing(Progress(self.given["quiet"], log)))
             save_model(job.run(self.given["threads"], progress), self.output)
             if self.output != "-":

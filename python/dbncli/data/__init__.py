@@ -1,1 +1,1 @@
-"""Reading data files, and encoding their columns as visible units."""
+"""Reading data files into one dataset type."""

@@ -1,22 +1,16 @@
 """Encoded rows, as the core reads them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats, RowNumbers
+from dbncli.data.matrices import Matrix, blocks, fingerprint
 from dbncli.native import core
 
-_CELLS_PER_BLOCK = 1 << 21
-_BLOCK_MULTIPLE = 240  # the height of the core's products (cpp/network/network.cpp)
-
-
-def blocks(rows: int, width: int, threads: int = 1) -> Iterator[slice]:
-    """Cut rows into blocks small enough that nothing as large as the data is ever made."""
-    size = max(2 * threads, _CELLS_PER_BLOCK // width // _BLOCK_MULTIPLE) * _BLOCK_MULTIPLE
-    for start in range(0, rows, size):
-        yield slice(start, min(start + size, rows))
+MEMORY_BUDGET = 256 << 20  # bytes, for rows that could be made again or kept on disk
 
 
 def whole(values: Floats) -> core.Rows:
@@ -25,29 +19,43 @@ def whole(values: Floats) -> core.Rows:
 
 @dataclass(frozen=True)
 class RowStore:
-    """Rows of unit values, each being stored * scale + offset: bytes stay bytes."""
+    """Rows of unit values, each being stored * scale + offset: bytes stay bytes.
 
-    stored: Array
+    Rows that would take much more room than their source, such as sparse ones, are not stored but
+    made by a function whenever they are wanted.
+    """
+
+    stored: Array | Callable[[RowNumbers | slice], Floats]
+    count: int
+    units: int
     scale: float = 1
     offset: float = 0
+    sources: Sequence[Matrix] = ()  # the columns that they come from
+    notes: Sequence[str] = ()  # what the user should know of their encoding
 
     def __len__(self) -> int:
-        return len(self.stored)
+        return self.count
 
-    @property
-    def units(self) -> int:
-        return int(self.stored.shape[1])
+    @cached_property
+    def fingerprint(self) -> str:
+        """Identifies the inputs by content, whatever file, order or number type they came in."""
+        return fingerprint(*self.sources)
 
     def take(self, rows: RowNumbers | slice) -> core.Rows:
+        if callable(self.stored):
+            return whole(self.stored(rows))
         numbers = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
         return core.Rows(self.stored, numbers, self.scale, self.offset)
 
     def values(self, rows: RowNumbers | slice) -> Floats:
-        return np.asarray(self.stored[rows] * np.float32(self.scale) + np.float32(self.offset))
+        return np.asarray(self._stored(rows) * np.float32(self.scale) + np.float32(self.offset))
 
     def mean(self, rows: RowNumbers) -> Array:
         total = sum(
-            self.stored[rows[block]].sum(axis=0, dtype=np.float64)
+            self._stored(rows[block]).sum(axis=0, dtype=np.float64)
             for block in blocks(len(rows), self.units)
         )
         return np.asarray(total / len(rows) * self.scale + self.offset)
+
+    def _stored(self, rows: RowNumbers | slice) -> Array:
+        return self.stored(rows) if callable(self.stored) else self.stored[rows]

@@ -4,22 +4,22 @@ import itertools
 import math
 from dataclasses import asdict, replace
 
-import msgspec
 import numpy as np
 
 from dbncli.arrays import Array, RowNumbers
-from dbncli.data.dataset import Dataset, fingerprint
-from dbncli.data.labels import UNSEEN, class_numbers, find_classes
-from dbncli.data.rows import blocks
+from dbncli.data.dataset import Dataset
+from dbncli.data.matrices import blocks, fingerprint
+from dbncli.encoding.layout import Targets
 from dbncli.errors import InputError
 from dbncli.machine import require_memory
-from dbncli.model import Classifier, Dense, Figures, Model
+from dbncli.model import Dense, Figures, Model, Predictor
 from dbncli.native import core
 from dbncli.settings import FinetuneSettings, RunSettings
+from dbncli.tasks import Classes, fit_task, require_labels
 from dbncli.training import defaults
-from dbncli.training.job import Job
+from dbncli.training.job import Job, json_fingerprint
 from dbncli.training.loop import Observer, run_stage
-from dbncli.training.split import Validation
+from dbncli.training.split import Validation, split_rows
 
 
 class Finetuning(Job):
@@ -31,38 +31,61 @@ class Finetuning(Job):
         validation: Validation,
         run: RunSettings,
     ) -> None:
-        super().__init__(data, model.encoding, validation, run)
-        self.model = model
-        labels, held_out = _labels_of(data), _labels_of(self.split.validation_data)
-        self.classes = find_classes(labels, data.name)
-        self.targets = class_numbers(labels, self.classes)
-        self.validation_targets = class_numbers(held_out, self.classes)[self.split.validation]
-        if len(self.validation_targets) and np.all(self.validation_targets == UNSEEN):
-            name = self.split.validation_data.name
-            raise InputError(f"None of the labels of {name} occurs in {data.name}.")
-        self.settings = defaults.for_finetuning(settings, len(self.split.training), model.sizes)
+        self.model, data = model, model.with_targets(data)
+        self.task = task = fit_task(data, settings.task)
+        self.targets = task.targets(data)
+        labelled = np.flatnonzero(task.labelled(self.targets))
+        if validation is None and len(labelled) < defaults.FEWEST_ROWS_TO_VALIDATE:
+            validation = 0.0
+        split = split_rows(
+            data, labelled, self.targets if isinstance(task, Classes) else None, validation
+        )
+        self.validation_targets = self.targets
+        if isinstance(validation, Dataset):
+            held_out = Targets.of(data).mark(validation)
+            require_labels(held_out, "--validation-labels")
+            self.validation_targets = task.targets(held_out)
+            usable = task.scorable(self.validation_targets)
+            if not usable.any():
+                raise InputError(f"{held_out.name} has no labels like those of {data.name}.")
+            split = replace(split, validation_data=held_out, validation=np.flatnonzero(usable))
+        super().__init__(data, model.encoding, split, run)
+        self.unlabelled = len(data) - len(labelled)
+
+        self.settings = defaults.for_finetuning(settings, len(split.training), model, task)
+        self.class_weights = np.ones(task.outputs)
+        if self.settings.class_weight == "balanced":
+            self.class_weights = len(labelled) / task.outputs / np.bincount(self.targets[labelled])
         self.plan = self._plan(None, self.settings)
-        self.sizes = [*model.sizes, len(self.classes)]
+        self.sizes = [*model.sizes, task.outputs]
         self.weights = sum(below * above for below, above in itertools.pairwise(self.sizes))
         require_memory(
             28 * self.weights + 8 * self.plan.batch_size * sum(self.sizes), "Fine-tuning"
         )
-        description = np.frombuffer(msgspec.json.encode([model.encoding, model.record]), np.uint8)
-        parameters = (array for layer in model.stack for array in vars(layer).values())
+        parameters = [array for layer in model.stack for array in layer.arrays().values()]
         self.recipe = self._recipe(
             asdict(self.settings),
-            model=fingerprint(description, *parameters),
-            labels=fingerprint(np.array(self.classes), self.targets, self.validation_targets),
+            model=fingerprint(*parameters),
+            pretraining=json_fingerprint(model.record),
+            task=json_fingerprint([task, Targets.of(data)]),
+            labels=fingerprint(self.targets, self.validation_targets),
         )
 
     def run(self, threads: int, observer: Observer) -> Model:
-        observer.note(f"Classifying into {len(self.classes):,} classes; {self._describe_split()}.")
-        learner = _NetworkLearner(self, core.Network(self._initial_layers(), "softmax"))
+        skipped = f", {self.unlabelled:,} skipped for having no label" if self.unlabelled else ""
+        observer.note(f"{self.task.describe()}; {self._describe_split()}{skipped}.")
+        for note in self.rows.notes:
+            observer.note(note)
+        learner = _NetworkLearner(self, core.Network(self._initial_layers(), self.task.output))
         history = run_stage(learner, self.plan, threads, observer)
         if learner.best_epoch is not None:
             observer.note(f"Keeping epoch {learner.best_epoch}, the best on the held-out rows.")
         record = self._record(history, learner.best_epoch)
-        return replace(self.model, network=Classifier(learner.result(), self.classes, record))
+        network = Predictor(learner.result(), self.task, Targets.of(self.data), record)
+        return replace(self.model, network=network)
+
+    def row_weights(self, targets: Array) -> Array:
+        return self.class_weights[targets] if targets.ndim == 1 else np.ones(len(targets))
 
     def _initial_layers(self) -> list[Dense]:
         generator = self.plan.generator(0)
@@ -76,16 +99,13 @@ class Finetuning(Job):
                 weight *= 4 * math.sqrt(2 / (inputs + outputs))
                 layers.append((weight, -(means[:, None] * weight).sum(axis=0).astype(np.float32)))
                 means = np.full(outputs, 0.5)
-        # The new layer starts out predicting each class's frequency.
+        # The new layer starts out predicting each class's frequency, or each target's mean.
         weight = 0.01 * generator.standard_normal(self.sizes[-2:], np.float32)
-        shares = np.bincount(self.targets) / len(self.targets)
-        return [*layers, (weight, np.log(shares).astype(np.float32))]
-
-
-def _labels_of(data: Dataset) -> Array:
-    if data.labels is None:
-        raise InputError(f"{data.name} has no labels: add an array y to it, or give --labels FILE.")
-    return data.labels
+        bias = np.zeros(self.task.outputs, np.float32)
+        if isinstance(self.task, Classes):
+            shares = np.bincount(self.targets[self.split.training]) * self.class_weights
+            bias += np.log(shares / shares.sum())
+        return [*layers, (weight, bias)]
 
 
 class _NetworkLearner:
@@ -95,31 +115,46 @@ class _NetworkLearner:
             network,
             input_dropout=job.settings.input_dropout or 0,
             dropout=job.settings.dropout or 0,
-            weight_decay=job.settings.weight_decay,
+            weight_decay=job.settings.weight_decay or 0,
             label_smoothing=job.settings.label_smoothing or 0,
             seed=job.seed,
         )
         self._loss = 0.0
+        self._losses: list[float] = []  # of each epoch
         self._best: tuple[float, list[Dense]] | None = None
         self.best_epoch: int | None = None
+        self.inputs = job.rows.units
         # Three products of floats, each costing several of binary states.
         self.work_per_update = float(12 * job.weights * (job.plan.batch_size + 10))
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
         job = self._job
+        targets, batch_size = job.targets[rows], job.plan.batch_size
         self._loss += self._rule.train(
-            job.rows.take(rows), job.targets[rows], job.plan.batch_size, first_step, rates, threads
+            job.rows.take(rows),
+            targets,
+            job.row_weights(targets),
+            batch_size,
+            first_step,
+            rates,
+            threads,
         )
 
     def healthy(self) -> bool:
         return math.isfinite(self._loss)
 
+    def wrecked(self, threads: int) -> bool:
+        task = self._job.task
+        trivial = math.log(task.outputs) if isinstance(task, Classes) else task.outputs / 2
+        return self._losses[(self.best_epoch or 0) - 1] > 3 * trivial
+
     def measure(self, epoch: int, threads: int) -> Figures:
-        figures: Figures = {"loss": self._loss / len(self._job.split.training)}
+        self._losses.append(self._loss / len(self._job.split.training))
+        figures: Figures = {"loss": self._losses[-1]}
         self._loss = 0.0
-        if len(self._job.validation_targets):
-            loss, error_rate = self._validate(threads)
-            figures |= {"validation_loss": loss, "validation_error_rate": error_rate}
+        if len(self._job.split.validation):
+            loss, others = self._validate(threads)
+            figures |= {"validation_loss": loss, **others}
             if self._best is None or loss < self._best[0]:
                 self._best, self.best_epoch = (loss, self._network.parameters()), epoch
         return figures
@@ -127,16 +162,13 @@ class _NetworkLearner:
     def result(self) -> list[Dense]:
         return self._best[1] if self._best else self._network.parameters()
 
-    def _validate(self, threads: int) -> tuple[float, float]:
-        """The training loss on the labels that training saw, and the share of errors."""
-        job = self._job
-        targets, smoothing = job.validation_targets, job.settings.label_smoothing or 0
-        losses, correct = np.empty(len(targets)), np.empty(len(targets), bool)
-        for block in blocks(len(targets), len(job.classes), threads):
-            rows = job.validation_rows.take(job.split.validation[block])
-            probabilities = self._network.predict(rows, threads)
-            surprise = -np.log(probabilities + 1e-37)
-            of_label = surprise[np.arange(len(surprise)), targets[block]]
-            losses[block] = (1 - smoothing) * of_label + smoothing * surprise.mean(axis=1)
-            correct[block] = probabilities.argmax(axis=1) == targets[block]
-        return float(losses[targets != UNSEEN].mean()), float(1 - correct.mean())
+    def _validate(self, threads: int) -> tuple[float, Figures]:
+        """The loss that training minimises, without dropout, and the task's own figure."""
+        job, held_out = self._job, self._job.split.validation
+        targets, smoothing = job.validation_targets[held_out], job.settings.label_smoothing or 0
+        losses, errors = np.empty((2, len(targets)))
+        for block in blocks(len(targets), max(job.sizes[0], job.sizes[-1]), threads):
+            output = self._network.predict(job.validation_rows.take(held_out[block]), threads)
+            losses[block], errors[block] = job.task.losses(output, targets[block], smoothing)
+        loss = float(np.mean(losses * job.row_weights(targets)))
+        return loss, job.task.validation_figure(float(errors.mean()))

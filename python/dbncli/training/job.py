@@ -3,14 +3,22 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+import msgspec
+import numpy as np
+
 from dbncli import __version__
-from dbncli.data.dataset import Dataset, fingerprint
-from dbncli.data.encoding import Encoding
+from dbncli.data.dataset import Dataset
+from dbncli.data.matrices import fingerprint
+from dbncli.encoding.encoding import Encoding
 from dbncli.model import Figures, Model, Recipe, Record
 from dbncli.settings import FinetuneSettings, LayerSettings, RunSettings
 from dbncli.training.loop import Observer
 from dbncli.training.plan import Plan
-from dbncli.training.split import Validation, split_rows
+from dbncli.training.split import Split
+
+
+def json_fingerprint(value: Any) -> str:
+    return fingerprint(np.frombuffer(msgspec.json.encode(value), np.uint8))
 
 
 class Job(ABC):
@@ -19,11 +27,16 @@ class Job(ABC):
     recipe: Recipe
 
     def __init__(
-        self, data: Dataset, encoding: Encoding, validation: Validation, run: RunSettings
+        self,
+        data: Dataset,
+        encoding: Encoding,
+        split: Split,
+        run: RunSettings,
+        fitted_here: bool = False,
     ) -> None:
         self.data, self.encoding, self.seed = data, encoding, run.seed
-        self.split = split_rows(data, validation)
-        self.rows = encoding.apply(data)
+        self.split = split
+        self.rows = encoding.apply(data, check_scale=not fitted_here)
         held_out = self.split.validation_data
         self.validation_rows = self.rows if held_out is data else encoding.apply(held_out)
 
@@ -32,8 +45,9 @@ class Job(ABC):
 
     def _recipe(self, settings: dict[str, Any], **inputs: str) -> Recipe:
         inputs |= {
-            "data": self.data.fingerprint,
-            "validation_data": self.split.validation_data.fingerprint,
+            "data": self.rows.fingerprint,
+            "validation_data": self.validation_rows.fingerprint,
+            "encoding": json_fingerprint(self.encoding),
             "split": fingerprint(self.split.validation),
         }
         return Recipe(__version__, inputs, {**settings, "seed": self.seed})

@@ -12,17 +12,22 @@ from dbncli.training.plan import Plan
 # Work is counted in multiplications of one weight by one state.
 _WORK_PER_SLICE = 2e10  # some hundredths of a second, after which signals and progress are served
 _WORK_PER_THREAD = 2e6  # with less in an update, handing it over costs a thread more than it saves
+_CELLS_PER_SLICE = 1 << 24  # of rows that are encoded only when they are wanted
 _HISTORY_LENGTH = 200
 
 
 class Learner(Protocol):
+    inputs: int
     work_per_update: float
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
         """Make one update for each rate, on consecutive batches of the rows."""
 
     def healthy(self) -> bool:
-        """False once training has diverged."""
+        """False once a parameter is no longer finite."""
+
+    def wrecked(self, threads: int) -> bool:
+        """Whether the finished result is finite, but plainly worse than no training at all."""
 
     def measure(self, epoch: int, threads: int) -> Figures:
         """The figures that end an epoch."""
@@ -43,7 +48,12 @@ class Observer:
 def run_stage(learner: Learner, plan: Plan, threads: int, observer: Observer) -> list[Figures]:
     """Train by the plan, and return the figures of evenly spaced epochs, the last among them."""
     threads = max(1, min(threads, int(learner.work_per_update / _WORK_PER_THREAD)))
-    batches_per_slice = math.ceil(_WORK_PER_SLICE / learner.work_per_update)
+    batches_per_slice = math.ceil(
+        min(
+            _WORK_PER_SLICE / learner.work_per_update,
+            _CELLS_PER_SLICE / learner.inputs / plan.batch_size,
+        )
+    )
     history: list[Figures] = []
     observer.stage_started(plan)
     for epoch in range(1, plan.epochs + 1):
@@ -64,6 +74,8 @@ def run_stage(learner: Learner, plan: Plan, threads: int, observer: Observer) ->
             layer = {} if plan.layer is None else {"layer": plan.layer}
             history.append({**layer, "epoch": epoch, **figures})
         observer.epoch_ended(plan, epoch, figures, time.perf_counter() - started)
+    if plan.epochs and learner.wrecked(threads):
+        raise _diverged(plan, plan.epochs)
     return history
 
 

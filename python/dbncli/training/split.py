@@ -23,25 +23,27 @@ class Split:
     validation: RowNumbers  # rows of validation_data
 
 
-def split_rows(data: Dataset, validation: Validation) -> Split:
-    rows = np.arange(len(data))
+def split_rows(
+    data: Dataset, rows: RowNumbers, classes: Array | None, validation: Validation
+) -> Split:
+    """Divide these rows of the data. `classes`, if given, has an entry for every row of it."""
     if isinstance(validation, Dataset):
         return Split(rows, validation, np.arange(len(validation)))
     if validation is None:
-        count = min(math.floor(len(data) * _DEFAULT_FRACTION), _MOST_DEFAULT_ROWS)
+        count = min(math.floor(len(rows) * _DEFAULT_FRACTION), _MOST_DEFAULT_ROWS)
     elif 0 <= validation < 1:
-        count = math.ceil(round(len(data) * validation, 6))
+        count = math.ceil(round(len(rows) * validation, 6))
     else:
         raise InputError(f"--validation {validation:g}: a fraction must be at least 0 and below 1.")
-    by_class = data.labels is not None and data.labels.dtype.kind != "f"
-    strata = data.labels if data.labels is not None and by_class else np.zeros(len(data))
-    held_out = _stratified_choice(strata, count)
+    held_out = _stratified_choice(np.zeros(len(rows)) if classes is None else classes[rows], count)
     return Split(rows[~held_out], data, rows[held_out])
 
 
 def _stratified_choice(labels: Array, count: int) -> Array:
     """Mark up to `count` rows, from each class in proportion, never taking a class's last row."""
-    _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    # Classes are numbered as they first appear, so that their spelling cannot change the choice.
+    _, firsts, classes = np.unique(labels, return_index=True, return_inverse=True)
+    _, classes, sizes = np.unique(firsts[classes], return_inverse=True, return_counts=True)
     shuffled = np.random.default_rng(0).permutation(len(labels))
     grouped = shuffled[np.argsort(classes[shuffled], kind="stable")]
     size = sizes[classes[grouped]]

@@ -1,0 +1,97 @@
+"""One column of a table, whose cells are numbers, words or missing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dbncli.arrays import Array
+from dbncli.errors import InputError
+
+# Cells that mean "missing" anywhere, and those that do so only among numbers. In lower case.
+MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n"})
+MISSING_NUMBER = frozenset({"-", "--", "\u2013", "\u2014", ".", "none", "missing", "n.a."})
+
+NO_WORD = -1
+
+
+@dataclass(frozen=True)
+class Column:
+    numbers: Array  # NaN where the cell is a word or is missing
+    codes: Array | None = None  # each cell's place in `words`, or NO_WORD; None if there are none
+    words: Sequence[str] = ()
+    categorical: bool = False  # its file says that it is, whatever its cells look like
+    written: Callable[[], Array] | None = None  # the cells as the file spells them
+    doubt: tuple[int, str] | None = None  # a row whose number can be read in two ways, and why
+
+    @classmethod
+    def of_words(cls, cells: Array) -> "Column":
+        words, codes = np.unique(cells.astype(str), return_inverse=True)
+        missing = np.array([word.strip().lower() in MISSING for word in words], bool)
+        codes = np.where(missing[codes], NO_WORD, codes)
+        texts = [word.encode(errors="backslashreplace").decode() for word in words.tolist()]
+        return cls(np.full(len(cells), np.nan), codes, texts, categorical=True)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def stray_rows(self) -> Array:
+        """The rows that hold a word which does not stand for a missing number."""
+        if self.codes is None:
+            return np.empty(0, np.int64)
+        real = np.array([word.lower() not in MISSING_NUMBER for word in self.words] + [False])
+        return np.flatnonzero(real[self.codes])
+
+    def is_numeric(self) -> bool:
+        """Whether it is meant to hold numbers, a few stray words notwithstanding."""
+        if self.categorical or self.codes is None:
+            return not self.categorical
+        numbers, strays = self.numbers[~np.isnan(self.numbers)], len(self.stray_rows())
+        if strays <= max(1, len(numbers) / 100):
+            return len(numbers) > strays
+        # A short scale such as 0, 1, 2, 3+ is a set of categories.
+        return len(numbers) > 9 * strays and len(np.unique(numbers)) > 20
+
+    def texts(self) -> tuple[list[str], Array]:
+        """The distinct cells as text, and each row's place among them. A missing cell is ""."""
+        distinct, places = np.unique(self.numbers, return_inverse=True)
+        texts = [number_text(number) for number in distinct.tolist()]
+        if self.codes is not None:
+            places = np.where(self.codes == NO_WORD, places, self.codes + len(texts))
+            texts += self.words
+        used, places = np.unique(places, return_inverse=True)
+        return [texts[place] for place in used], places
+
+    def cells(self) -> Array:
+        """For copying into a result."""
+        if self.written is not None:
+            return self.written()
+        if self.codes is None:
+            return self.numbers
+        texts, places = self.texts()
+        return np.asarray(np.array(texts, object)[places])
+
+    def checked_numbers(self, place: Callable[[int], str], advice: str | None) -> Array:
+        """The numbers. A stray word is refused with this advice; without any, it is missing."""
+        if self.doubt:
+            raise InputError(f"{place(self.doubt[0])}: {self.doubt[1]}")
+        if advice and self.codes is not None and len(strays := self.stray_rows()):
+            more = f" (nor are {len(strays) - 1:,} more cells)" if len(strays) > 1 else ""
+            if strays.tolist() == [0] and place(0).count(", line 1,"):
+                advice = f"If that line is a header, add --header. {advice}"
+            word = self.words[self.codes[strays[0]]][:60]
+            raise InputError(f"{place(strays[0])}: {word!r} is not a number{more}. {advice}")
+        if len(huge := np.flatnonzero(too_large(self.numbers))):
+            raise InputError(f"{place(huge[0])} is {self.numbers[huge[0]]}: not a usable number.")
+        return self.numbers
+
+
+def too_large(values: Array) -> Array:
+    """Infinite, or beyond float32."""
+    return np.asarray(np.abs(values) > np.finfo(np.float32).max)
+
+
+def number_text(number: float) -> str:
+    if number != number:
+        return ""
+    return str(int(number)) if number % 1 == 0 and abs(number) < 2**63 else repr(number)

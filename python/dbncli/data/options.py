@@ -1,0 +1,17 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user says about a data file. None leaves it to the reader."""
+
+    labels: str | None = None
+    target: str | None = None
+    ignore: str | None = None
+    keep: str | None = None
+    transpose: bool | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    # The columns of the model that will take the data: their names, or () if they had none.
+    expected_names: tuple[str, ...] | None = None

@@ -1,0 +1,1 @@
+"""How columns become visible units: fitted once, stored in the model, then applied unchanged."""

@@ -1,0 +1,137 @@
+"""Numbers that become binary units, each on with a probability given by its value."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dbncli.arrays import Array, Floats
+from dbncli.data.dataset import Dataset
+from dbncli.data.matrices import Matrix, dense, is_sparse
+from dbncli.encoding.part import Part
+from dbncli.errors import InputError
+
+_RANGES = ((0, 1), (-1, 1), (0, 255))
+_FEWEST_PIXELS = 50
+_SAMPLED_CELLS = 1 << 20
+
+
+class Pixels(Part, frozen=True):
+    """Columns that share one range: images, or wholly binary data."""
+
+    low: int = 0
+    high: int = 1
+    fill: float = 0  # the mean unit value, which a missing cell gets
+    ink: float = 0  # the mean of the unit values that are not 0
+
+    unit_type = "binary"
+
+    def __post_init__(self) -> None:
+        if (self.low, self.high) not in _RANGES:
+            raise ValueError("unknown range of values")
+
+    @classmethod
+    def fit(cls, columns: list[int], values: Matrix, forced: bool) -> "Pixels | None":
+        """Unless forced, only for two-valued data, or wide data with much mass at the ends."""
+        sample = dense(values[:: max(1, values.shape[0] * len(columns) // _SAMPLED_CELLS)])
+        filled = ~np.isnan(sample)
+        if not filled.any() or not (ends := _range_of(sample[filled])):
+            return None
+        low, high = ends
+        units = np.clip((sample[filled] - float(low)) / (high - low), 0, 1)
+        ink = float(units.sum() / max(1, np.count_nonzero(units)))
+        cells = values.data if is_sparse(values) else values
+        grey = filled & (sample != low) & (sample != high)
+        two_valued = not grey.any() and not (np.any(cells < low) or np.any(cells > high))
+        # Sampling would bury the signal of faint values, and of a few measurements among flags.
+        image = (
+            len(columns) >= _FEWEST_PIXELS
+            and np.mean((units < 0.02) | (units > 0.98)) > 0.3
+            and ink > 0.25
+            and grey.any(axis=0).mean() > 0.25
+        )
+        if not (forced or image or two_valued):
+            return None
+        fill = round(float(units.mean()), 4)
+        return cls(columns=columns, low=low, high=high, fill=fill, ink=round(ink, 4))
+
+    @property
+    def scale(self) -> float:
+        return 1 / (self.high - self.low)
+
+    @property
+    def offset(self) -> float:
+        return -self.low * self.scale
+
+    def read(self, data: Dataset, positions: Sequence[int]) -> Matrix:
+        values = super().read(data, positions)
+        cells = values.data if is_sparse(values) else values
+        if not data.is_table and np.isnan(cells.max(initial=0)):
+            row, column = np.argwhere(np.isnan(values))[0]
+            raise InputError(f"{data.place(row, positions[column])} is nan: not a finite number.")
+        return values
+
+    def encode(self, source: Array) -> Floats:
+        units = np.clip(source * np.float32(self.scale) + np.float32(self.offset), 0, 1)
+        return np.asarray(np.nan_to_num(units, nan=self.fill), np.float32)
+
+    def on_another_scale(self, rows: Array) -> bool:
+        units = (rows[~np.isnan(rows)] - float(self.low)) * self.scale
+        inked = units[units != 0]
+        if np.sum((units < -0.25) | (units > 1.25)) > max(1, len(inked) / 4):
+            return True
+        if self.low == -1:  # is it 0..1?
+            return bool(units.size and units.min() >= 0.5 and np.mean(units < 0.55) > 0.2)
+        # A few rows may be faint by chance, though not a hundred times too faint.
+        least = self.ink / (5 if len(rows) >= 5 else 50)
+        return bool(inked.size and np.minimum(np.abs(inked), 1).mean() < least)
+
+
+def _range_of(cells: Array) -> tuple[int, int] | None:
+    """The usual range that the values span, allowing for the overshoots that resizing leaves."""
+    least, most = np.quantile(cells, [0.0001, 0.9999], method="nearest").tolist()
+    for low, high in _RANGES:
+        slack = (high - low) / 10
+        within = low - slack <= least and most <= high + slack
+        if within and (high == 1 or most > high / 2) and (low == 0 or least < -0.5):
+            return low, high
+    return None
+
+
+class Flags(Part, frozen=True):
+    """Columns with a range each; usually its two ends are their only values."""
+
+    low: list[float]
+    high: list[float]
+    fill: list[float]
+
+    unit_type = "binary"
+
+    def __post_init__(self) -> None:
+        self._require_one_each(self.low, self.high, self.fill)
+        if not np.all(np.less(self.low, self.high)):
+            raise ValueError("an empty range")
+
+    @classmethod
+    def fit(cls, columns: list[int], values: Array, lenient: bool) -> "Flags":
+        low, high = np.nanmin(values, axis=0) * 1.0, np.nanmax(values, axis=0) * 1.0
+        fill = (np.nanmean(values, axis=0, dtype=np.float64) - low) / (high - low)
+        return cls(
+            columns=columns,
+            lenient=lenient,
+            low=low.tolist(),
+            high=high.tolist(),
+            fill=fill.tolist(),
+        )
+
+    def encode(self, source: Array) -> Floats:
+        units = np.clip((source - np.array(self.low)) / np.subtract(self.high, self.low), 0, 1)
+        return np.where(np.isnan(units), self.fill, units).astype(np.float32)
+
+
+class Presence(Part, frozen=True):
+    """Whether a cell is filled, for columns in which it is often not: that may be telling."""
+
+    unit_type = "binary"
+
+    def encode(self, source: Array) -> Floats:
+        return np.asarray(~np.isnan(source), np.float32)

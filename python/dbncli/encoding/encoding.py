@@ -1,0 +1,144 @@
+"""The encoding as a whole: which columns, which units, and applying both to a file."""
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from dbncli.arrays import Floats, RowNumbers
+from dbncli.data.dataset import Dataset
+from dbncli.data.matrices import Matrix, blocks, dense, is_sparse
+from dbncli.data.rows import MEMORY_BUDGET, RowStore
+from dbncli.encoding.binary import Flags, Pixels, Presence
+from dbncli.encoding.category import Category
+from dbncli.encoding.layout import Layout
+from dbncli.encoding.part import Position
+from dbncli.encoding.real import Counts, Numbers
+from dbncli.errors import InputError
+
+AnyPart = Pixels | Flags | Presence | Numbers | Counts | Category
+
+_JUDGED_ROWS = 1024
+_JUDGED_CELLS = 1 << 22
+
+
+class LeftOut(msgspec.Struct, frozen=True):
+    column: Position
+    reason: str
+    value: str | None = None  # of a constant
+
+
+class Encoding(msgspec.Struct, frozen=True):
+    layout: Layout
+    parts: list[AnyPart]
+    left_out: list[LeftOut] = []
+    shape: tuple[int, ...] = ()  # of an image
+
+    def __post_init__(self) -> None:
+        mentioned = {*self.used_columns(), *(each.column for each in self.left_out)}
+        counts = sum(isinstance(part, Counts) for part in self.parts)
+        if not self.parts or counts > 1 or not mentioned <= set(self.layout.inputs):
+            raise ValueError("the parts do not fit the columns")
+
+    @classmethod
+    def of_probabilities(cls, columns: int) -> "Encoding":
+        positions = list(range(columns))
+        return cls(Layout(columns, positions), [Pixels(columns=positions)])
+
+    def used_columns(self) -> list[int]:
+        return sorted({column for part in self.parts for column in part.columns})
+
+    def runs(self) -> list[tuple[str, int]]:
+        """The visible layer, as runs of units of one type."""
+        return [run for part in self.parts for run in part.runs()]
+
+    @property
+    def units(self) -> int:
+        return sum(size for _, size in self.runs())
+
+    @property
+    def pixels(self) -> Pixels | None:
+        """Its only part, if it is for images or wholly binary data."""
+        first = self.parts[0]
+        return first if isinstance(first, Pixels) and len(self.parts) == 1 else None
+
+    def describe(self) -> str:
+        if pixels := self.pixels:
+            return f"{self.units:,} columns in {pixels.low}..{pixels.high}, as binary units"
+        names = {"gaussian": "Gaussian", "softmax": "categorical", "counts": "word counts"}
+        kinds: Counter[str] = Counter()
+        for part in self.parts:
+            if not isinstance(part, Presence):
+                kinds[part.runs()[0][0]] += len(part.columns)
+        listing = ", ".join(f"{count:,} {names.get(kind, kind)}" for kind, count in kinds.items())
+        return f"{kinds.total():,} columns ({listing}), as {self.units:,} visible units"
+
+    def describe_left_out(self) -> str | None:
+        by_reason = sorted(self.left_out, key=lambda each: each.reason)
+        groups = [
+            f"{_listing([self.layout.title(each.column) for each in group])} ({reason})"
+            for reason, group in itertools.groupby(by_reason, lambda each: each.reason)
+        ]
+        return f"Left out: {'; '.join(groups)}" if groups else None
+
+    def apply(self, data: Dataset, check_scale: bool = True) -> RowStore:
+        data = self.layout.conform(data)
+        found = self.layout.locate(data, self.used_columns())
+        sources = [part.read(data, [found[c] for c in part.columns]) for part in self.parts]
+        if check_scale:
+            self._check_scale(data.name, sources)
+        count, units = len(data), self.units
+        if (pixels := self.pixels) and _usable_as_stored(sources[0], pixels):
+            return RowStore(sources[0], count, units, pixels.scale, pixels.offset, sources)
+        pairs = list(zip(self.parts, sources, strict=True))
+        notes = [
+            note
+            for part, source in pairs
+            for note in part.remarks(source, [self.layout.title(c) for c in part.columns])
+        ]
+
+        def encode(rows: RowNumbers | slice) -> Floats:
+            return np.ascontiguousarray(np.hstack([p.encode(dense(s[rows])) for p, s in pairs]))
+
+        if 4 * count * units > MEMORY_BUDGET:
+            return RowStore(encode, count, units, sources=sources, notes=notes)
+        stored = np.empty((count, units), np.float32)
+        for block in blocks(count, units):
+            stored[block] = encode(block)
+        return RowStore(stored, count, units, sources=sources, notes=notes)
+
+    def _check_scale(self, name: str, sources: Sequence[Matrix]) -> None:
+        """Refuse a file whose first rows are, in most columns, on another scale."""
+        judged, examples = 0, []
+        for part, source in zip(self.parts, sources, strict=True):
+            rows = dense(source[: min(_JUDGED_ROWS, 1 + _JUDGED_CELLS // len(part.columns))])
+            if isinstance(part, Pixels) and part.on_another_scale(rows):
+                raise InputError(
+                    f"{name} has values in {np.nanmin(rows):g}..{np.nanmax(rows):g}, but the model "
+                    f"was trained on {part.low}..{part.high}. Rescale the data to that range."
+                )
+            if isinstance(part, Numbers):
+                judged += len(part.columns)
+                examples += [
+                    f"column {self.layout.title(part.columns[i])} has values in "
+                    f"{np.nanmin(rows[:, i]):g}..{np.nanmax(rows[:, i]):g}, but was trained on "
+                    f"values near {part.shift[i]:g} and within {part.low[i]:g}..{part.high[i]:g}"
+                    for i in np.flatnonzero(part.off_scale(rows))
+                ]
+        if 2 * len(examples) > judged:
+            raise InputError(
+                f"{name} is on another scale than the training data: {examples[0]}. "
+                "Give raw values in the same units; dbn scales them itself."
+            )
+
+
+def _usable_as_stored(values: Matrix, pixels: Pixels) -> bool:
+    if is_sparse(values) or values.dtype == np.float64:
+        return False
+    return bool(pixels.low <= values.min() and values.max() <= pixels.high)
+
+
+def _listing(titles: Sequence[str]) -> str:
+    return ", ".join(titles[:12]) + (f" and {len(titles) - 12:,} more" if len(titles) > 12 else "")

@@ -1,0 +1,44 @@
+"""A small builder of ONNX graphs."""
+
+from typing import Any
+
+import numpy as np
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+from dbncli.arrays import Array
+
+Value = str | Array  # a node's output, or a constant
+
+
+def floats(values: Any) -> Array:
+    return np.asarray(values, np.float32)
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+        self.inputs: list[ValueInfoProto] = []
+        self.outputs: list[ValueInfoProto] = []
+
+    def add(self, operator: str, *inputs: Value, name: str = "", **attributes: Any) -> str:
+        """Append a node, and return its output's name."""
+        name = name or f"dbn/{operator}{len(self.nodes)}"
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        self.nodes.append(helper.make_node(operator, names, [name], **attributes))
+        return name
+
+    def input(self, name: str, kind: int, columns: int) -> str:
+        self.inputs.append(helper.make_tensor_value_info(name, kind, ["rows", columns]))
+        return name
+
+    def output(self, name: str, value: str, kind: int, *columns: int) -> None:
+        self.add("Identity", value, name=name)
+        self.outputs.append(helper.make_tensor_value_info(name, kind, ["rows", *columns]))
+
+    def join(self, values: list[str]) -> str:
+        return values[0] if len(values) == 1 else self.add("Concat", *values, axis=1)
+
+    def _constant(self, array: Array) -> str:
+        self.constants.append(numpy_helper.from_array(array, f"dbn/constant{len(self.constants)}"))
+        return self.constants[-1].name

@@ -1,0 +1,93 @@
+"""The encoding as ONNX nodes: from raw columns to visible units."""
+
+from typing import assert_never
+
+import numpy as np
+from onnx import TensorProto
+
+from dbncli.data.column import MISSING
+from dbncli.encoding.binary import Flags, Pixels, Presence
+from dbncli.encoding.category import Category
+from dbncli.encoding.encoding import AnyPart, Encoding
+from dbncli.encoding.real import Counts, Numbers
+from dbncli.export.graph import Graph, floats
+
+_OUTPUT_NAMES = ("probabilities", "label", "prediction", "features")
+
+
+def add_encoding(graph: Graph, encoding: Encoding) -> str:
+    """Declare the inputs: one matrix if the model takes only numbers, else one for each column."""
+    layout = encoding.layout
+    text = {part.columns[0] for part in encoding.parts if isinstance(part, Category)}
+    if text:
+        names = {}
+        for column in encoding.used_columns():
+            name = layout.names[column] if layout.names else f"column{column + 1}"
+            kind = TensorProto.STRING if column in text else TensorProto.FLOAT
+            names[column] = graph.input(name + "_input" * (name in _OUTPUT_NAMES), kind, 1)
+        sources = [graph.join([names[c] for c in part.columns]) for part in encoding.parts]
+    else:
+        columns = matrix_columns(encoding)
+        matrix = graph.input("input", TensorProto.FLOAT, len(columns))
+        sources = [
+            matrix
+            if part.columns == columns
+            else graph.add("Gather", matrix, np.searchsorted(columns, part.columns), axis=1)
+            for part in encoding.parts
+        ]
+    return graph.join([_units(graph, *pair) for pair in zip(encoding.parts, sources, strict=True)])
+
+
+def matrix_columns(encoding: Encoding) -> list[int]:
+    """The columns of `input`: the used ones, and those that merely did not vary in training."""
+    idle = [each.column for each in encoding.left_out if each.reason in ("constant", "empty")]
+    return sorted([*encoding.used_columns(), *idle])
+
+
+def _units(graph: Graph, part: AnyPart, x: str) -> str:
+    add = graph.add
+
+    def unless_missing(units: str, fill: float | list[float]) -> str:
+        return add("Where", add("IsNaN", x), floats(fill), units)
+
+    match part:
+        case Pixels() | Flags():
+            span = floats(np.subtract(part.high, part.low))
+            units = add("Div", add("Sub", x, floats(part.low)), span)
+            return unless_missing(add("Clip", units, floats(0), floats(1)), part.fill)
+        case Presence():
+            return add("Cast", add("Not", add("IsNaN", x)), to=TensorProto.FLOAT)
+        case Numbers():
+            # The shift comes first, so that float32 keeps a small signal on a large offset.
+            rough = floats(part.shift)
+            y = add("Sub", add("Sub", x, rough), floats(np.array(part.shift) - rough))
+            y = add("Max", y, floats(np.subtract(part.low, part.shift)))
+            y = add("Min", y, floats(np.subtract(part.high, part.shift)))
+            if (bent := np.array(part.knee) > 0).any():
+                knee = floats(np.where(bent, part.knee, 1))
+                y = add("Where", bent, add("Asinh", add("Div", y, knee)), y)
+            units = add("Div", add("Sub", y, floats(part.centre)), floats(part.scale))
+            return unless_missing(units, 0)
+        case Counts():
+            return unless_missing(add("Round", add("Log", add("Add", x, floats(1)))), 0)
+        case Category():
+            spellings = _spellings(part)
+            place = add(
+                "LabelEncoder",
+                x,
+                domain="ai.onnx.ml",
+                keys_strings=list(spellings),
+                values_int64s=list(spellings.values()),
+                default_int64=len(part.categories),
+            )
+            return add("Flatten", add("Gather", part.table(), place), axis=1)
+        case _:
+            assert_never(part)
+
+
+def _spellings(part: Category) -> dict[str, int]:
+    """ONNX matches text exactly, so list the usual letter cases too."""
+    exact = {text: place for place, text in enumerate(part.categories)}
+    loose = exact | ({word: exact[""] for word in sorted(MISSING)} if "" in exact else {})
+    cases = (str.lower, str.upper, str.title, str.capitalize)
+    return {case(text): place for text, place in loose.items() for case in cases} | exact

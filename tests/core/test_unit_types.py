@@ -1,0 +1,141 @@
+"""Gaussian, softmax and count units, alone and mixed, against enumeration and quadrature."""
+
+import numpy as np
+import pytest
+
+import twins
+from dbncli.native import core
+from helpers import EPSILON, rows
+
+ROWS = 100_000
+LAYOUTS = {
+    "gaussian": [("gaussian", 2)],
+    "softmax": [("softmax", 3), ("softmax", 1), ("softmax", 4)],
+    "counts": [("counts", 4)],
+    "mixed": [("binary", 1), ("gaussian", 1), ("softmax", 3), ("counts", 2)],
+}
+
+
+@pytest.fixture(params=LAYOUTS)
+def model(request, rng):
+    return twins.MixedRbm.random(rng, LAYOUTS[request.param], hidden=3)
+
+
+def test_free_energy_and_hidden_means(isa, rng, model):
+    exact = model.enumerated()
+    chosen = rng.choice(len(exact.v), 200, p=exact.marginal)
+    v, rbm = exact.v[chosen], model.rbm()
+    energies = -np.logaddexp.reduce(-model.energies(v, exact.h), axis=1)
+    tolerance = 16 * EPSILON * np.abs(model.energies(v, exact.h)).max() + 16 * EPSILON
+    np.testing.assert_allclose(rbm.free_energy(rows(v), 2), energies, atol=tolerance)
+    means = exact.hidden_given_visible[chosen] @ exact.h
+    np.testing.assert_allclose(rbm.hidden_means(rows(v), 2), means, atol=tolerance)
+    weight, bias = model.layer().upwards()
+    np.testing.assert_allclose(twins.sigmoid(v @ weight + bias), means, atol=tolerance)
+
+
+def test_reconstruction_errors(isa, rng, model):
+    exact = model.enumerated()
+    v = rng.choice(len(exact.v), 50, p=exact.marginal)
+    h = rng.integers(len(exact.h), size=50)
+    surprise, squared = model.rbm().reconstruction_errors(rows(exact.h[h]), rows(exact.v[v]), 2)
+    given_hidden = exact.table / exact.table.sum(axis=0)
+    np.testing.assert_allclose(surprise, -np.log(given_hidden[v, h] / exact.measure[v]), atol=1e-4)
+    means = (given_hidden.T @ exact.v)[h]
+    np.testing.assert_allclose(squared, ((means - exact.v[v]) ** 2).sum(axis=1), atol=1e-4)
+
+
+@pytest.mark.parametrize("sweeps", [1, 30])
+def test_gibbs_frequencies(isa, model, sweeps):
+    exact = model.enumerated()
+    start = exact.marginal.argmax()
+    samples = core.probes.gibbs(model.rbm(), rows(exact.v[[start] * 30_000]), sweeps, 1, 2)
+    expected = exact.after(np.arange(len(exact.v)) == start, sweeps)
+    model.assert_distributed(samples, expected)
+
+
+def test_normal_draws(isa):
+    rbm = core.Rbm(np.zeros((70, 1)), np.zeros(70), [0], np.zeros(70), [("gaussian", 70)])
+    draws = core.probes.gibbs(rbm, rows(np.zeros((20_000, 70))), 1, 0, 2)
+    edges = np.linspace(-5, 5, 101)
+    twins.assert_frequencies(
+        np.bincount(np.digitize(draws.ravel(), edges), minlength=102), twins.normal_bins(edges)
+    )
+    assert np.abs(np.corrcoef(draws.T) - np.eye(70)).max() < 6 / np.sqrt(len(draws))
+
+
+def test_a_long_chain_follows_the_likelihood_gradient(isa, rng, model):
+    other = twins.MixedRbm.random(rng, model.runs, hidden=3).enumerated()
+    numbers = rng.choice(len(other.v), ROWS, p=other.marginal)
+    distribution = np.bincount(numbers, minlength=len(other.v)) / ROWS
+    gradients = twins.finite_differences(
+        lambda: model.enumerated().log_likelihood(distribution), model.parameters
+    )
+    # The steps are the gradient times the variance, and over the squared length for hidden biases.
+    variance = np.exp(model.log_variance)
+    scales = [variance[:, None], variance, 1 / model.length**2, 1]
+
+    rbm, rate = model.rbm(), 1 / 64
+    learner = core.ContrastiveDivergence(rbm, gibbs_steps=25)
+    learner.train(rows(other.v[numbers]), ROWS, 0, [rate], 2)
+    after = [*rbm.parameters(), rbm.log_variance()]
+    # Six deviations of a mean of statistics whose own deviation is under that of v squared.
+    spread = max(
+        each.marginal @ each.v.max(axis=1) ** 4 + 3 for each in (other, model.enumerated())
+    )
+    for new, old, gradient, scale in zip(after, model.parameters, gradients, scales, strict=True):
+        np.testing.assert_allclose(
+            (new - old) / rate, gradient * scale, atol=6 * np.sqrt(spread / ROWS)
+        )
+
+
+def test_a_wide_layer_has_the_same_expected_update_from_hidden_samples(isa, rng):
+    model = twins.MixedRbm.random(rng, [("gaussian", 200)], hidden=70, scale=0.03)
+    data = np.clip(rng.normal(size=(8, 200)) @ rng.normal(size=(200, 200)) / 14, -3, 3)[
+        rng.integers(8, size=20_000)
+    ]
+    changes = []
+    for cost in (0, 1e-30):  # any sparsity cost brings back the means
+        rbm = model.rbm()
+        core.ContrastiveDivergence(rbm, sparsity_cost=cost).train(
+            rows(data), len(data), 0, [1.0], 2
+        )
+        changes.append(rbm.parameters()[0] - model.weight)
+    # Six deviations of two phases, in which v is about 3 at most and h varies by 1/2 at most.
+    noise = 6 * 3 / 2 * np.sqrt(2 / len(data))
+    assert 0 < np.abs(changes[0] - changes[1]).max() < noise < np.abs(changes[1]).max() / 4
+
+
+def test_centering_is_the_gradient_in_shifted_units(isa, rng):
+    """Step in the parameters of E(v - m, h - n), then convert back, as the method is defined."""
+    runs = [("binary", 70), ("gaussian", 30), ("softmax", 200)]
+    model = twins.MixedRbm.random(rng, runs, hidden=130, scale=0.1)
+    data = np.hstack([rng.random((50, 70)) < 0.3, rng.normal(1, 1, (50, 30)), np.eye(200)[:50]])
+    changes = []
+    for centering in (False, True):
+        rbm = model.rbm()
+        core.ContrastiveDivergence(rbm, centering=centering).train(rows(data), 50, 0, [1.0], 2)
+        changes.append(
+            [new - old for new, old in zip(rbm.parameters(), model.parameters[:3], strict=True)]
+        )
+    m, n = data.mean(axis=0), model.rbm().hidden_means(rows(data), 1).mean(axis=0)
+    dw, da, db = changes[0]
+    shifted = dw - np.outer(m, db) - np.outer(da, n)
+    expected = [shifted, da - shifted @ n, db - (m / np.exp(model.log_variance)) @ shifted]
+    for actual, wanted in zip(changes[1], expected, strict=True):
+        np.testing.assert_allclose(actual, wanted, atol=300 * 8 * EPSILON)
+
+
+def test_any_number_of_threads_gives_the_same_bits(isa, rng):
+    runs = [("gaussian", 70), ("softmax", 9), ("binary", 300), ("counts", 40)]
+    model = twins.MixedRbm.random(rng, runs, hidden=150, scale=0.05)
+    data = np.hstack(
+        [rng.normal(size=(300, 70)), rng.random((300, 309)), rng.poisson(0.2, (300, 40))]
+    )
+    results = set()
+    for threads in (1, 2, 7):
+        rbm = model.rbm()
+        learner = core.ContrastiveDivergence(rbm, 2, 0.9, centering=True)
+        learner.train(rows(data), 140, 0, [0.001] * 3, threads)
+        results.add(b"".join(array.tobytes() for array in (*rbm.parameters(), rbm.log_variance())))
+    assert len(results) == 1
