@@ -22,10 +22,12 @@ class Pretraining:
     layers: str = "784,500"
     batch_size: int = 100
     gibbs_steps: int = 1
+    gaussian: bool = False
 
     def arguments(self) -> Command:
         sizes = ["--layers", self.layers, "--batch-size", self.batch_size]
-        return [self.data, *sizes, "--gibbs-steps", self.gibbs_steps]
+        units = ["--visible", "gaussian"] if self.gaussian else []
+        return [self.data, *sizes, *units, "--gibbs-steps", self.gibbs_steps]
 
 
 @dataclass(frozen=True)

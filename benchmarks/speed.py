@@ -50,9 +50,9 @@ class Case:
 def pretraining(job: Pretraining, threads: int, epochs: int = 6) -> Result:
     ours = pretrain(job, threads, epochs)
     peers = {NUMPY: train_peer("numpy_rbm.py", job.arguments(), threads)}
-    if job.gibbs_steps == 1:
+    if job.gibbs_steps == 1 and not job.gaussian:
         peers[SKLEARN] = train_peer("sklearn_rbm.py", job.arguments(), threads)
-    for name, dtype in TORCH_TYPES.items():
+    for name, dtype in ({FLOAT32: "float32"} if job.gaussian else TORCH_TYPES).items():
         peers[name] = train_peer("torch_rbm.py", [*job.arguments(), "--dtype", dtype], threads)
     return Result(ours.rows_per_second, ours.startup_seconds, peers)
 
@@ -111,6 +111,9 @@ def all_cases(folder: Path, scratch: Path) -> dict[str, Case]:
         "batch10": trained("The same at batch 10", 3, Pretraining(mnist, batch_size=10), 4),
         "cd10": trained("The same with CD-10", 3, Pretraining(mnist, gibbs_steps=10), 4),
         "fashion": trained("Fashion-MNIST 784,500", 2, Pretraining(fashion), 6),
+        "gaussian": trained(
+            "The same with Gaussian units", 1.5, Pretraining(fashion, gaussian=True), 4
+        ),
         "stack": trained(f"The stack {STACK}", 2.5, Pretraining(mnist, STACK), 4),
         "finetune": Case(
             "Fine-tuning it, batch 128", 1.5, partial(finetuning, mnist, scratch), mnist

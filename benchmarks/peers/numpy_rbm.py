@@ -7,7 +7,7 @@ other products as it gained there.
 import argparse
 
 import numpy as np
-from stack import INIT_STD, LEARNING_RATE, MOMENTUM, WEIGHT_DECAY, stack_parser, time_stack
+from stack import INIT_STD, MOMENTUM, WEIGHT_DECAY, learning_rate, stack_parser, time_stack
 from timing import Floats, Indices, openblas_kernel
 
 
@@ -24,6 +24,8 @@ class NumpyRbm:
         size, visible_units = options.batch_size, rows.shape[1]
         self.rows = rows
         self.gibbs_steps = options.gibbs_steps
+        self.rate = learning_rate(options)
+        self.normals = np.empty((size, visible_units), np.float32) if options.visible else None
         self.generator = np.random.Generator(np.random.SFC64(0))
         noise = self.generator.standard_normal((visible_units, hidden_units), np.float32)
         self.weight = INIT_STD * noise
@@ -35,7 +37,7 @@ class NumpyRbm:
         self.visible = np.empty((2 * size, visible_units), np.float32)
         self.hidden = np.empty((2 * size, hidden_units), np.float32)
         self.states = np.empty((size, hidden_units), np.float32)
-        self.signed_rate = np.repeat(np.float32([1, -1]), size) * (LEARNING_RATE / size)
+        self.signed_rate = np.repeat(np.float32([1, -1]), size) * (self.rate / size)
 
     def parameters(self) -> tuple[Floats, Floats, Floats]:
         return self.weight, self.visible_bias, self.hidden_bias
@@ -49,7 +51,12 @@ class NumpyRbm:
             self.generator.random(dtype=np.float32, out=self.states)
             np.less(self.states, hidden, out=self.states)
             visible, hidden = self.visible[size:], self.hidden[size:]
-            sigmoid_layer(self.states, self.weight.T, self.visible_bias, out=visible)
+            if self.normals is None:
+                sigmoid_layer(self.states, self.weight.T, self.visible_bias, out=visible)
+            else:
+                np.matmul(self.states, self.weight.T, out=visible)
+                visible += self.visible_bias
+                visible += self.generator.standard_normal(dtype=np.float32, out=self.normals)
             sigmoid_layer(visible, self.weight, self.hidden_bias, out=hidden)
         self._update()
 
@@ -60,7 +67,7 @@ class NumpyRbm:
             self.signed_rate @ self.visible,
             self.hidden.sum(axis=0),
         )
-        self.weight *= 1 - LEARNING_RATE * WEIGHT_DECAY
+        self.weight *= 1 - self.rate * WEIGHT_DECAY
         for parameter, velocity, gradient in zip(
             self.parameters(), self.velocities, gradients, strict=True
         ):

@@ -37,28 +37,39 @@ MakeRbm = Callable[[Floats, int, argparse.Namespace], Rbm]
 def stack_parser(description: str | None) -> argparse.ArgumentParser:
     parser = training_parser(description, layers="784,500", batch=100)
     parser.add_argument("--gibbs-steps", type=int, default=1)
+    parser.add_argument("--visible", choices=["gaussian"], help="unit variance, for one layer")
     return parser
 
 
 def time_stack(make_rbm: MakeRbm, options: argparse.Namespace, library: dict[str, Any]) -> None:
     """Train `make_rbm(rows, hidden_units, options)` for each layer and print the report."""
     rows = load_rows(options.data)
+    if options.visible:
+        rows = (rows - rows.mean(axis=0)) / (rows.std(axis=0) + 0.01)
     startup = startup_seconds(options)
     stages = []
     for layer, hidden_units in enumerate(options.layers[1:], start=2):
         rbm = make_rbm(rows, hidden_units, options)
-        error_before = _reconstruction_error(rbm, rows[:200])
+        error_before = _reconstruction_error(rbm, rows[:200], options)
         epoch = steady_epoch(rbm.step, len(rows), options)
-        stages.append(stage(epoch, error_before, _reconstruction_error(rbm, rows[:200])))
+        stages.append(stage(epoch, error_before, _reconstruction_error(rbm, rows[:200], options)))
         if layer < len(options.layers):
             weight, _, hidden_bias = rbm.parameters()
             rows = _mean(rows, weight, hidden_bias)
     print_report(library, startup, stages)
 
 
-def _reconstruction_error(rbm: Rbm, rows: Floats) -> float:
+def learning_rate(options: argparse.Namespace) -> float:
+    return LEARNING_RATE / 10 if options.visible else LEARNING_RATE
+
+
+def _reconstruction_error(rbm: Rbm, rows: Floats, options: argparse.Namespace) -> float:
     weight, visible_bias, hidden_bias = rbm.parameters()
-    reconstruction = _mean(_mean(rows, weight, hidden_bias), weight.T, visible_bias)
+    hidden = _mean(rows, weight, hidden_bias)
+    if options.visible:
+        reconstruction = np.einsum("rh,vh->rv", hidden, weight) + visible_bias
+    else:
+        reconstruction = _mean(hidden, weight.T, visible_bias)
     return float(np.square(rows - reconstruction).sum(axis=1).mean())
 
 

@@ -7,7 +7,7 @@ import argparse
 
 import numpy as np
 import torch
-from stack import INIT_STD, LEARNING_RATE, MOMENTUM, WEIGHT_DECAY, stack_parser, time_stack
+from stack import INIT_STD, MOMENTUM, WEIGHT_DECAY, learning_rate, stack_parser, time_stack
 from timing import Floats, Indices
 
 
@@ -17,6 +17,8 @@ class TorchRbm:
         self.dtype = dtype = getattr(torch, options.dtype)
         self.rows = torch.from_numpy(rows).to(dtype)
         self.gibbs_steps = options.gibbs_steps
+        self.rate = learning_rate(options)
+        self.normals = torch.empty(size, visible_units) if options.visible else None
         self.generator = np.random.Generator(np.random.SFC64(0))
         self.weight = INIT_STD * torch.randn(hidden_units, visible_units)
         self.visible_bias = torch.zeros(visible_units)
@@ -45,9 +47,13 @@ class TorchRbm:
             self.generator.random(dtype=np.float32, out=self.noise.numpy())
             torch.lt(self.noise, hidden, out=self.states)
             visible, hidden = self.visible[size:], self.hidden[size:]
-            torch.addmm(visible_bias, self.states, weight, out=visible).sigmoid_()
+            torch.addmm(visible_bias, self.states, weight, out=visible)
+            if self.normals is None:
+                visible.sigmoid_()
+            else:
+                visible.add_(self.normals.normal_())
             torch.addmm(hidden_bias, visible, weight.T, out=hidden).sigmoid_()
-        self._update(LEARNING_RATE / size)
+        self._update(self.rate / size)
 
     def _update(self, rate: float) -> None:
         weight_velocity, visible_velocity, hidden_velocity = self.velocities
@@ -59,7 +65,7 @@ class TorchRbm:
             torch.add(self.gradient, weight_velocity, alpha=MOMENTUM, out=weight_velocity)
         visible_velocity.mul_(MOMENTUM).add_(self.visible.mul_(self.sign).sum(0))
         hidden_velocity.mul_(MOMENTUM).add_(self.hidden.sum(0))
-        self.weight.mul_(1 - LEARNING_RATE * WEIGHT_DECAY)
+        self.weight.mul_(1 - self.rate * WEIGHT_DECAY)
         for master, velocity, copy in zip(self.masters, self.velocities, self.copies, strict=True):
             master.add_(velocity, alpha=rate)
             if copy is not master:

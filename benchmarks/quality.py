@@ -1,0 +1,141 @@
+"""Default settings on real tables beside scikit-learn's MLP, and text retrieval beside LSA.
+
+DATA_FOLDER holds tables/ and text/, with the files named below.
+"""
+
+import argparse
+import json
+import statistics
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_svmlight_files
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
+
+import machine
+from dbn_runs import dbn
+from dbncli.data.options import ReadOptions
+from dbncli.data.read import read_dataset
+from dbncli.encoding.layout import Layout, target_columns
+from processes import peer_command, peer_report, run
+from tables import at_least, print_facts, print_table
+
+SPLITS = 3
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+@dataclass(frozen=True)
+class Table:
+    file: str
+    task: str
+    target: str | None = None
+    ignore: str | None = None
+
+
+TABLES = {
+    "housing": Table("housing.csv", "regress", "median_house_value"),
+    "concrete": Table("Concrete_Data.csv", "regress", "9"),
+    "power": Table("Folds5x2_pp.xlsx", "regress", "EP"),
+    "wine": Table("winequality-red.csv", "regress", "quality"),
+    "wdbc": Table("wdbc.data", "classify", "2", "1"),
+    "penguins": Table("penguins.csv", "classify", "species"),
+    "eeg": Table("EEG Eye State.arff", "classify", "eyeDetection"),
+    "a9a": Table("a9a", "classify"),
+    "kdd": Table("kdd-train.csv.gz", "classify", "42", "43"),
+}
+
+
+def load_frame(path: Path, table: Table) -> pd.DataFrame:
+    """The input columns, then `target`, so that both contestants read the same file."""
+    data = read_dataset(str(path), ReadOptions(target=table.target, ignore=table.ignore))
+    inputs = {f"x{i}": data.column(i).cells() for i in Layout.of(data).inputs}
+    (target,) = target_columns(data).values()
+    return pd.DataFrame(inputs | {"target": target.cells()})
+
+
+def scores_on_split(frame: pd.DataFrame, task: str, seed: int) -> list[float]:
+    """Pretrained, from scratch, and the MLP: accuracy or R² on a random fifth of the rows."""
+    with tempfile.TemporaryDirectory() as folder:
+        train, test, stack, tuned = (Path(folder, n) for n in ("a.csv", "b.csv", "s.npz", "t.npz"))
+        shuffled, cut = frame.sample(frac=1, random_state=seed), len(frame) * 4 // 5
+        shuffled[:cut].to_csv(train, index=False)
+        shuffled[cut:].to_csv(test, index=False)
+        layers = ["--target", "target", "--layers", "auto,128,64"]
+        run(dbn("pretrain", train, *layers, "-q", "-o", stack), ONE_THREAD)
+        scores = []
+        for control in ([], ["--from-scratch"]):
+            run(
+                dbn("finetune", stack, train, "--task", task, *control, "-q", "-o", tuned),
+                ONE_THREAD,
+            )
+            report = json.loads(run(dbn("evaluate", tuned, test, "-q", "--json")).output)
+            scores.append(report["accuracy" if task == "classify" else "r2"])
+        peer = peer_report(peer_command("sklearn_mlp.py", train, test, task), ONE_THREAD)
+        return [*scores, peer["score"]]
+
+
+def table_rows(folder: Path, names: list[str]) -> Iterator[list[str]]:
+    with ThreadPoolExecutor(machine.available_cores()) as pool:
+        running = {}
+        for name in names:
+            frame = load_frame(folder / TABLES[name].file, TABLES[name])
+            jobs = [
+                pool.submit(scores_on_split, frame, TABLES[name].task, s) for s in range(SPLITS)
+            ]
+            running[name] = len(frame), jobs
+        for name, (rows, jobs) in running.items():
+            means = [
+                statistics.mean(each) for each in zip(*(j.result() for j in jobs), strict=True)
+            ]
+            metric = "accuracy" if TABLES[name].task == "classify" else "R²"
+            lead = means[0] - means[2]
+            figures = [*(f"{mean:.3f}" for mean in means), f"{lead:+.3f}", at_least(lead, -0.02)]
+            yield [name, f"{rows:,}", metric, *figures]
+
+
+def retrieval_rows(folder: Path) -> Iterator[list[str]]:
+    """Test documents query the training ones by cosine; a hit is from the same newsgroup."""
+    files = [str(folder / f"20ng.{part}.svm.gz") for part in ("train", "test")]
+    train, train_labels, test, test_labels = load_svmlight_files(files)
+
+    def precision(known: np.ndarray, queries: np.ndarray) -> str:
+        nearest = np.argpartition(-normalize(queries) @ normalize(known).T, 10)[:, :10]
+        return f"{np.mean(train_labels[nearest] == test_labels[:, None]):.3f}"
+
+    with tempfile.TemporaryDirectory() as scratch:
+        model, features = Path(scratch, "model.npz"), []
+        run(dbn("pretrain", files[0], "--layers", "auto,128", "-q", "-o", model))
+        for file in files:
+            run(dbn("transform", model, file, "-o", Path(scratch, "h.npy")))
+            features.append(np.load(Path(scratch, "h.npy")))
+    yield ["dbn, 128 replicated-softmax features", precision(*features)]
+    tfidf = TfidfTransformer().fit(train)
+    for title, weigh in (("log counts", lambda x: x.log1p()), ("tf-idf", tfidf.transform)):
+        lsa = TruncatedSVD(128, random_state=0).fit(weigh(train))
+        yield [f"LSA on {title}", precision(*(lsa.transform(weigh(x)) for x in (train, test)))]
+
+
+def main() -> None:
+    names = [*TABLES, "retrieval"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, metavar="DATA_FOLDER")
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    options = parser.parse_args()
+    print_facts(machine.describe())
+    if tables := [name for name in options.only if name in TABLES]:
+        columns = ["Table", "Rows", "Metric", "dbn", "From scratch", "MLP", "Lead", "Target"]
+        print_table("Tables", columns, table_rows(options.folder / "tables", tables))
+    if "retrieval" in options.only:
+        rows = retrieval_rows(options.folder / "text")
+        print_table("20 Newsgroups", ["Features", "Precision at 10"], rows)
+
+
+if __name__ == "__main__":
+    main()
