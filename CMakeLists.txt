@@ -33,6 +33,7 @@ add_library(engine STATIC
   cpp/rbm/measures.cpp
   cpp/rbm/rbm.cpp
   cpp/rbm/states.cpp
+  cpp/rbm/tempering.cpp
   cpp/rbm/visible_layer.cpp)
 target_link_libraries(engine PUBLIC common PRIVATE openblas)
 
@@ -59,10 +60,12 @@ if(DBN_BINDINGS)
   target_include_directories(_cpu PRIVATE cpp)
 
   pybind11_add_module(_core NO_EXTRAS
+    cpp/bindings/learning.cpp
     cpp/bindings/module.cpp
     cpp/bindings/network.cpp
     cpp/bindings/probes.cpp
     cpp/bindings/rbm.cpp
+    cpp/bindings/sampling.cpp
     cpp/bindings/text.cpp)
   target_link_libraries(_core PRIVATE engine)
   set_target_properties(_core PROPERTIES INSTALL_RPATH "${OPENBLAS_RPATH}")

@@ -7,8 +7,7 @@
 
 #include <string>
 
-#include "kernels/rows.h"
-#include "kernels/team.h"
+#include "rbm/states.h"
 
 namespace dbn::bindings {
 
@@ -70,6 +69,13 @@ inline void in_team(int threads, const std::function<void(Team&)>& leader) {
   Team::run(threads, leader);
 }
 
+// The states as an array of floats.
+inline Array<float> to_array(States& states) {
+  Tile values;
+  in_team(1, [&](Team& team) { values = states.values(team).tile({0, states.rows()}); });
+  return to_array(values);
+}
+
 // Calls update(team, batch's range, step, rate) for each mini-batch of a slice of training.
 template <class Update>
 void for_each_batch(int rows, int batch_size, std::uint32_t first_step, const Array<float>& rates,
@@ -85,6 +91,8 @@ void for_each_batch(int rows, int batch_size, std::uint32_t first_step, const Ar
 }
 
 void bind_rbm(py::module_& module);
+void bind_learning(py::module_& module);
+void bind_sampling(py::module_& module);
 void bind_network(py::module_& module);
 void bind_text(py::module_& module);
 void bind_probes(py::module_ module);

@@ -31,6 +31,8 @@ PYBIND11_MODULE(_core, module) {
            "numbers"_a, "scale"_a = 1.0f, "offset"_a = 0.0f)
       .def("__len__", [](const HeldRows& held) { return held.rows().count; });
   bind_rbm(module);
+  bind_learning(module);
+  bind_sampling(module);
   bind_network(module);
   bind_text(module);
   bind_probes(module.def_submodule("probes", "Single kernels and products, for the tests."));

@@ -68,7 +68,6 @@ Array<float> gibbs(const Rbm& rbm, const HeldRows& held, int sweeps, std::uint32
 
 void bind_probes(py::module_ module) {
   module.def("random_words", &random_words);
-  module.def("packed_step", [](const Rbm& rbm) { return rbm.weights.packed_step(); });
   module.def("drive", &drive);
   module.def("ascend", &ascend);
   module.def("gibbs", &gibbs);

@@ -2,7 +2,6 @@
 #include <memory>
 
 #include "bindings/arrays.h"
-#include "rbm/contrastive_divergence.h"
 #include "rbm/measures.h"
 
 namespace dbn::bindings {
@@ -73,13 +72,13 @@ py::tuple errors(const Rbm& rbm, const HeldRows& held_hidden, const HeldRows& he
   return py::make_tuple(cross_entropy, squared_error);
 }
 
-void train(ContrastiveDivergence& learner, const HeldRows& held, int batch_size,
-           std::uint32_t first_step, const Array<float>& rates, int threads) {
-  const Rows& rows = held.of_width(learner.rbm().visible_units());
-  for_each_batch(rows.count, batch_size, first_step, rates, threads,
-                 [&](Team& team, Range batch, std::uint32_t step, float rate) {
-                   learner.update(team, rows.slice(batch), step, rate);
-                 });
+Array<double> hidden_free_energies(const Rbm& rbm, const HeldRows& held, float length,
+                                   int threads) {
+  const Rows& rows = held.of_width(rbm.hidden_units());
+  Array<double> result(rows.count);
+  double* out = result.mutable_data();
+  in_team(threads, [&](Team& team) { hidden_free_energy(team, rbm, rows, length, out); });
+  return result;
 }
 
 }  // namespace
@@ -105,21 +104,9 @@ void bind_rbm(py::module_& module) {
                           rbm.visible_units(), threads);
            })
       .def("free_energy", &free_energies)
+      .def("hidden_free_energy", &hidden_free_energies)
+      .def("packed_step", [](const Rbm& rbm) { return rbm.weights.packed_step(); })
       .def("reconstruction_errors", &errors);
-
-  py::class_<ContrastiveDivergence>(module, "ContrastiveDivergence")
-      .def(py::init([](Rbm& rbm, int gibbs_steps, float momentum, float weight_decay,
-                       float sparsity_target, float sparsity_cost, bool centering,
-                       std::uint32_t seed, std::uint32_t layer) {
-             require(gibbs_steps > 0 && gibbs_steps < kLongestAxis, "gibbs_steps is out of range");
-             return ContrastiveDivergence(
-                 rbm, {gibbs_steps, momentum, weight_decay, sparsity_target, sparsity_cost,
-                       centering, seed, layer});
-           }),
-           py::keep_alive<1, 2>(), "rbm"_a, "gibbs_steps"_a = 1, "momentum"_a = 0.0f,
-           "weight_decay"_a = 0.0f, "sparsity_target"_a = 0.0f, "sparsity_cost"_a = 0.0f,
-           "centering"_a = false, "seed"_a = 0, "layer"_a = 0)
-      .def("train", &train);
 }
 
 }  // namespace dbn::bindings

@@ -45,6 +45,7 @@ struct Noise {
   std::uint32_t layer;
   std::uint32_t step;
   std::uint32_t purpose;
+  bool same_in_every_row = false;
 };
 
 struct MomentumStep {
@@ -87,6 +88,7 @@ struct Kernels {
                    std::uint16_t* positions);
   void (*transpose_bits)(const std::uint64_t* words, int count, std::uint64_t* transposed);
   void (*add_bit_counts)(const std::uint64_t* words, int count, float weight, float* sums);
+  void (*sum_where_on)(Tile values, const float* bias, const std::uint64_t* words, float* sums);
   void (*from_bits)(const std::uint64_t* words, Tile out);
 
   // packed.h: tiles one whole panel wide.
@@ -94,7 +96,8 @@ struct Kernels {
   void (*transpose_packed)(const std::uint32_t* packed, std::uint32_t* transposed);
   void (*sum_listed_rows)(const std::uint32_t* packed, Lists lists, float scale, Tile out);
 
-  // panel.h: contiguous rows of one panel.
+  // panel.h: one panel wide; a bare pointer is to contiguous rows.
+  void (*temper)(Tile values, const float* shift, const float* beta, Tile out);
   void (*transpose)(const float* square, float* transposed);
   void (*row_dots)(const float* values, const float* others, int others_stride, int rows,
                    float* out);

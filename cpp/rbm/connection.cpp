@@ -11,7 +11,7 @@ namespace {
 // With every unit on, the two kinds of product cost about the same.
 constexpr float kDensestSparse = 0.85f;
 constexpr int kPackedRowsPerTask = 32;
-constexpr int kDenseRowsPerTask = 128;
+constexpr int kDenseRowsPerTask = Drive::kMostRows;
 
 // The finest power of two, up to 2^14, that keeps every weight within the packed limit.
 float scale_for(float largest) {
@@ -83,7 +83,7 @@ void Connection::up(Team& team, States& visible, const Receiver& receive) const 
     blas::multiply(v.tile(drive.rows), weights_.tile(drive.panel, {0, visible_units_}),
                    drive.values);
   };
-  share_product(team, v.rows(), kDenseRowsPerTask, hidden_units_, multiply, receive);
+  share_product(team, visible.rows(), kDenseRowsPerTask, hidden_units_, multiply, receive);
 }
 
 void Connection::down(Team& team, States& hidden, const Receiver& receive) const {
@@ -96,7 +96,7 @@ void Connection::down(Team& team, States& hidden, const Receiver& receive) const
                      drive.values, 1, panel > 0);
     }
   };
-  share_product(team, h.rows(), kDenseRowsPerTask, visible_units_, multiply, receive);
+  share_product(team, hidden.rows(), kDenseRowsPerTask, visible_units_, multiply, receive);
 }
 
 void Connection::sum_packed(Team& team, const States& states, const PackedPanels& weights,

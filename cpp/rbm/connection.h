@@ -13,6 +13,7 @@ namespace dbn {
 
 // The weighted input, without bias, to one panel of units, for some rows of the batch.
 struct Drive {
+  static constexpr int kMostRows = 128;
   int panel;
   Range rows;
   Tile values;  // the receiver may overwrite them

@@ -49,6 +49,7 @@ ContrastiveDivergence::ContrastiveDivergence(Rbm& rbm, const LearningRule& rule)
       activity_(rbm.hidden_bias.size()),
       visible_gradient_(rbm.visible_layer.bias.size()),
       hidden_gradient_(rbm.hidden_bias.size()) {
+  if (rule.temperatures > 1) ladder_.emplace(rbm, rule.chains, rule.temperatures);
   if (rule.centering) centering_.emplace(rbm);
   if (rbm.visible_layer.has_gaussian()) variance_gradient_.emplace(rbm);
 }
@@ -61,13 +62,37 @@ void ContrastiveDivergence::update(Team& team, const Rows& batch, std::uint32_t 
   rbm_.hidden_given_visible(team, data_.visible, draws.hidden(0), &data_.hidden_means,
                             &data_.hidden);
 
-  // The model phase: let the chain run free.
-  model_.visible.lengths = data_.visible.lengths;
-  rbm_.gibbs(team, rule_.gibbs_steps, draws, data_.hidden, model_.hidden, model_.visible);
-  rbm_.hidden_given_visible(team, model_.visible, draws.hidden(rule_.gibbs_steps),
-                            &model_.hidden_means, from_samples_ ? &model_.hidden : nullptr);
+  // The model phase: let the chains run free.
+  const int sweeps = rule_.gibbs_steps;
+  Tempering* tempering = ladder_ ? &ladder_->tempering : nullptr;
+  States* last_hidden = rule_.chains > 0 || from_samples_ ? &model_.hidden : nullptr;
+  rbm_.gibbs(team, sweeps, draws, chain_starts(), model_.hidden, model_.visible, tempering);
+  rbm_.hidden_given_visible(team, model_.visible, draws.hidden(sweeps), &model_.hidden_means,
+                            last_hidden, tempering);
 
+  if (!ladder_) return ascend(team, step, rate);
+  const std::vector<double>& couplings = tempering->couplings(team, model_.visible);
+  model_.visible.keep_first(rule_.chains);  // the others are not at the model's temperature
   ascend(team, step, rate);
+  ladder_->swap(couplings, draws, model_.hidden);
+  tempering->follow_parameters();
+}
+
+// Chains start from the data's hidden states: at every update, or, if they persist, only once.
+States& ContrastiveDivergence::chain_starts() {
+  if (rule_.chains == 0) {
+    model_.visible.lengths = data_.visible.lengths;
+    return data_.hidden;
+  }
+  if (model_.hidden.rows() == 0) {
+    const int rows = rule_.chains * rule_.temperatures;
+    model_.hidden.repeat_bits(data_.hidden, rows);
+    for (int row = 0; rbm_.visible_layer.has_counts() && row < rows; ++row) {
+      model_.visible.lengths.push_back(
+          data_.visible.length(row % rule_.chains % data_.visible.rows()));
+    }
+  }
+  return model_.hidden;
 }
 
 // Moves every parameter along its data average less its model average. Only weights decay.

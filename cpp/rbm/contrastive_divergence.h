@@ -4,7 +4,8 @@
 //
 // and likewise for the biases with v_i or h_j alone. The second average needs samples from the
 // model. Contrastive divergence (Hinton, 2002) takes them from a few Gibbs sweeps that start at
-// the data.
+// the data. Persistent contrastive divergence (Tieleman, 2008) lets the chains run on from update
+// to update instead, so that they can reach modes far from the data, which makes a better density.
 //
 // For a Gaussian unit those averages are its gradient times its variance. Stepping along them
 // unchanged keeps the step's size right as the variance shrinks.
@@ -13,12 +14,15 @@
 #include <optional>
 
 #include "rbm/centering.h"
+#include "rbm/temperature_ladder.h"
 #include "rbm/variance_gradient.h"
 
 namespace dbn {
 
 struct LearningRule {
   int gibbs_steps;
+  int chains;        // that persist; 0 to start from each batch
+  int temperatures;  // more than 1 for parallel tempering
   float momentum;
   float weight_decay;
   float sparsity_target;
@@ -36,8 +40,12 @@ class ContrastiveDivergence {
   void update(Team& team, const Rows& batch, std::uint32_t step, float rate);
 
   const Rbm& rbm() const { return rbm_; }
+  // The last model phase's samples.
+  States& samples() { return model_.visible; }
+  std::optional<TemperatureLadder>& ladder() { return ladder_; }
 
  private:
+  States& chain_starts();
   void ascend(Team& team, std::uint32_t step, float rate);
   void compare_visible(int panel, std::uint32_t step);
   void compare_hidden(int panel, std::uint32_t step);
@@ -50,6 +58,7 @@ class ContrastiveDivergence {
   // Hidden means give <v h> with less noise than samples, but a wide Gaussian layer learns a
   // quarter faster from samples, whose products are sums.
   const bool from_samples_;
+  std::optional<TemperatureLadder> ladder_;
   std::optional<Centering> centering_;
   std::optional<VarianceGradient> variance_gradient_;
 

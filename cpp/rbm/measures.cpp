@@ -26,8 +26,11 @@ void for_each_drive(Team& team, const Rbm& rbm, Direction direction, const Rows&
       drives.reshape(block.size(), rbm.visible_units());
       rbm.weights.down(team, states, collect_in(drives));
     }
-    team.share(block.size(), [&](int row) {
-      use(block.begin + row, states.real_values().row(row), drives.tile({row, row + 1}));
+    team.share(divide_up(block.size(), States::kRowsPerTask), [&](int task) {
+      const Range part = block_of(block.size(), States::kRowsPerTask, task);
+      for (int row = part.begin; row < part.end; ++row) {
+        use(block.begin + row, states.real_values().row(row), drives.tile({row, row + 1}));
+      }
     });
   }
 }
@@ -51,6 +54,13 @@ void free_energy(Team& team, const Rbm& rbm, const Rows& visible, double* out) {
   for_each_drive(team, rbm, Direction::kUp, visible, [&](int row, const float* v, Tile drive) {
     for (int j = 0; j < drive.columns; ++j) drive.data[j] += rbm.hidden_bias[j];
     out[row] = rbm.visible_layer.energy(v) - kernels().softplus_sum(drive.data, drive.columns);
+  });
+}
+
+void hidden_free_energy(Team& team, const Rbm& rbm, const Rows& hidden, float length, double* out) {
+  for_each_drive(team, rbm, Direction::kDown, hidden, [&](int row, const float* h, Tile drive) {
+    out[row] = -length * dot(h, rbm.hidden_bias.data(), rbm.hidden_units()) -
+               rbm.visible_layer.log_partition(drive.data, length);
   });
 }
 

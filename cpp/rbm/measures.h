@@ -16,6 +16,9 @@ void visible_means(Team& team, const Rbm& rbm, const Rows& hidden, Tile out);
 // -v.a - sum_j log(1 + exp(b_j + v.W_j))
 void free_energy(Team& team, const Rbm& rbm, const Rows& visible, double* out);
 
+// -log sum_v exp(-E(v, h)), for documents of this length.
+void hidden_free_energy(Team& team, const Rbm& rbm, const Rows& hidden, float length, double* out);
+
 // How far p(v | h) is from `visible`, by cross-entropy (minus the log of the probability, or of
 // the density) and by the squared error of its mean.
 void reconstruction_errors(Team& team, const Rbm& rbm, const Rows& hidden, const Rows& visible,

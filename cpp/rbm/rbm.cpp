@@ -8,38 +8,48 @@ Rbm::Rbm(Team& team, VisibleLayer visible, Tile weights, const float* hidden_bia
       hidden_bias(padded_bias(hidden_bias, weights.columns)) {}
 
 void Rbm::hidden_given_visible(Team& team, States& visible, Noise noise, FloatPanels* means,
-                               States* hidden) const {
+                               States* hidden, Tempering* tempering) const {
   if (means) means->reshape(visible.rows(), hidden_units());
   BitPanels* bits = hidden ? &hidden->hold_bits(visible.rows(), hidden_units()) : nullptr;
   hidden_drive(team, visible, [&](const Drive& drive) {
     const auto [panel, rows, values] = drive;
-    const Tile probabilities = means ? means->tile(panel, rows) : values;
-    kernels().sigmoid(values, &hidden_bias[panel * kPanel], probabilities);
+    alignas(64) float scratch[Drive::kMostRows * kPanel];
+    const Tile p = means ? means->tile(panel, rows) : Tile{scratch, kPanel, rows.size(), kPanel};
+    if (tempering) tempering->temper_hidden(drive, p);
+    kernels().sigmoid(tempering ? p : values, &hidden_bias[panel * kPanel], p);
     if (!bits) return;
-    kernels().draw_bits(probabilities, noise, rows.begin, panel, bits->at(panel, rows.begin));
+    kernels().draw_bits(p, noise, rows.begin, panel, bits->at(panel, rows.begin));
+    if (tempering) tempering->note_hidden(drive, bits->at(panel, rows.begin));
   });
 }
 
-void Rbm::visible_given_hidden(Team& team, States& hidden, Noise noise, States& visible) const {
-  if (visible_layer.all_binary()) {
+void Rbm::visible_given_hidden(Team& team, States& hidden, Noise noise, States& visible,
+                               const Tempering* tempering, Clamp* clamp) const {
+  const auto down = [&](const Connection::Receiver& receive) {
+    weights.down(team, hidden, [&](const Drive& drive) {
+      if (tempering) tempering->temper_visible(drive);
+      receive(drive);
+    });
+  };
+  if (visible_layer.all_binary() && !clamp) {
     // Independent units can be sampled piece by piece, while each piece is in cache.
     BitPanels& bits = visible.hold_bits(hidden.rows(), visible_units());
-    return weights.down(team, hidden, [&](const Drive& drive) {
+    return down([&](const Drive& drive) {
       const auto [panel, rows, values] = drive;
       kernels().sigmoid(values, &visible_layer.bias[panel * kPanel], values);
       kernels().draw_bits(values, noise, rows.begin, panel, bits.at(panel, rows.begin));
     });
   }
-  weights.down(team, hidden, collect_in(visible.hold_values(hidden.rows(), visible_units())));
-  visible_layer.sample(team, noise, visible);
+  down(collect_in(visible.hold_values(hidden.rows(), visible_units())));
+  visible_layer.sample(team, noise, visible, clamp);
 }
 
-void Rbm::gibbs(Team& team, int sweeps, Draws draws, States& start, States& hidden,
-                States& visible) const {
-  visible_given_hidden(team, start, draws.visible(0), visible);
+void Rbm::gibbs(Team& team, int sweeps, Draws draws, States& start, States& hidden, States& visible,
+                Tempering* tempering) const {
+  visible_given_hidden(team, start, draws.visible(0), visible, tempering);
   for (int sweep = 1; sweep < sweeps; ++sweep) {
-    hidden_given_visible(team, visible, draws.hidden(sweep), nullptr, &hidden);
-    visible_given_hidden(team, hidden, draws.visible(sweep), visible);
+    hidden_given_visible(team, visible, draws.hidden(sweep), nullptr, &hidden, tempering);
+    visible_given_hidden(team, hidden, draws.visible(sweep), visible, tempering);
   }
 }
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "rbm/connection.h"
+#include "rbm/tempering.h"
 #include "rbm/visible_layer.h"
 
 namespace dbn {
@@ -17,10 +18,15 @@ struct Draws {
   std::uint32_t seed;
   std::uint32_t layer;
   std::uint32_t step;
+  bool same_in_every_row = false;
 
-  Noise data() const { return {seed, layer, step, 0}; }
-  Noise hidden(int sweep) const { return {seed, layer, step, std::uint32_t(sweep) << 8 | 1}; }
-  Noise visible(int sweep) const { return {seed, layer, step, std::uint32_t(sweep) << 8 | 2}; }
+  Noise data() const { return noise(0, 0); }
+  Noise hidden(int sweep) const { return noise(sweep, 1); }
+  Noise visible(int sweep) const { return noise(sweep, 2); }
+  Noise swaps() const { return noise(0, 4); }
+  Noise noise(int sweep, std::uint32_t use) const {
+    return {seed, layer, step, std::uint32_t(sweep) << 8 | use, same_in_every_row};
+  }
 };
 
 struct Rbm {
@@ -32,15 +38,16 @@ struct Rbm {
   // p(h_j = 1 | v) = sigmoid(b_j + v.W_j). Leaves those means, a sample, or both; either
   // destination may be null.
   void hidden_given_visible(Team& team, States& visible, Noise noise, FloatPanels* means,
-                            States* hidden) const;
+                            States* hidden, Tempering* tempering = nullptr) const;
   // Samples from p(v | h), which for binary units is p(v_i = 1 | h) = sigmoid(a_i + W_i.h).
   // Documents keep the lengths that `visible` holds.
-  void visible_given_hidden(Team& team, States& hidden, Noise noise, States& visible) const;
+  void visible_given_hidden(Team& team, States& hidden, Noise noise, States& visible,
+                            const Tempering* tempering = nullptr, Clamp* clamp = nullptr) const;
 
   // Gibbs sampling: start -> v -> h -> ... -> v, ending on the `sweeps`-th visible sample.
   // `start` is a hidden state, and may be `hidden` itself.
-  void gibbs(Team& team, int sweeps, Draws draws, States& start, States& hidden,
-             States& visible) const;
+  void gibbs(Team& team, int sweeps, Draws draws, States& start, States& hidden, States& visible,
+             Tempering* tempering = nullptr) const;
 
   // The hidden units' input, less their bias, piece by piece.
   void hidden_drive(Team& team, States& visible, const Connection::Receiver& receive) const;

@@ -50,6 +50,20 @@ void States::add_bits(Team& team) {
   });
 }
 
+void States::repeat_bits(const States& source, int rows) {
+  hold_bits(rows, source.units_);
+  for (int panel = 0; panel < panels_in(units_); ++panel) {
+    for (int row = 0; row < rows; ++row)
+      *bits_.at(panel, row) = *source.bits_.at(panel, row % source.rows_);
+  }
+}
+
+void States::swap_bits(int first, int second) {
+  has_values_ = false;
+  for (int panel = 0; panel < panels_in(units_); ++panel)
+    std::swap(*bits_.at(panel, first), *bits_.at(panel, second));
+}
+
 const Matrix& States::values(Team& team) {
   if (has_values_) return values_;
   values_.reshape(rows_, units_);

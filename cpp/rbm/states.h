@@ -21,6 +21,11 @@ class States {
   void draw(Team& team, const Rows& rows, Noise noise);
   // Values that are all 0 or 1 gain the speed of bits.
   void add_bits(Team& team);
+  // Forgets all but the first rows.
+  void keep_first(int rows) { rows_ = rows; }
+  // For binary states: takes `rows` rows from `source`, going round it; exchanges two rows.
+  void repeat_bits(const States& source, int rows);
+  void swap_bits(int first, int second);
 
   int rows() const { return rows_; }
   int units() const { return units_; }

@@ -66,17 +66,29 @@ void VisibleLayer::assign(Team& team, const Rows& rows, States& states) const {
 void VisibleLayer::observe(Team& team, const Rows& rows, Noise noise, States& states) const {
   if (all_binary_) return states.draw(team, rows, noise);
   assign(team, rows, states);
-  sample_rows(team, noise, states, [&](float* v, Conditions given, RowNoise& numbers) {
+  sample_rows(team, noise, states, [&](int, float* v, Conditions given, RowNoise& numbers) {
     for (const auto& run : runs_) {
       if (run->discrete()) run->sample(v, given, numbers);
     }
   });
 }
 
-void VisibleLayer::sample(Team& team, Noise noise, States& states) const {
-  sample_rows(team, noise, states, [&](float* x, Conditions given, RowNoise& numbers) {
+void VisibleLayer::sample(Team& team, Noise noise, States& states, Clamp* clamp) const {
+  sample_rows(team, noise, states, [&](int row, float* x, Conditions given, RowNoise& numbers) {
+    const auto hold = [&](int begin, int end) {
+      const float* known = clamp->known.row(row);
+      for (int i = begin; i < end; ++i) x[i] = known[i] == known[i] ? known[i] : x[i];
+    };
     mean(x, given.length);
-    for (const auto& run : runs_) run->sample(x, given, numbers);
+    if (clamp) {
+      hold(0, units_);
+      float* means = clamp->means.row(row);
+      for (int i = 0; i < units_; ++i) means[i] += clamp->weight * x[i];
+    }
+    for (const auto& run : runs_) {
+      run->sample(x, given, numbers);
+      if (clamp && !run->discrete()) hold(run->begin, run->end);
+    }
   });
 }
 
@@ -88,7 +100,7 @@ void VisibleLayer::sample_rows(Team& team, Noise noise, States& states, Row samp
     const Range block = block_of(states.rows(), States::kRowsPerTask, task);
     for (int row = block.begin; row < block.end; ++row) {
       numbers.start(noise, row, units_);
-      sample_row(values.row(row), {deviation_.data(), states.length(row)}, numbers);
+      sample_row(row, values.row(row), {deviation_.data(), states.length(row)}, numbers);
     }
   });
   if (discrete_) states.add_bits(team);
@@ -121,6 +133,14 @@ double VisibleLayer::surprise_and_mean(float* drive, const float* v) const {
     sum += run->surprise(drive, v, given);
     run->mean(drive, given);
   }
+  return sum;
+}
+
+double VisibleLayer::log_partition(float* drive, float length) const {
+  for (int i = 0; i < units_; ++i) drive[i] += bias[i];
+  double sum = 0;
+  for (const auto& run : runs_)
+    sum += run->log_partition(drive, bias.data(), {deviation_.data(), length});
   return sum;
 }
 

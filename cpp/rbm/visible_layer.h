@@ -11,6 +11,13 @@ namespace dbn {
 // Runs of units, each as its type (binary, gaussian, softmax or counts) and size.
 using UnitLayout = std::vector<std::pair<std::string, int>>;
 
+// Holds some visible units at known values while the others are sampled.
+struct Clamp {
+  Matrix known;  // NaN for a free unit
+  Matrix means;  // gains `weight` times the units' means at each sweep
+  float weight;
+};
+
 // The visible units of an RBM: any mix of types, with their own parameters.
 class VisibleLayer {
  public:
@@ -27,13 +34,14 @@ class VisibleLayer {
   // The same, but where a discrete unit is given a probability, it is sampled.
   void observe(Team& team, const Rows& rows, Noise noise, States& states) const;
   // Replaces the weighted inputs W h that `states` holds by a sample.
-  void sample(Team& team, Noise noise, States& states) const;
+  void sample(Team& team, Noise noise, States& states, Clamp* clamp) const;
   // What the hidden units see: v / s^2 for Gaussian units, else v. May be left in `scratch`.
   States& signal(Team& team, States& states, States& scratch) const;
 
   // For one row. `drive` is W h, to which these add the bias in place.
   void mean(float* drive, float length) const;
   double surprise_and_mean(float* drive, const float* v) const;
+  double log_partition(float* drive, float length) const;
   double energy(const float* v) const;
   float length(const float* v) const;
 

@@ -22,7 +22,7 @@ def product_error(states, weight, step):
 def test_drives(isa, rng, count, visible, hidden, density, scale):
     parameters = random_parameters(rng, visible, hidden, scale)
     rbm = core.Rbm(*parameters)
-    step = core.probes.packed_step(rbm)
+    step = rbm.packed_step()
     assert (step > 0) == (scale <= 1) and step <= 1 / 128
     for upward, weight in [(True, parameters[0]), (False, parameters[0].T)]:
         states = (rng.random((count, len(weight))) < density).astype(np.float64)
@@ -36,7 +36,7 @@ def test_sums_of_one_sign_do_not_wrap(isa, rng, value):
     rbm = core.Rbm(weight, np.zeros(3000), np.zeros(70))
     states = (rng.random((5, 3000)) < 0.7).astype(np.float64)
     error = core.probes.drive(rbm, rows(states), True, 1) - states @ weight
-    assert np.all(np.abs(error) <= product_error(states, weight, core.probes.packed_step(rbm)))
+    assert np.all(np.abs(error) <= product_error(states, weight, rbm.packed_step()))
 
 
 def test_a_layer_too_wide_for_16_bit_positions(isa, rng):
@@ -78,7 +78,7 @@ def test_gradient(isa, rng, data_rows, model_rows, visible, hidden, hidden_bias)
     # Both packed copies follow the update, through any change of scale.
     for upward, matrix in [(True, updated), (False, updated.T)]:
         copy = core.probes.drive(rbm, rows(np.eye(len(matrix))), upward, 1)
-        assert np.abs(copy - matrix).max() <= core.probes.packed_step(rbm) / 2
+        assert np.abs(copy - matrix).max() <= rbm.packed_step() / 2
 
 
 def test_sigmoid_and_softplus_over_their_whole_range(isa):

@@ -70,13 +70,31 @@ void add_bit_counts(const std::uint64_t* words, int count, float weight, float* 
   for (int c = 0; c < kPanel; ++c) sums[c] += weight * float(counts[c]);
 }
 
-void from_bits(const std::uint64_t* words, Tile out) {
+// `values` where a word's bits from `column` on are set, and zero elsewhere.
+inline Floats where_on(std::uint64_t word, int column, Floats values) {
   Words lane_bit;
   for (int lane = 0; lane < kLanes; ++lane) lane_bit[lane] = 1u << lane;
+  return (lane_bit & std::uint32_t(word >> column)) != 0 ? values : Floats{};
+}
+
+// For each row, the sum of values + bias over the columns whose bit is set.
+void sum_where_on(Tile values, const float* bias, const std::uint64_t* words, float* sums) {
+  for (int row = 0; row < values.rows; ++row) {
+    Floats lanes{};
+    for (int column = 0; column < kPanel; column += kLanes) {
+      lanes +=
+          where_on(words[row], column, load(row_of(values, row) + column) + load(bias + column));
+    }
+    float sum = 0;
+    for (int lane = 0; lane < kLanes; ++lane) sum += lanes[lane];
+    sums[row] = sum;
+  }
+}
+
+void from_bits(const std::uint64_t* words, Tile out) {
   for (int row = 0; row < out.rows; ++row) {
     for (int column = 0; column < kPanel; column += kLanes) {
-      const Words on = lane_bit & std::uint32_t(words[row] >> column);
-      store(row_of(out, row) + column, on != 0 ? Floats{} + 1.0f : Floats{});
+      store(row_of(out, row) + column, where_on(words[row], column, Floats{} + 1.0f));
     }
   }
 }

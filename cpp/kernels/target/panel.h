@@ -1,10 +1,20 @@
-// Products of vectors with a matrix that is one panel wide.
+// Operations on a matrix that is one panel wide.
 #pragma once
 
 #include "kernels/target/packed.h"
 
 namespace dbn {
 namespace {
+
+// out = beta values - (1 - beta) shift, with a beta for each row.
+void temper(Tile values, const float* shift, const float* beta, Tile out) {
+  for (int row = 0; row < values.rows; ++row) {
+    const float b = beta[row];
+    for (int i = 0; i < kPanel; i += kLanes) {
+      store(row_of(out, row) + i, b * load(row_of(values, row) + i) - (1 - b) * load(shift + i));
+    }
+  }
+}
 
 // Of 64 rows.
 void transpose(const float* square, float* transposed) {

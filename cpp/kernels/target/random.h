@@ -17,7 +17,7 @@ inline void random_words(Noise noise, int row, int panel, std::uint32_t* words) 
   for (int call = 0; call < 8; call += kCalls) {
     // A 32-bit word lives in the low half of each 64-bit lane. The high half is ignored.
     Longs x0 = load<Longs>(kCallNumbers + call) + 8 * std::uint64_t(panel);
-    Longs x1 = Longs{} + std::uint32_t(row);
+    Longs x1 = Longs{} + std::uint32_t(noise.same_in_every_row ? 0 : row);
     Longs x2 = Longs{} + noise.step;
     Longs x3 = Longs{} + noise.purpose;
     Words key0 = Words{} + noise.seed, key1 = Words{} + noise.layer;

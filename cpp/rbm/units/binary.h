@@ -23,6 +23,10 @@ struct BinaryUnits : Units {
     return kernels().softplus_sum(x + begin, end - begin) - dot(v + begin, x + begin, end - begin);
   }
 
+  double log_partition(const float* x, const float*, Conditions) const override {
+    return kernels().softplus_sum(x + begin, end - begin);
+  }
+
   bool discrete() const override { return true; }
 };
 

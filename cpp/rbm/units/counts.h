@@ -31,6 +31,10 @@ struct CountUnits : SoftmaxUnits {
     }
   }
 
+  double log_partition(const float* x, const float* bias, Conditions given) const override {
+    return given.length * SoftmaxUnits::log_partition(x, bias, given);
+  }
+
   bool discrete() const override { return false; }
 };
 

@@ -19,10 +19,17 @@ struct GaussianUnits : Units {
   }
 
   double surprise(const float* x, const float* v, Conditions given) const override {
-    constexpr float kRootTwoPi = 2.50662827f;
-    double normaliser = 0;
-    for (int i = begin; i < end; ++i) normaliser += std::log(kRootTwoPi * given.deviation[i]);
-    return energy(v, x, given) + normaliser;
+    return energy(v, x, given) + log_normaliser(given);
+  }
+
+  // Completing the square in v leaves (x^2 - a^2) / 2s^2.
+  double log_partition(const float* x, const float* bias, Conditions given) const override {
+    double sum = log_normaliser(given);
+    for (int i = begin; i < end; ++i) {
+      sum += (double{x[i]} * x[i] - double{bias[i]} * bias[i]) /
+             (2 * given.deviation[i] * given.deviation[i]);
+    }
+    return sum;
   }
 
   double energy(const float* v, const float* bias, Conditions given) const override {
@@ -36,6 +43,14 @@ struct GaussianUnits : Units {
   }
 
   bool discrete() const override { return false; }
+
+ private:
+  double log_normaliser(Conditions given) const {
+    constexpr float kRootTwoPi = 2.50662827f;
+    double sum = 0;
+    for (int i = begin; i < end; ++i) sum += std::log(kRootTwoPi * given.deviation[i]);
+    return sum;
+  }
 };
 
 }  // namespace dbn

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "rbm/units/units.h"
 
 namespace dbn {
@@ -12,7 +14,8 @@ struct SoftmaxUnits : Units {
   void mean(float* x, Conditions) const override { kernels().softmax(x + begin, end - begin); }
 
   void sample(float* x, Conditions, RowNoise& noise) const override {
-    float left = noise.uniforms()[begin];
+    // The means add up to less than 1 if some categories are ruled out.
+    float left = noise.uniforms()[begin] * std::accumulate(x + begin, x + end, 0.0f);
     int chosen = begin;
     for (int k = begin; k < end && left >= 0; ++k) {
       if (x[k] > 0) chosen = k;
@@ -22,12 +25,17 @@ struct SoftmaxUnits : Units {
     x[chosen] = 1;
   }
 
-  double surprise(const float* x, const float* v, Conditions) const override {
-    std::vector<float> scratch(x + begin, x + end);
-    const double log_total = kernels().softmax(scratch.data(), end - begin);
+  double surprise(const float* x, const float* v, Conditions given) const override {
+    const double log_total = SoftmaxUnits::log_partition(x, nullptr, given);
     double sum = 0;
     for (int k = begin; k < end; ++k) sum += v[k] * (log_total - x[k]);
     return sum;
+  }
+
+  double log_partition(const float* x, const float*, Conditions) const override {
+    thread_local std::vector<float> scratch;
+    scratch.assign(x + begin, x + end);
+    return kernels().softmax(scratch.data(), end - begin);
   }
 
   bool discrete() const override { return true; }

@@ -62,6 +62,8 @@ class Units {
   virtual void sample(float* x, Conditions given, RowNoise& noise) const = 0;
   // -log p(v | x)
   virtual double surprise(const float* x, const float* v, Conditions given) const = 0;
+  // The log of the sum of exp(-energy) over these units' states, given their inputs.
+  virtual double log_partition(const float* x, const float* bias, Conditions given) const = 0;
   // The part of the energy that involves these units alone.
   virtual double energy(const float* v, const float* bias, Conditions) const {
     return -dot(v + begin, bias + begin, end - begin);

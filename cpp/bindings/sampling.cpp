@@ -1,0 +1,90 @@
+#include "bindings/arrays.h"
+#include "rbm/annealing.h"
+#include "rbm/imputation.h"
+
+namespace dbn::bindings {
+namespace {
+
+using Key = std::array<std::uint32_t, 3>;  // seed, stream, step
+
+Draws draws_of(Key key) { return {key[0], key[1], key[2]}; }
+
+const Rows& some_rows(const HeldRows& held, int columns) {
+  require(held.rows().count > 0, "there are no rows");
+  return held.of_width(columns);
+}
+
+Array<float> observe(const Rbm& rbm, const HeldRows& held, Key key, int threads) {
+  const Rows& rows = some_rows(held, rbm.visible_units());
+  States visible;
+  in_team(threads, [&](Team& team) {
+    rbm.visible_layer.observe(team, rows, draws_of(key).data(), visible);
+  });
+  return to_array(visible);
+}
+
+Array<float> sample_visible(const Rbm& rbm, const HeldRows& held, const Array<float>& lengths,
+                            Key key, int threads) {
+  const Rows& rows = some_rows(held, rbm.hidden_units());
+  const float* first = vector_of(lengths, rows.count);
+  require(
+      std::all_of(first, first + rows.count, [](float n) { return n >= 0 && n <= kLongestAxis; }),
+      "a length is out of range");
+  States hidden, visible;
+  visible.lengths.assign(first, first + rows.count);
+  in_team(threads, [&](Team& team) {
+    hidden.draw(team, rows, draws_of(key).hidden(0));
+    rbm.visible_given_hidden(team, hidden, draws_of(key).visible(0), visible);
+  });
+  return to_array(visible);
+}
+
+Array<float> imputed(const Rbm& rbm, const HeldRows& held_start, const HeldRows& held_known,
+                     int sweeps, bool draw, Key key, int threads) {
+  const Rows& start = some_rows(held_start, rbm.visible_units());
+  const Rows& known = held_known.of_width(rbm.visible_units());
+  require(start.count == known.count && sweeps > 0 && sweeps < kLongestAxis,
+          "rows or sweeps are out of range");
+  const Array<float> result = new_matrix(start.count, start.columns);
+  const Tile out = tile_of(result);
+  in_team(threads,
+          [&](Team& team) { impute(team, rbm, start, known, sweeps, draw, draws_of(key), out); });
+  return result;
+}
+
+std::unique_ptr<Annealing> make_annealing(const Rbm& rbm, const Array<float>& base_bias,
+                                          const HeldRows& held, float beta, Key key) {
+  const Rows& start = some_rows(held, rbm.visible_units());
+  const float* base = vector_of(base_bias, rbm.visible_units());
+  std::unique_ptr<Annealing> chains;
+  in_team(1, [&](Team& team) {
+    chains = std::make_unique<Annealing>(team, rbm, base, start, beta, draws_of(key));
+  });
+  return chains;
+}
+
+void follow(Annealing& chains, const std::vector<float>& betas, int threads) {
+  in_team(threads, [&](Team& team) {
+    for (const float beta : betas) chains.move_to(team, beta);
+  });
+}
+
+}  // namespace
+
+void bind_sampling(py::module_& module) {
+  module.def("observe", &observe);
+  module.def("sample_visible", &sample_visible);
+  module.def("impute", &imputed);
+  py::class_<Annealing>(module, "Annealing")
+      .def(py::init(&make_annealing), py::keep_alive<1, 2>())
+      .def("follow", &follow)
+      .def("log_weights",
+           [](const Annealing& chains) {
+             return Array<double>(chains.log_weights().size(), chains.log_weights().data());
+           })
+      .def("base_log_partition", &Annealing::base_log_partition)
+      .def("visible", [](Annealing& chains) { return to_array(chains.visible()); })
+      .def("hidden", [](Annealing& chains) { return to_array(chains.hidden()); });
+}
+
+}  // namespace dbn::bindings
