@@ -11,7 +11,7 @@ from dbncli.encoding import encoding as encoding_module
 from dbncli.encoding.fit import fit_encoding
 from dbncli.errors import InputError
 from dbncli.settings import EncodingSettings
-from dbncli.tasks import has_classes
+from dbncli.tasks import Classes, has_classes
 from helpers import finetune, houses, patterns, pretrain, report_of, write_csv
 
 
@@ -45,7 +45,7 @@ def test_each_kind_of_column(table):
         "g1",
         "b1",
     ]
-    assert encoding.describe_left_out() == (
+    assert encoding.describe_left_out().startswith(
         "Left out: country (constant); sold (dates); id (identifiers or free text)"
     )
     values = units(encoding, data)
@@ -157,6 +157,42 @@ def awkward(rng, count):
 def test_defaults_learn_from_awkward_columns(rng, count, hidden):
     train, test = awkward(rng, count), awkward(rng, 500)
     assert report_of(finetune(pretrain(train, hidden), train), test)["r2"] > 0.7
+
+
+def test_a_glitch_in_the_target_and_a_sentinel_in_an_input_do_no_harm(rng):
+    x = rng.normal(size=(1500, 2))
+    y = x.sum(axis=1)
+    x[rng.random(1500) < 0.12, 0] = -9999
+    test = Dataset.from_array(x[1000:], y[1000:].copy())
+    y[7] = 99_999
+    train = Dataset.from_array(x[:1000], y[:1000])
+    assert report_of(finetune(pretrain(train, (32,)), train), test)["r2"] > 0.8
+
+
+def test_any_part_of_the_training_data_is_on_its_scale(rng):
+    values = np.sort(rng.exponential(20, (30_000, 2)), axis=0)
+    encoding = fit(Dataset.from_array(values))
+    for part in (values, values[:20], values[-500:]):
+        assert len(encoding.apply(Dataset.from_array(part))) == len(part)
+
+
+def test_measurements_with_a_detection_limit_are_not_text(table, rng):
+    cells = [f"{x:.2f}" if x > 0.3 else "<0.3" for x in rng.random(200)]
+    with pytest.raises(InputError, match=r"'<0\.3' is not a number"):
+        fit(table({"lead": cells, "age": range(18, 218)}))
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["1.1", "1.10", "1.2"], ["1.1", "1.10", "1.2"]),
+        (["5%", "10%", "007"], ["007", "10%", "5%"]),
+        (["1E2", "A4", "3"], ["1E2", "3", "A4"]),
+        (["+1", "-1", "1.0"], [-1, 1]),
+    ],
+)
+def test_labels_keep_their_spelling(table, labels, classes):
+    assert Classes.fit(table({"x": [4, 9, 2], "y": labels}, target="y")).classes == classes
 
 
 def test_balanced_weights_raise_the_recall_of_a_rare_class(rng):

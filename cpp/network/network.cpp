@@ -5,8 +5,8 @@
 namespace dbn {
 namespace {
 
-// BLAS picks its method by shape, so every product has this many rows, however few are wanted: a
-// row's result then does not depend on its neighbours. It is a multiple of every kernel's height.
+// BLAS picks its method by shape, so every product has this many rows, however few are wanted. A
+// row's last bits may then depend on its place in the file, but never on the other rows.
 constexpr int kRowsPerTask = 240;
 
 }  // namespace

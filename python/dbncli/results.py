@@ -21,7 +21,7 @@ from dbncli.inference import Result
 from dbncli.native import core
 
 _FORMATS = (".csv", ".npy", ".npz", ".parquet")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|-")
+_NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*([eE][-+]?\d+)?%?|inf)|-")
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
 

@@ -16,6 +16,7 @@ from dbncli.errors import InputError
 MOST_CLASSES = 10_000
 UNLABELLED = -2
 _MOST_PLAIN_CLASSES = 20
+_GLITCH_GAP = 5  # times the range of the other values
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
@@ -90,7 +91,7 @@ class Quantities(msgspec.Struct, frozen=True, tag_field="task", tag="regress"):
     @classmethod
     def fit(cls, data: Dataset) -> "Quantities":
         values = label_numbers(data)
-        values = values[~np.isnan(values).any(axis=1)]
+        values = values[~np.isnan(values).any(axis=1) & ~glitches(values)]
         names = list(target_columns(data))
         if not len(values) or np.any(constant := np.ptp(values, axis=0) == 0):
             name = names[constant.argmax() if len(values) else 0]
@@ -109,6 +110,8 @@ class Quantities(msgspec.Struct, frozen=True, tag_field="task", tag="regress"):
                 f"The model predicts {self.outputs} targets, but {data.name} gives {len(names)}."
             )
         order = places_among(self.names, names)
+        if UNSEEN in order and data.names and data.targets and np.any(order != UNSEEN):
+            raise InputError(f"The model predicts {', '.join(self.names)}, not {', '.join(names)}.")
         return values if UNSEEN in order else values[:, order]
 
     def targets(self, data: Dataset) -> Floats:
@@ -149,7 +152,27 @@ Task = Classes | Quantities
 def fit_task(data: Dataset, asked: str | None) -> Task:
     require_labels(data)
     classify = asked == "classify" if asked else has_classes(data)
-    return Classes.fit(data) if classify else Quantities.fit(data)
+    task = Classes.fit(data) if classify else Quantities.fit(data)
+    if not asked and task.outputs > max(_MOST_PLAIN_CLASSES, len(data) / 2) and classify:
+        raise InputError(
+            f"The target has {task.outputs:,} different labels in {len(data):,} rows of "
+            f"{data.name}. Check --target, or say what to do with --task."
+        )
+    return task
+
+
+def glitches(values: Array) -> Array:
+    """The few rows with a value that a wide gap parts from all others. It would swamp the loss."""
+    marked = np.zeros(len(values), bool)
+    for column in values.T:
+        ordered = np.sort(column[~np.isnan(column)])
+        few = max(2, len(ordered) // 100)
+        if len(ordered) < 30 or not (span := ordered[-1 - few] - ordered[few]):
+            continue
+        gaps = np.flatnonzero(np.diff(ordered) > _GLITCH_GAP * span)
+        marked |= column <= ordered[gaps[gaps < few]].max(initial=-np.inf)
+        marked |= column >= ordered[gaps[gaps >= few] + 1].min(initial=np.inf)
+    return marked
 
 
 def require_labels(data: Dataset, option: str = "--labels") -> None:
@@ -176,16 +199,10 @@ def has_classes(data: Dataset) -> bool:
 
 
 def label_texts(data: Dataset) -> tuple[list[str], Array]:
-    """As Column.texts, but codes such as 007 stay as they were written."""
     columns = list(target_columns(data).values())
     if len(columns) != 1:
         raise InputError(f"A classifier has one target, but {data.name} gives {len(columns)}.")
-    texts, rows = columns[0].texts()
-    if columns[0].written is not None:
-        cells = columns[0].written().astype(str)
-        if any(re.fullmatch(r"0\d+|\d{16,}", cell) for cell in np.unique(cells)):
-            return Column.of_words(cells).texts()
-    return texts, rows
+    return columns[0].texts()
 
 
 def label_numbers(data: Dataset) -> Array:

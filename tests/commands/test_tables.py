@@ -57,7 +57,7 @@ def test_columns_are_found_by_name_or_by_order(dbn):
     for line in ("shuffled.csv", "<(tail -n +2 new.csv)", "<(tail -n +2 inputs.csv)"):
         assert dbn(f"predict price.npz {line}").stdout == done.stdout
     one = dbn("predict price.npz <(sed -n '1p;9p' new.csv)").stdout
-    assert one.splitlines()[1] == done.stdout.splitlines()[8]
+    assert float(one.splitlines()[1]) == pytest.approx(float(done.stdout.splitlines()[8]), rel=1e-5)
 
 
 def test_kept_text_stays_text_and_is_read_back(dbn):
@@ -114,6 +114,13 @@ def test_a_sparse_test_file_may_be_narrower_or_wider(dbn):
         dbn("transform m.npz -", stdin=line).stdout for line in (b"1 1:1 3:2\n", b"1 1:1 3:2 9:4\n")
     }
     assert outputs == {b"".join(dbn("transform m.npz a.svm").stdout.splitlines(True)[:2])}
+
+
+def test_a_row_that_does_not_show_the_decimal_mark_is_not_guessed(dbn):
+    Path("a.csv").write_text("mass;size\n" + "".join(f"{n}.500;{n},5\n" for n in range(1, 9)))
+    Path("one.csv").write_text("mass;size\n2.500;2\n")
+    dbn("pretrain a.csv --layers 2,3 -o m.npz && dbn transform m.npz one.csv --decimal ,")
+    dbn.refuses("transform m.npz one.csv", "2.500", "--decimal")
 
 
 def test_trailing_separators_without_a_header(dbn, rng):

@@ -40,7 +40,7 @@ def test_predictions(isa, rng, sizes):
     network = core.Network(layers, "softmax")
     together = network.predict(rows(x), 2)
     np.testing.assert_allclose(together, probabilities(layers, x), rtol=4 * sum(sizes) * EPSILON)
-    np.testing.assert_array_equal(network.predict(rows(x[[317]]), 1), together[[317]])
+    np.testing.assert_array_equal(network.predict(rows(x[:243]), 1), together[:243])
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,13 @@ from dbncli.results import result_format
 
 
 def read_options(given: dict[str, Any], model: Model | None = None) -> ReadOptions:
-    values = {field.name: given.get(field.name) for field in fields(ReadOptions)}
+    values = {field.name: given[field.name] for field in fields(ReadOptions) if field.name in given}
     if model:
-        values["expected_names"] = tuple(model.encoding.layout.names or ())
+        layout = model.encoding.layout
+        values |= {
+            "expected_names": tuple(layout.names or ()),
+            "comma_expected": layout.decimal_comma,
+        }
     return ReadOptions(**values)
 
 

@@ -25,9 +25,11 @@ def _number_pattern(mark: str) -> str:
     return rf"^[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
 
 
-def parse_columns(cells: Sequence[pa.Array], mark: str | None) -> list[Column]:
+def parse_columns(
+    cells: Sequence[pa.Array], mark: str | None, comma_expected: bool = False
+) -> list[Column]:
     """Each column's decimal mark is `mark`, else the one that it shows, else the file's."""
-    plain = [None if mark == "," else _plain_numbers(column) for column in cells]
+    plain = [None if mark == "," or comma_expected else _plain_numbers(column) for column in cells]
     spelled = {i: _Spellings(cells[i]) for i, numbers in enumerate(plain) if numbers is None}
     shown = {each.shown_mark() for each in spelled.values()}
     if "," in shown:  # then 1.234 may be a thousand and more
@@ -40,7 +42,7 @@ def parse_columns(cells: Sequence[pa.Array], mark: str | None) -> list[Column]:
     return [
         Column(numbers, written=partial(_written, cells[i]))
         if numbers is not None and i not in spelled
-        else spelled[i].column(mark or spelled[i].shown_mark() or of_file)
+        else spelled[i].column(mark or spelled[i].shown_mark() or of_file, comma_expected)
         for i, numbers in enumerate(plain)
     ]
 
@@ -92,8 +94,8 @@ class _Spellings:
         lead = int(np.sum(point & ~comma)) - int(np.sum(comma & ~point))
         return "." if lead > 0 else "," if lead < 0 else None
 
-    def column(self, mark: str | None) -> Column:
-        doubt = None if mark else self._doubt()
+    def column(self, mark: str | None, comma_expected: bool) -> Column:
+        doubt = None if mark else self._doubt("[.,]" if comma_expected else ",")
         mark = mark or "."
         fits = self._fits[mark]
         digits = pc.replace_substring_regex(self._bare.filter(fits), rf"[^-+\deE{mark}]", "")
@@ -109,14 +111,19 @@ class _Spellings:
             words,
             written=partial(_written, self._cells),
             doubt=doubt,
+            decimal_comma=mark == ",",
         )
 
-    def _doubt(self) -> tuple[int, str] | None:
-        either = self._fits["."] & self._fits[","] & _flags(pc.match_substring(self._bare, ","))
+    def _doubt(self, doubtful: str) -> tuple[int, str] | None:
+        either = (
+            self._fits["."]
+            & self._fits[","]
+            & _flags(pc.match_substring_regex(self._bare, doubtful))
+        )
         if not either.any():
             return None
         row = int(either[self._places].argmax())
         return row, (
-            f"the comma in {self._texts[self._places[row]].as_py()} may mark decimals or "
+            f"the separator in {self._texts[self._places[row]].as_py()} may mark decimals or "
             "thousands. Say which is the decimal mark, with --decimal , or --decimal ."
         )

@@ -1,5 +1,6 @@
 """One column of a table, whose cells are numbers, words or missing."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n"}
 MISSING_NUMBER = frozenset({"-", "--", "\u2013", "\u2014", ".", "none", "missing", "n.a."})
 
 NO_WORD = -1
+_PLAIN_INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,14})([.,]0{1,2})?")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Column:
     categorical: bool = False  # its file says that it is, whatever its cells look like
     written: Callable[[], Array] | None = None  # the cells as the file spells them
     doubt: tuple[int, str] | None = None  # a row whose number can be read in two ways, and why
+    decimal_comma: bool = False
 
     @classmethod
     def of_words(cls, cells: Array) -> "Column":
@@ -49,11 +52,22 @@ class Column:
         numbers, strays = self.numbers[~np.isnan(self.numbers)], len(self.stray_rows())
         if strays <= max(1, len(numbers) / 100):
             return len(numbers) > strays
-        # A short scale such as 0, 1, 2, 3+ is a set of categories.
-        return len(numbers) > 9 * strays and len(np.unique(numbers)) > 20
+        # Measurements with words such as <0.5 are numbers, but 0, 1, 2, 3+ are categories.
+        few_words = len(self.words) <= 10 or len(numbers) > 9 * strays
+        return len(numbers) > strays and few_words and len(np.unique(numbers)) > 20
 
     def texts(self) -> tuple[list[str], Array]:
-        """The distinct cells as text, and each row's place among them. A missing cell is ""."""
+        """The distinct cells as text, and each row's place among them. A missing cell is "".
+
+        Cells keep their spelling, except that 1, +1 and 1.0 are one in a column of integers.
+        """
+        is_number = ~np.isnan(self.numbers)
+        if self.written is not None and is_number.any():
+            cells = self.written().astype(str)
+            if self.codes is not None or not all(
+                map(_PLAIN_INTEGER.fullmatch, set(cells[is_number]))
+            ):
+                return Column.of_words(cells).texts()
         distinct, places = np.unique(self.numbers, return_inverse=True)
         texts = [number_text(number) for number in distinct.tolist()]
         if self.codes is not None:

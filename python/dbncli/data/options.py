@@ -15,3 +15,4 @@ class ReadOptions:
     encoding: str | None = None
     # The columns of the model that will take the data: their names, or () if they had none.
     expected_names: tuple[str, ...] | None = None
+    comma_expected: bool = False  # its training data had decimal commas

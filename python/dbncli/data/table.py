@@ -76,7 +76,7 @@ def table_from_cells(
     _refuse_totals(cells[0], lambda: f"{name}, {line_of(rows[-1])}")
     return Dataset(
         name,
-        parse_columns(cells, options.decimal),
+        parse_columns(cells, options.decimal, options.comma_expected),
         None if header is None else unique_names([header[i] for i in used]),
         line_of=lambda row: line_of(rows[row]),
     )

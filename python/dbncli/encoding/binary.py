@@ -1,6 +1,6 @@
 """Numbers that become binary units, each on with a probability given by its value."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -126,6 +126,14 @@ class Flags(Part, frozen=True):
     def encode(self, source: Array) -> Floats:
         units = np.clip((source - np.array(self.low)) / np.subtract(self.high, self.low), 0, 1)
         return np.where(np.isnan(units), self.fill, units).astype(np.float32)
+
+    def remarks(self, source: Array, titles: Sequence[str]) -> Iterator[str]:
+        counts = np.sum((source < np.array(self.low)) | (source > np.array(self.high)), axis=0)
+        for i in np.flatnonzero(counts)[:3]:
+            yield (
+                f"Column {titles[i]}: {counts[i]:,} of {len(source):,} values are outside "
+                f"{self.low[i]:.6g}..{self.high[i]:.6g}, and are clipped."
+            )
 
 
 class Presence(Part, frozen=True):

@@ -1,7 +1,9 @@
 """Text, which becomes a softmax group, or one binary unit if it has two values."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -32,10 +34,16 @@ def merge_spellings(texts: Sequence[str], counts: Sequence[int]) -> dict[str, in
 
 
 def places_among(texts: Sequence[str], known: Sequence[str]) -> Array:
-    """Each text's place, or UNSEEN: by its exact spelling if that is known, else in any case."""
+    """Each text's place, or UNSEEN: by its exact spelling if that is known, else by its meaning."""
     exact = {text: place for place, text in enumerate(known)}
-    loose = {name_key(text): place for text, place in exact.items()}
-    return np.array([exact.get(t, loose.get(name_key(t), UNSEEN)) for t in texts], np.int32)
+    loose = {_meaning(text): place for text, place in exact.items()}
+    return np.array([exact.get(t, loose.get(_meaning(t), UNSEEN)) for t in texts], np.int32)
+
+
+def _meaning(text: str) -> str | Decimal:
+    """Spreadsheets change letter case, turn TRUE into 1, and 07 or 7.0 into 7."""
+    key = {"true": "1", "false": "0"}.get(name_key(text), name_key(text))
+    return Decimal(key.replace(",", ".")) if re.fullmatch(r"[-+]?\d+([.,]\d+)?", key) else key
 
 
 class Category(Part, frozen=True):

@@ -81,7 +81,9 @@ class Encoding(msgspec.Struct, frozen=True):
             f"{_listing([self.layout.title(each.column) for each in group])} ({reason})"
             for reason, group in itertools.groupby(by_reason, lambda each: each.reason)
         ]
-        return f"Left out: {'; '.join(groups)}" if groups else None
+        guessed = any(each.reason not in ("constant", "empty") for each in self.left_out)
+        advice = " To use one, name it in --categorical or --numeric." * guessed
+        return f"Left out: {'; '.join(groups)}.{advice}" if groups else None
 
     def apply(self, data: Dataset, check_scale: bool = True) -> RowStore:
         data = self.layout.conform(data)
@@ -98,6 +100,15 @@ class Encoding(msgspec.Struct, frozen=True):
             for part, source in pairs
             for note in part.remarks(source, [self.layout.title(c) for c in part.columns])
         ]
+        if not (data.names and self.layout.names) and data.width not in (
+            self.layout.width,
+            len(self.layout.inputs),
+        ):
+            first = self.parts[0].columns[0]
+            notes.append(
+                f"Columns are matched by order: column {found[first] + 1} of {data.name} is "
+                f"taken for the training data's column {self.layout.title(first)}."
+            )
 
         def encode(rows: RowNumbers | slice) -> Floats:
             return np.ascontiguousarray(np.hstack([p.encode(dense(s[rows])) for p, s in pairs]))
@@ -124,7 +135,7 @@ class Encoding(msgspec.Struct, frozen=True):
                 examples += [
                     f"column {self.layout.title(part.columns[i])} has values in "
                     f"{np.nanmin(rows[:, i]):g}..{np.nanmax(rows[:, i]):g}, but was trained on "
-                    f"values near {part.shift[i]:g} and within {part.low[i]:g}..{part.high[i]:g}"
+                    f"{part.least[i]:g}..{part.most[i]:g}, around {part.shift[i]:g}"
                     for i in np.flatnonzero(part.off_scale(rows))
                 ]
         if 2 * len(examples) > judged:

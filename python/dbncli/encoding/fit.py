@@ -24,12 +24,13 @@ _WIDEST_SPARSE_TABLE = 1000  # up to here, sparse real values are fitted column 
 _FEWEST_JUDGED_ROWS = 20
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
-    rf"([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(\d\d){{1,2}}"
+    rf"([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d{{4}}"
+    r"|\d\d?/\d\d?/\d\d|[0-3]\d[-.][0-3]\d[-.]\d\d"
     rf"|\d\d?(st|nd|rd|th|\.)?[- /]{_MONTH}[- /,]+\d{{2,4}}|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}})"
-    r"([ t,].*)?|\d\d?:\d\d(:\d\d.*| ?[ap]m)?",
+    r"([ t,].*)?|\d\d:\d\d|\d\d?:\d\d(:\d\d.*| ?[ap]m)",
     re.IGNORECASE,
 )
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[^a-z])(id|index)$|^id[^a-z]|^unnamed)|[a-z](Id|ID)$")
+_IDENTIFIER_NAME = re.compile(r"(?i:(^|[^a-z])id$|^index$|^id[^a-z]|^unnamed)|[a-z](Id|ID)$")
 
 
 @dataclass(frozen=True)
@@ -178,7 +179,7 @@ class _Fitter:
             self.left_out.append(LeftOut(column, "constant", next(iter(counts))))
         elif not asked and 2 * dates > sum(count for _, count in filled.most_common(1000)):
             self.left_out.append(LeftOut(column, "dates"))
-        elif not asked and len(filled) >= _FEWEST_JUDGED_ROWS and 3 * len(filled) > filled.total():
+        elif not asked and len(filled) >= _FEWEST_JUDGED_ROWS and 2 * len(filled) > filled.total():
             self.left_out.append(LeftOut(column, "identifiers or free text"))
         else:
             return Category.fit(column, counts, softmax=self._visible == "categorical")

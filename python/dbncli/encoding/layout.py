@@ -45,6 +45,7 @@ class Layout(msgspec.Struct, frozen=True):
     names: list[str] | None = None
     targets: Targets = Targets()
     first_index: int | None = None
+    decimal_comma: bool = False
 
     def __post_init__(self) -> None:
         named = self.width if self.names is None else len(self.names)
@@ -55,7 +56,8 @@ class Layout(msgspec.Struct, frozen=True):
     def of(cls, data: Dataset) -> "Layout":
         others = {*data.targets, *data.ignored}
         inputs = [position for position in range(data.width) if position not in others]
-        return cls(data.width, inputs, data.names, Targets.of(data), data.first_index)
+        comma = data.is_table and any(column.decimal_comma for column in data.content)
+        return cls(data.width, inputs, data.names, Targets.of(data), data.first_index, comma)
 
     def title(self, position: int) -> str:
         return self.names[position] if self.names else str(position + 1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.dataset import Dataset
-from dbncli.data.matrices import Matrix, dense, is_sparse
+from dbncli.data.matrices import Matrix, blocks, dense, is_sparse
 from dbncli.encoding.part import Part
 from dbncli.errors import InputError
 
@@ -16,7 +16,7 @@ _HEAVY_KURTOSIS = 10  # a normal distribution's is 3, and an exponential one's 9
 _FARTHEST = 8  # no unit value is further from 0
 _NOTABLE_SHARE = 0.002  # of clipped values
 _SAMPLED_CELLS = 1 << 22
-_FEWEST_JUDGED_ROWS = 5
+_FEWEST_JUDGED_ROWS = 3
 
 
 class _Scaling(NamedTuple):
@@ -26,6 +26,10 @@ class _Scaling(NamedTuple):
     knee: float
     centre: float
     scale: float
+    least: float
+    most: float
+    smallest: float = 0
+    step: float = 0
 
 
 class Numbers(Part, frozen=True):
@@ -38,11 +42,16 @@ class Numbers(Part, frozen=True):
     knee: list[float]
     centre: list[float]
     scale: list[float]
+    # What the training values were like: their range, the least size of any but 0, and 1 if whole.
+    least: list[float]
+    most: list[float]
+    smallest: list[float]
+    step: list[float]
 
     unit_type = "gaussian"
 
     def __post_init__(self) -> None:
-        self._require_one_each(self.low, self.high, self.shift, self.knee, self.centre, self.scale)
+        self._require_one_each(*(getattr(self, name) for name in _Scaling._fields))
         if min(self.scale) <= 0:
             raise ValueError("a scale is not positive")
 
@@ -50,7 +59,10 @@ class Numbers(Part, frozen=True):
     def fit(cls, columns: list[int], values: Matrix, lenient: bool = False) -> "Numbers":
         if is_sparse(values):  # zeros stay zeros, and the usual value in the matrix becomes 1
             scale = float(np.sqrt(np.mean(values.data**2))) if values.nnz else 1.0
-            each = [_Scaling(-_FARTHEST * scale, _FARTHEST * scale, 0, 0, 0, scale)] * len(columns)
+            ends = values.data.min(initial=0), values.data.max(initial=0)
+            each = [_Scaling(-_FARTHEST * scale, _FARTHEST * scale, 0, 0, 0, scale, *ends)] * len(
+                columns
+            )
         else:
             each = [
                 _fit_column(column[~np.isnan(column)].astype(np.float64)) for column in values.T
@@ -65,23 +77,29 @@ class Numbers(Part, frozen=True):
         return np.asarray(np.nan_to_num((values - self.centre) / self.scale), np.float32)
 
     def remarks(self, source: Matrix, titles: Sequence[str]) -> Iterator[str]:
-        if not is_sparse(source):
-            beyond = self._beyond(source).sum(axis=0)
-            often = np.count_nonzero(beyond >= _NOTABLE_SHARE * len(source))
-            for column in np.argsort(-beyond, kind="stable")[: min(3, often)]:
-                yield (
-                    f"Column {titles[column]}: {beyond[column]:,} of {len(source):,} values are "
-                    f"outside {self.low[column]:.6g}..{self.high[column]:.6g}, and are clipped."
-                )
+        if is_sparse(source):
+            return
+        counts = np.sum(
+            [self._foreign(source[b]).sum(axis=0) for b in blocks(*source.shape)], axis=0
+        )
+        often = np.count_nonzero(counts >= _NOTABLE_SHARE * len(source))
+        for i in np.argsort(-counts, kind="stable")[: min(3, often)]:
+            yield (
+                f"Column {titles[i]}: {counts[i]:,} of {len(source):,} values are unlike the "
+                f"usual {self.least[i]:.6g}..{self.most[i]:.6g}; far ones are clipped."
+            )
 
     def off_scale(self, rows: Array) -> Array:
-        """For each column, whether it is mostly far outside its range, or has shrunk towards 0."""
+        """For each column, whether most of its values are foreign."""
         filled = np.sum(~np.isnan(rows), axis=0)
-        usual = np.abs(self.shift) + np.where(np.array(self.knee) > 0, self.knee, self.scale)
-        size = np.nansum(np.abs(rows), axis=0, dtype=np.float64)
-        shrunk = (size < 0.15 * usual * filled) & (2 * np.count_nonzero(rows, axis=0) > filled)
-        outside = 2 * self._beyond(rows).sum(axis=0) > filled
-        return np.asarray((filled >= _FEWEST_JUDGED_ROWS) & (shrunk | outside))
+        return np.asarray(
+            (filled >= _FEWEST_JUDGED_ROWS) & (2 * self._foreign(rows).sum(axis=0) > filled)
+        )
+
+    def _foreign(self, rows: Array) -> Array:
+        """Far outside the range, newly negative, or far nearer to 0 than any training value."""
+        shrunk = (rows != 0) & (np.abs(rows) < np.array(self.smallest) / 3)
+        return np.asarray(self._beyond(rows) | shrunk | ((rows < 0) & (np.array(self.least) >= 0)))
 
     def _beyond(self, rows: Array) -> Array:
         return np.asarray((rows < np.array(self.low)) | (rows > np.array(self.high)))
@@ -90,15 +108,19 @@ class Numbers(Part, frozen=True):
 def _fit_column(values: Array) -> _Scaling:
     """Statistics come from all but the extreme thousandths, so that a glitch cannot set them."""
     values.sort()
+    least, most, smallest = values[0], values[-1], np.abs(values[values != 0]).min()
+    step = float(np.all(values == np.floor(values)))
     trimmed = 0 if len(values) < 20 else max(1, len(values) // 1000)
     if values[trimmed] < values[-1 - trimmed]:
         values = np.clip(values, values[trimmed], values[-1 - trimmed])
     shift = float(np.median(values))
     y = values - shift
-    knee = 0.0
-    if np.mean(np.square(np.square((y - y.mean()) / y.std()))) > _HEAVY_KURTOSIS:
-        knee = 1.4826 * float(np.median(np.abs(y[y != 0])))  # the deviation, were it normal
+    knee = 1.4826 * float(np.median(np.abs(y[y != 0])))  # the deviation, were it normal
+    kurtosis = np.mean(np.square(np.square((y - y.mean()) / y.std())))
+    if kurtosis > _HEAVY_KURTOSIS or y.std() > 3 * knee:  # the latter for many cells of -9999
         y = np.arcsinh(y / knee)
+    else:
+        knee = 0
     centre, span = y.mean(), y[-1] - y[0]
     scale = max(y.std(), np.abs(y - centre).max() / _FARTHEST)
     # New rows may go beyond the training range by as much again.
@@ -107,7 +129,9 @@ def _fit_column(values: Array) -> _Scaling:
     )
     ends += np.array([-1e-9, 1e-9]) * span
     low, high = np.clip(shift + (knee * np.sinh(ends) if knee else ends), -3e38, 3e38)
-    return _Scaling(low, high, shift, knee, centre, scale)
+    return _Scaling(
+        low, high, shift, knee, centre, scale, max(least, low), min(most, high), smallest, step
+    )
 
 
 class Counts(Part, frozen=True):

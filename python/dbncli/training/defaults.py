@@ -67,7 +67,7 @@ def for_finetuning(
     return _filled(
         replace(given, batch_size=batch_size),
         task="classify" if classify else "regress",
-        epochs=_epochs(max(3000, 75 * math.sqrt(rows)), rows, batch_size),
+        epochs=_epochs(max(5000, 75 * math.sqrt(rows)), rows, batch_size),
         # Adam moves every weight by about the rate, so a unit's input moves by its fan-in times it.
         learning_rate=min(0.02, 2 / max(sizes)),
         # A prior on the weights counts for less as rows grow in number.

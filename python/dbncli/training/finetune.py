@@ -15,7 +15,7 @@ from dbncli.machine import require_memory
 from dbncli.model import Dense, Figures, Model, Predictor
 from dbncli.native import core
 from dbncli.settings import FinetuneSettings, RunSettings
-from dbncli.tasks import Classes, fit_task, require_labels
+from dbncli.tasks import Classes, Quantities, fit_task, glitches, require_labels
 from dbncli.training import defaults
 from dbncli.training.job import Job, json_fingerprint
 from dbncli.training.loop import Observer, run_stage
@@ -34,7 +34,17 @@ class Finetuning(Job):
         self.model, data = model, model.with_targets(data)
         self.task = task = fit_task(data, settings.task)
         self.targets = task.targets(data)
-        labelled = np.flatnonzero(task.labelled(self.targets))
+        usable = task.labelled(self.targets)
+        self.notes = (
+            [f"Rows with a missing label: {np.sum(~usable):,} skipped."] if not usable.all() else []
+        )
+        if isinstance(task, Quantities) and (odd := glitches(task.values(data)) & usable).any():
+            usable &= ~odd
+            self.notes.append(
+                f"Rows with a target far from all others: {odd.sum():,} skipped, "
+                f"the first in {data.line_of(int(odd.argmax()))}."
+            )
+        labelled = np.flatnonzero(usable)
         if validation is None and len(labelled) < defaults.FEWEST_ROWS_TO_VALIDATE:
             validation = 0.0
         split = split_rows(
@@ -50,7 +60,6 @@ class Finetuning(Job):
                 raise InputError(f"{held_out.name} has no labels like those of {data.name}.")
             split = replace(split, validation_data=held_out, validation=np.flatnonzero(usable))
         super().__init__(data, model.encoding, split, run)
-        self.unlabelled = len(data) - len(labelled)
 
         self.settings = defaults.for_finetuning(settings, len(split.training), model, task)
         self.class_weights = np.ones(task.outputs)
@@ -72,9 +81,8 @@ class Finetuning(Job):
         )
 
     def run(self, threads: int, observer: Observer) -> Model:
-        skipped = f", {self.unlabelled:,} skipped for having no label" if self.unlabelled else ""
-        observer.note(f"{self.task.describe()}; {self._describe_split()}{skipped}.")
-        for note in self.rows.notes:
+        observer.note(f"{self.task.describe()}; {self._describe_split()}.")
+        for note in [*self.notes, *self.rows.notes]:
             observer.note(note)
         learner = _NetworkLearner(self, core.Network(self._initial_layers(), self.task.output))
         history = run_stage(learner, self.plan, threads, observer)
