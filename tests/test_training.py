@@ -16,13 +16,17 @@ DATA = Dataset.from_array(*patterns(300))
 
 
 PRETRAINING_CHANGES = {
+    "method": "pcd",
+    "chains": 7,
+    "temperatures": 3,
+    "average": 1.0,
     "gibbs_steps": 2,
     "epochs": 3,
     "batch_size": 11,
     "learning_rate": 0.01,
     "schedule": "cosine",
-    "momentum": 0.5,
-    "weight_decay": 0.01,
+    "momentum": 0.2,
+    "weight_decay": 0.05,
     "init_std": 0.1,
     "sparsity_target": 0.2,
     "sparsity_cost": 0.1,
@@ -48,13 +52,13 @@ FINETUNING_CHANGES = {
 
 
 def test_no_setting_is_left_untried():
-    assert {f.name for f in fields(LayerSettings)} - set(PRETRAINING_CHANGES) == {"method"}
+    assert {f.name for f in fields(LayerSettings)} <= set(PRETRAINING_CHANGES)
     assert {f.name for f in fields(FinetuneSettings)} <= set(FINETUNING_CHANGES)
 
 
 @pytest.mark.parametrize("name", PRETRAINING_CHANGES)
 def test_every_pretraining_setting_changes_the_weights(name):
-    usual = {"epochs": 2, "sparsity_target": 0.1, "centering": "off"}
+    usual = {"epochs": 2, "sparsity_target": 0.1, "centering": "off", "method": "pt"}
     models = [pretrain(DATA, (8,), **usual | c) for c in ({}, {name: PRETRAINING_CHANGES[name]})]
     assert not np.array_equal(*(model.stack[0].weight for model in models))
     assert models[0].recipe != models[1].recipe

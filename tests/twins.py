@@ -89,7 +89,7 @@ class MixedRbm:
         return WORDS if "counts" in dict(self.runs) else 1
 
     def layer(self):
-        return Layer(*(array.astype(np.float32) for array in self.parameters), self.runs)
+        return Layer(*(array.astype(np.float32) for array in self.parameters), runs=self.runs)
 
     def rbm(self):
         return self.layer().rbm()

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from dbncli.arrays import Array, Floats
 from dbncli.data.matrices import blocks
 from dbncli.data.rows import RowStore
@@ -18,13 +20,25 @@ class Result:
     """Some rows of a result: columns of any type, then a matrix of numbers."""
 
     columns: dict[str, Array]
-    matrix: Floats | None = None
+    matrix: Array | None = None
     matrix_names: list[str] = field(default_factory=list)
     kept: dict[str, Array] = field(default_factory=dict)  # copied from the input, to go first
 
     @property
     def all_columns(self) -> dict[str, Array]:
         return self.kept | self.columns
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())) if self.matrix is None else self.matrix)
+
+    def numbers(self) -> Array:
+        """What a format with room for one array gets: the matrix, or else the columns."""
+        if self.matrix is not None:
+            return self.matrix
+        columns = list(self.columns.values())
+        if len({column.dtype.kind for column in columns}) > 1 or columns[0].dtype == object:
+            raise InputError("This table does not fit in one array: write .csv or .parquet.")
+        return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
 
 
 def transform(model: Model, rows: RowStore, layer: int | None, threads: int) -> Iterator[Result]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dbncli.errors import InputError
 
+_WORK_PER_THREAD = 2e6  # with less, handing it over costs more than it saves
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 
@@ -19,6 +20,11 @@ def default_threads() -> int:
     if slurm := _count("SLURM_CPUS_PER_TASK"):
         limits.append(slurm)
     return min(limits)
+
+
+def useful_threads(work: float, threads: int) -> int:
+    """How many to use on one update or sweep, of so many products of a weight with a state."""
+    return max(1, min(threads, int(work / _WORK_PER_THREAD)))
 
 
 def require_memory(needed: int, purpose: str) -> None:

@@ -1,6 +1,6 @@
 """A trained model: the stack of RBMs, the fine-tuned network beside it, and how each was made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
@@ -45,6 +45,7 @@ class Layer:
     visible_bias: Floats
     hidden_bias: Floats
     log_variance: Floats | None = None  # if any unit is Gaussian; 0 for the others
+    base_bias: Floats | None = None  # the visible biases of independent units fitted to its data
     runs: Runs = ()  # the types of the visible units; () for all binary
 
     def arrays(self) -> dict[str, Floats]:
@@ -55,6 +56,17 @@ class Layer:
             self.weight, self.visible_bias, self.hidden_bias, self.log_variance, self.runs
         )
 
+    def base(self) -> Floats:
+        """Where annealing starts."""
+        return self.visible_bias if self.base_bias is None else self.base_bias
+
+    def with_base_from(self, rows: Floats) -> "Layer":
+        """For weights trained elsewhere, which do not record their data's rates."""
+        if self.base_bias is not None:
+            return self
+        runs = self.runs or [("binary", rows.shape[1])]
+        return replace(self, base_bias=base_bias(rows.mean(axis=0), len(rows), runs))
+
     def upwards(self) -> Dense:
         """The weight and bias with which sigmoid(v weight + bias) is the hidden units' mean."""
         weight, bias = self.weight, self.hidden_bias
@@ -63,6 +75,13 @@ class Layer:
         if (words := units_of_type(self.runs, "counts")).any():  # each word brings the bias along
             weight, bias = np.where(words[:, None], weight + bias, weight), np.zeros_like(bias)
         return weight, bias
+
+
+def base_bias(mean: Array, rows: int, runs: Runs) -> Floats:
+    """The biases that give independent units these means, kept short of 0 and 1."""
+    rate = (np.abs(mean) * rows + 0.5) / (rows + 1)
+    logit = np.log(rate) - np.log1p(-rate * units_of_type(runs, "binary"))
+    return np.where(units_of_type(runs, "gaussian"), mean, logit).astype(np.float32)
 
 
 def units_of_type(runs: Runs, kind: str) -> Array:
@@ -104,10 +123,10 @@ class Model:
             self.encoding.layout.conform(data)
         )
 
-    def accept(self, data: Dataset) -> tuple[Dataset, RowStore]:
-        """The data with its targets marked, and its encoded rows."""
+    def accept(self, data: Dataset, **leniency: bool) -> tuple[Dataset, RowStore]:
+        """The data with its targets marked, and its rows as Encoding.apply gives them."""
         data = self.with_targets(data)
-        return data, self.encoding.apply(data)
+        return data, self.encoding.apply(data, **leniency)
 
     def stack_upwards(self) -> list[Dense]:
         """The pretrained stack read as a feed-forward network of sigmoid layers."""

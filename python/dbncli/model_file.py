@@ -127,7 +127,9 @@ class _Parameters:
             weight = self.take(f"{prefix}.weight", (below, None))
             visible_bias = self.take(f"{prefix}.visible_bias", weight.shape[:1])
             hidden_bias = self.take(f"{prefix}.hidden_bias", weight.shape[1:])
-            layers.append(Layer(weight, visible_bias, hidden_bias))
+            key = f"{prefix}.base_bias"
+            base = self.take(key, weight.shape[:1]) if key in self._arrays else None
+            layers.append(Layer(weight, visible_bias, hidden_bias, base_bias=base))
         return layers
 
     def take(self, key: str, shape: tuple[int | None, ...]) -> Floats:

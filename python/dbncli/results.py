@@ -32,23 +32,24 @@ def result_format(path: str) -> str:
     return suffix
 
 
-def write_results(results: Iterator[Result], data: Dataset, path: str, threads: int) -> None:
-    """Write a row for each of the data's, after the columns that it keeps.
-
-    A .npz also gets the data's labels, so that it is a dataset again.
-    """
+def write_results(
+    results: Iterator[Result], rows: int, path: str, threads: int, data: Dataset | None = None
+) -> None:
+    """Write `rows` rows. Given the `data` that they answer, its kept columns come first, and a
+    .npz also gets its labels, so that it is a dataset again."""
     kind = result_format(path)
-    if data.kept and kind == ".npy":
-        raise InputError("A .npy file has no room for --keep: write .csv, .parquet or .npz.")
-    results = _with_kept_columns(results, data)
+    if data and data.kept:
+        if kind == ".npy":
+            raise InputError("A .npy file has no room for --keep: write .csv, .parquet or .npz.")
+        results = _with_kept_columns(results, data)
     with open_output(path) as file:
         match kind:
             case ".csv":
                 _write_csv(results, file, threads)
             case ".npy":
-                _write_npy(map(_numbers, results), len(data), file)
+                _write_npy(map(Result.numbers, results), rows, file)
             case ".npz":
-                _write_npz(results, len(data), _labels(data), file)
+                _write_npz(results, rows, _labels(data) if data else None, file)
             case _:
                 _write_parquet(results, file)
 
@@ -63,7 +64,7 @@ def _with_kept_columns(results: Iterator[Result], data: Dataset) -> Iterator[Res
     start = 0
     for result in results:
         taken = {"X", "y", "file", "allow_pickle", *result.columns, *result.matrix_names}
-        rows = slice(start, start := start + len(_numbers(result)))
+        rows = slice(start, start := start + len(result))
         yield replace(
             result,
             kept={name + "_input" * (name in taken): cells[rows] for name, cells in kept.items()},
@@ -94,24 +95,23 @@ def _write_csv(results: Iterable[Result], file: IO[bytes], threads: int) -> None
             names = [*result.all_columns, *result.matrix_names]
             file.write(",".join(map(csv_cell, names)).encode() + b"\n")
         parts = [_cells(column) for column in result.all_columns.values()]
-        if result.matrix is not None:
+        if result.matrix is not None and result.matrix.dtype == np.float64:
+            parts += map(_cells, result.matrix.T)
+        elif result.matrix is not None:
             parts.append(core.format_rows(result.matrix, threads))
         file.writelines(b",".join(row) + b"\n" for row in zip(*parts, strict=True))
 
 
 def _cells(column: Array) -> list[bytes]:
     if column.dtype.kind in "iuf":
-        return [b"" if text == "nan" else text.encode() for text in column.astype(str).tolist()]
-    cell = functools.cache(lambda text: b"" if text is None else csv_cell(str(text)).encode())
+        return [
+            b"" if text == "nan" else text.removesuffix(".0").encode()
+            for text in column.astype(str).tolist()
+        ]
+    cell = functools.cache(
+        lambda text: b"" if text is None or text != text else csv_cell(str(text)).encode()
+    )
     return list(map(cell, column.tolist()))
-
-
-def _numbers(result: Result) -> Array:
-    """What a format with room for one array gets: the matrix, or else the predictions."""
-    if result.matrix is not None:
-        return result.matrix
-    columns = list(result.columns.values())
-    return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
 
 
 def _write_npy(parts: Iterator[Array], rows: int, file: IO[bytes]) -> None:
@@ -130,7 +130,7 @@ def _write_npz(results: Iterator[Result], rows: int, labels: Array | None, file:
             columns.setdefault(name, []).append(
                 column.astype(str) if column.dtype == object else column
             )
-        return _numbers(result)
+        return result.numbers()
 
     with tempfile.NamedTemporaryFile() as spool:
         _write_npy(map(set_aside, results), rows, spool)
@@ -138,6 +138,7 @@ def _write_npz(results: Iterator[Result], rows: int, labels: Array | None, file:
         arrays = {name: np.concatenate(parts) for name, parts in columns.items()}
         arrays |= {"X": np.load(spool.name, mmap_mode="r")}
         arrays |= {} if labels is None else {"y": labels}
+        arrays.pop("file", None)  # the name of savez's own argument
         np.savez(file, allow_pickle=False, **arrays)
 
 

@@ -21,6 +21,7 @@ class Spec:
     low: float = 0
     high: float = 0
     choices: tuple[str, ...] = ()
+    usual: str = "from the data"  # what a default of None comes to
 
     def check(self, name: str, value: Any) -> None:
         if self.choices and value not in self.choices:
@@ -91,18 +92,36 @@ class EncodingSettings(Settings):
 class LayerSettings(Settings):
     """How one RBM is pretrained."""
 
-    method: str = _setting("cd", Spec(str, "cd: contrastive divergence.", choices=("cd",)))
-    gibbs_steps: int = _setting(1, Spec(int, "Gibbs sweeps in each update.", 1, 100_000))
+    method: str | None = _setting(
+        None,
+        Spec(
+            str,
+            "Contrastive divergence, persistent CD or parallel tempering.",
+            choices=("cd", "pcd", "pt"),
+            usual="cd, and pcd for the top layer",
+        ),
+    )
+    chains: int | None = _setting(
+        None, Spec(int, "Persistent chains, for pcd and pt.", 1, 100_000, usual="the batch size")
+    )
+    temperatures: int | None = _setting(
+        None, Spec(int, "Copies of each chain, for pt.", 2, 100, usual="8")
+    )
+    gibbs_steps: int | None = _setting(None, Spec(int, "Gibbs sweeps in each update.", 1, 100_000))
     epochs: int | None = _setting(None, _EPOCHS)
     batch_size: int | None = _setting(None, _BATCH_SIZE)
     learning_rate: float | None = _setting(None, _LEARNING_RATE)
     schedule: str = _setting("linear", _SCHEDULE)
-    momentum: float = _setting(
-        0.9, Spec(float, "The share of each step that carries on.", 0, 0.999)
+    momentum: float | None = _setting(
+        None, Spec(float, "The share of each step that carries on.", 0, 0.999)
     )
-    weight_decay: float = _setting(2e-4, Spec(float, "The L2 penalty on weights.", 0, 1))
+    weight_decay: float | None = _setting(None, Spec(float, "The L2 penalty on weights.", 0, 1))
     centering: str | None = _setting(
         None, Spec(str, "Learn from deviations from the units' means.", choices=("on", "off"))
+    )
+    average: float | None = _setting(
+        None,
+        Spec(float, "The last share of epochs whose parameters are averaged.", 0, 1, usual="0"),
     )
     init_std: float = _setting(0.01, Spec(float, "The deviation of the first weights.", 0, 100))
     sparsity_target: float = _setting(

@@ -12,6 +12,8 @@ _LARGEST_SHOWN_CONFUSION = 30
 @click.command("evaluate")
 @options.model
 @options.data
+@click.option("--likelihood", is_flag=True, help="Add the log-likelihood of the pretrained stack.")
+@options.seed
 @options.reading
 @options.as_json
 @options.threads
@@ -28,6 +30,11 @@ def command(model_path: str, data_path: str, as_json: bool, threads: int, **give
 
     model, data, rows = open_inputs(model_path, data_path, given)
     report = evaluate(model, data, rows, threads)
+    if given["likelihood"]:
+        from dbncli.generative.likelihood import likelihood
+
+        note = (lambda _: None) if given["quiet"] else say
+        report |= likelihood(model, rows, given["seed"], threads, note)
     if model.network and not given["quiet"]:
         if "unlabelled_rows" not in report:
             say(f"{data.name} has no labels, so predictions are not judged (see --target).")
@@ -64,8 +71,30 @@ def _sections(report: dict[str, Any]) -> Iterator[str]:
         ],
     ]
     yield table(lines)
+    if "log_likelihood" in report:
+        yield "\n".join(_likelihood_lines(report))
     if "accuracy" in report:
         yield from _class_sections(report)
+
+
+def _likelihood_lines(report: dict[str, Any]) -> Iterator[str]:
+    mean, method = report["log_likelihood"], report["likelihood_method"]
+    yield f"Log-likelihood: {mean:.3f} nats a row ({method})."
+    if "reverse_log_z" in report:
+        low, high = report["log_z_interval"]
+        chains, temperatures = report["effective_sample_size"], report["temperatures"]
+        yield f"log Z: {report['log_z']:.3f} ({low:.3f} to {high:.3f})."
+        yield f"Effective chains: {chains:.0f}, through {temperatures:,} temperatures."
+        reverse = report["reverse_log_likelihood"]
+        yield f"By reverse AIS: {reverse:.3f}, with log Z {report['reverse_log_z']:.3f}."
+    else:
+        yield f"log Z: {report['log_z']:.3f}."
+    if not report["likelihood_reliable"]:
+        yield "Not reliable: the estimates disagree or vary too much. The first tends to flatter."
+    if report["binarised_by_sampling"]:
+        yield "Grey values were binarised by sampling, with --seed."
+    if skipped := report["rows"] - report["likelihood_rows"]:
+        yield f"{skipped:,} rows with missing cells are left out of the likelihood."
 
 
 def _class_sections(report: dict[str, Any]) -> Iterator[str]:

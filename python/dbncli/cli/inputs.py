@@ -27,7 +27,7 @@ def read_options(given: dict[str, Any], model: Model | None = None) -> ReadOptio
 
 
 def open_inputs(
-    model_path: str, data_path: str, given: dict[str, Any]
+    model_path: str, data_path: str, given: dict[str, Any], **leniency: bool
 ) -> tuple[Model, Dataset, RowStore]:
     """For the commands that run a model on rows."""
     check_one_standard_input(model_path, data_path, given["labels"])
@@ -35,7 +35,7 @@ def open_inputs(
         result_format(given["output"])
         check_output(given["output"], [model_path, data_path, given["labels"]])
     model = load_model(model_path)
-    data, rows = model.accept(read_dataset(data_path, read_options(given, model)))
+    data, rows = model.accept(read_dataset(data_path, read_options(given, model)), **leniency)
     for note in () if given["quiet"] else rows.notes:
         say(note)
     return model, data, rows

@@ -72,7 +72,9 @@ def _run(title: str, run: dict[str, Any]) -> Iterator[str]:
         if entry in (stage[0], stage[-1]) or entry.get("epoch") == run.get("best_epoch")
     ]
     if shown and shown[0]:
-        header = [name.replace("_", " ") for name in shown[0]]
-        yield table([header, *([entry.get(name) for name in shown[0]] for entry in shown)])
+        names = dict.fromkeys(name for entry in shown for name in entry)
+        yield table(
+            [name.replace("_", " "), *(entry.get(name) for entry in shown)] for name in names
+        )
     if run.get("best_epoch"):
         yield f"The weights are those of epoch {run['best_epoch']}."

@@ -9,7 +9,18 @@ from typing import Any, NoReturn
 import click
 
 from dbncli import __version__
-from dbncli.cli import evaluate, export, finetune, inspect, predict, pretrain, transform
+from dbncli.cli import (
+    evaluate,
+    export,
+    finetune,
+    impute,
+    inspect,
+    predict,
+    pretrain,
+    sample,
+    score,
+    transform,
+)
 from dbncli.cli.console import say
 from dbncli.errors import InputError, RunError
 
@@ -44,6 +55,9 @@ def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> N
         evaluate.command,
         predict.command,
         transform.command,
+        sample.command,
+        score.command,
+        impute.command,
         export.command,
         inspect.command,
     ],

@@ -61,6 +61,13 @@ reading = combine(
     ),
 )
 keep = click.option("--keep", metavar="COLUMNS", help="Columns to copy into the result.")
+seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    metavar="N",
+    help="The seed of all randomness.  [default: 0]",
+)
 row_output = click.option(
     "-o",
     "--output",
@@ -111,5 +118,5 @@ def _option(name: str, default: Any, spec: Spec, per_layer: bool) -> Callable[[F
         flag(name),
         type=_PerLayer(item) if per_layer else item,
         metavar=metavar,
-        help=f"{spec.help}  [default: {'from the data' if default is None else default}]",
+        help=f"{spec.help}  [default: {spec.usual if default is None else default}]",
     )

@@ -26,4 +26,4 @@ def command(model_path: str, data_path: str, proba: bool, threads: int, **given:
     from dbncli.results import write_results
 
     model, data, rows = open_inputs(model_path, data_path, given)
-    write_results(predict(model, rows, proba, threads), data, given["output"], threads)
+    write_results(predict(model, rows, proba, threads), len(data), given["output"], threads, data)

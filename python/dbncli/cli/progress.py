@@ -17,6 +17,8 @@ _SECONDS_BETWEEN_LINES = 30
 _SHOWN = {
     "reconstruction_cross_entropy": "reconstruction cross-entropy",
     "free_energy_gap": "free-energy gap",
+    "chain_gap": "chain gap",
+    "swap_rate": "swap rate",
     "loss": "loss",
     "validation_loss": "validation loss",
     "validation_rmse": "validation RMSE",

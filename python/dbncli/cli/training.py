@@ -30,6 +30,7 @@ def training_options(default_output: str) -> Callable[[options.F], options.F]:
             help=f"The model to write; - for standard output.  [default: {default_output}]",
         ),
         options.reading,
+        click.option("--weights", metavar="COLUMN|FILE", help="How much each row counts."),
         click.option(
             "--validation",
             metavar="FILE|FRACTION",
@@ -70,6 +71,10 @@ class TrainingCommand:
         ]
         if self.given["validation_labels"] and not self._validation_file():
             raise InputError("--validation-labels needs a file in --validation.")
+        if self.given["weights"] and os.path.exists(
+            self.given["weights"].rpartition(":")[0] or self.given["weights"]
+        ):
+            data_files.append(self.given["weights"])
         options.check_one_standard_input(model_path, *data_files)
         if self.output == "-" and sys.stdout.isatty():
             raise InputError("A model is not text: pipe it somewhere, or give -o a file.")
@@ -91,6 +96,7 @@ class TrainingCommand:
                 file,
                 replace(
                     reading,
+                    weights=None,
                     labels=self.given["validation_labels"],
                     expected_names=tuple(data.names or ()),
                 ),

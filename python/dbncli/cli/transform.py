@@ -26,4 +26,4 @@ def command(model_path: str, data_path: str, layer: int | None, threads: int, **
     from dbncli.results import write_results
 
     model, data, rows = open_inputs(model_path, data_path, given)
-    write_results(transform(model, rows, layer, threads), data, given["output"], threads)
+    write_results(transform(model, rows, layer, threads), len(data), given["output"], threads, data)

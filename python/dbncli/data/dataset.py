@@ -35,6 +35,7 @@ class Dataset:
     targets: tuple[int, ...] = ()
     ignored: tuple[int, ...] = ()
     kept: tuple[int, ...] = ()
+    weights: Array | None = None  # of the rows
 
     @classmethod
     def from_array(

@@ -9,6 +9,7 @@ class ReadOptions:
     target: str | None = None
     ignore: str | None = None
     keep: str | None = None
+    weights: str | None = None
     transpose: bool | None = None
     header: bool | None = None
     decimal: str | None = None

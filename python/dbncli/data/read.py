@@ -3,10 +3,13 @@
 Readers are imported when their format turns up, since their libraries take long to load.
 """
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import IO
+
+import numpy as np
 
 from dbncli.data import naming
 from dbncli.data.column import Column
@@ -46,6 +49,8 @@ def read_dataset(source: str, options: ReadOptions = ReadOptions()) -> Dataset: 
         if options.target is not None:
             raise InputError("Give the labels by --labels or by --target, not both.")
         data = replace(data, labels=_read_labels(options.labels, data, options))
+    if options.weights is not None:
+        data = _weighted(data, options.weights, options)
     return replace(
         data,
         targets=data.select("--target", options.target),
@@ -131,6 +136,25 @@ def _read_table(file: IO[bytes], name: str, selector: str | None, options: ReadO
 
         return read_libsvm(text, name)
     return delimited.read_delimited(text, name, options)
+
+
+def _weighted(data: Dataset, source: str, options: ReadOptions) -> Dataset:
+    """With the weights in one of its columns, or in a file."""
+    if data.position_of(source) is None and os.path.exists(split_selector(source)[0]):
+        columns, origin = list(_read_labels(source, data, options).values()), source
+    else:
+        positions = data.select("--weights", source)
+        columns, origin = [data.column(position) for position in positions], data.name
+        data = replace(data, ignored=data.ignored + positions)
+    if len(columns) != 1:
+        raise InputError(f"--weights {source} has {len(columns)} columns, not one.")
+    weights = columns[0].checked_numbers(lambda row: f"{origin}, weight {row + 1}", "Mend it.")
+    if not np.all(weights >= 0) or not weights.any():
+        raise InputError(
+            f"{origin}, weight {np.argmin(weights >= 0) + 1}: weights must be 0 or more, none "
+            "missing, and not all 0."
+        )
+    return replace(data, weights=weights / weights.mean(dtype=np.float64))
 
 
 def _read_labels(source: str, data: Dataset, options: ReadOptions) -> dict[str, Column]:

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import Matrix, dense, is_sparse
-from dbncli.encoding.part import Part
-from dbncli.errors import InputError
+from dbncli.encoding.part import NOVELTY, Part
 
 _RANGES = ((0, 1), (-1, 1), (0, 255))
 _FEWEST_PIXELS = 50
@@ -62,17 +60,18 @@ class Pixels(Part, frozen=True):
     def offset(self) -> float:
         return -self.low * self.scale
 
-    def read(self, data: Dataset, positions: Sequence[int]) -> Matrix:
-        values = super().read(data, positions)
-        cells = values.data if is_sparse(values) else values
-        if not data.is_table and np.isnan(cells.max(initial=0)):
-            row, column = np.argwhere(np.isnan(values))[0]
-            raise InputError(f"{data.place(row, positions[column])} is nan: not a finite number.")
-        return values
-
     def encode(self, source: Array) -> Floats:
         units = np.clip(source * np.float32(self.scale) + np.float32(self.offset), 0, 1)
         return np.asarray(np.nan_to_num(units, nan=self.fill), np.float32)
+
+    def decode(self, units: Floats, mean: bool) -> Array:
+        return units * np.float32(self.high - self.low) + np.float32(self.low)
+
+    def best_guess(self, means: Floats) -> Array:
+        return self.decode(np.rint(means) if self.ink == 1 else means, True)
+
+    def surprise(self, source: Array) -> Array:
+        return _surprise_outside((source - float(self.low)) * self.scale)
 
     def on_another_scale(self, rows: Array) -> bool:
         units = (rows[~np.isnan(rows)] - float(self.low)) * self.scale
@@ -84,6 +83,12 @@ class Pixels(Part, frozen=True):
         # A few rows may be faint by chance, though not a hundred times too faint.
         least = self.ink / (5 if len(rows) >= 5 else 50)
         return bool(inked.size and np.minimum(np.abs(inked), 1).mean() < least)
+
+
+def _surprise_outside(units: Array) -> Array:
+    """Grows from nothing at the ends of 0..1, to a novelty's a tenth beyond them, and on."""
+    excess = np.nan_to_num(np.maximum(units - 1, -units)).clip(0).astype(np.float64)
+    return np.asarray(NOVELTY * np.log2(1 + 10 * excess).sum(axis=1))
 
 
 def _range_of(cells: Array) -> tuple[int, int] | None:
@@ -103,11 +108,12 @@ class Flags(Part, frozen=True):
     low: list[float]
     high: list[float]
     fill: list[float]
+    two_valued: list[bool]
 
     unit_type = "binary"
 
     def __post_init__(self) -> None:
-        self._require_one_each(self.low, self.high, self.fill)
+        self._require_one_each(self.low, self.high, self.fill, self.two_valued)
         if not np.all(np.less(self.low, self.high)):
             raise ValueError("an empty range")
 
@@ -121,11 +127,23 @@ class Flags(Part, frozen=True):
             low=low.tolist(),
             high=high.tolist(),
             fill=fill.tolist(),
+            two_valued=(~np.any((values > low) & (values < high), axis=0)).tolist(),
         )
 
     def encode(self, source: Array) -> Floats:
         units = np.clip((source - np.array(self.low)) / np.subtract(self.high, self.low), 0, 1)
         return np.where(np.isnan(units), self.fill, units).astype(np.float32)
+
+    def decode(self, units: Floats, mean: bool) -> Array:
+        return np.asarray((1 - units) * np.array(self.low) + units * np.array(self.high))
+
+    def best_guess(self, means: Floats) -> Array:
+        return self.decode(np.where(self.two_valued, np.rint(means), means), True)
+
+    def surprise(self, source: Array) -> Array:
+        units = (source - np.array(self.low)) / np.subtract(self.high, self.low)
+        between = (units > 0) & (units < 1) & self.two_valued
+        return np.asarray(_surprise_outside(units) + NOVELTY * between.sum(axis=1))
 
     def remarks(self, source: Array, titles: Sequence[str]) -> Iterator[str]:
         counts = np.sum((source < np.array(self.low)) | (source > np.array(self.high)), axis=0)
@@ -139,7 +157,15 @@ class Flags(Part, frozen=True):
 class Presence(Part, frozen=True):
     """Whether a cell is filled, for columns in which it is often not: that may be telling."""
 
+    constants: dict[int, float]  # the only value of each column that has no other unit
+
     unit_type = "binary"
 
     def encode(self, source: Array) -> Floats:
         return np.asarray(~np.isnan(source), np.float32)
+
+    def missing(self, source: Array, counting_blanks: bool = False) -> Array:
+        return np.zeros(source.shape, bool)
+
+    def known(self, source: Array) -> Array:
+        return np.ones(source.shape)  # what is wanted is the value that a filled cell would have

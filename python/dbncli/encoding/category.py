@@ -9,7 +9,7 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.dataset import Dataset, name_key
-from dbncli.encoding.part import Part
+from dbncli.encoding.part import NOVELTY, Part
 
 UNSEEN = -1
 _MISSING = -2
@@ -86,6 +86,24 @@ class Category(Part, frozen=True):
 
     def encode(self, source: Array) -> Floats:
         return np.asarray(self.table()[np.maximum(source[:, 0], UNSEEN)])
+
+    def decode(self, units: Floats, mean: bool) -> Array:
+        chosen = (units[:, 0] > 0.5).astype(int) if self.binary else units.argmax(axis=1)
+        return np.asarray(np.array(self.categories)[chosen, None])
+
+    def missing(self, source: Array, counting_blanks: bool = False) -> Array:
+        # In a column of one word or nothing, nothing is the other answer.
+        blanks_count = counting_blanks and "" in self.categories and len(self.categories) > 2
+        return np.asarray(source == (self.categories.index("") if blanks_count else _MISSING))
+
+    def known(self, source: Array) -> Array:
+        units = np.where(self.missing(source, True), np.nan, self.encode(source))
+        if "" in self.categories and len(self.categories) > 2:
+            units[:, self.categories.index("")] = 0
+        return units
+
+    def surprise(self, source: Array) -> Array:
+        return np.asarray(NOVELTY * (source[:, 0] == UNSEEN))
 
     def remarks(self, source: Array, titles: Sequence[str]) -> Iterator[str]:
         if unseen := np.count_nonzero(source == UNSEEN):

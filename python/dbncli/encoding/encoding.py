@@ -2,19 +2,19 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 import numpy as np
 
-from dbncli.arrays import Floats, RowNumbers
+from dbncli.arrays import Array, Floats, RowNumbers
 from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import Matrix, blocks, dense, is_sparse
 from dbncli.data.rows import MEMORY_BUDGET, RowStore
 from dbncli.encoding.binary import Flags, Pixels, Presence
-from dbncli.encoding.category import Category
+from dbncli.encoding.category import UNSEEN, Category, places_among
 from dbncli.encoding.layout import Layout
-from dbncli.encoding.part import Position
+from dbncli.encoding.part import NOVELTY, Position
 from dbncli.encoding.real import Counts, Numbers
 from dbncli.errors import InputError
 
@@ -28,6 +28,10 @@ class LeftOut(msgspec.Struct, frozen=True):
     column: Position
     reason: str
     value: str | None = None  # of a constant
+    numeric: bool = False
+
+    def cell(self) -> str | float | None:
+        return float(self.value) if self.numeric and self.value else self.value
 
 
 class Encoding(msgspec.Struct, frozen=True):
@@ -35,6 +39,7 @@ class Encoding(msgspec.Struct, frozen=True):
     parts: list[AnyPart]
     left_out: list[LeftOut] = []
     shape: tuple[int, ...] = ()  # of an image
+    sequences: bool = False
 
     def __post_init__(self) -> None:
         mentioned = {*self.used_columns(), *(each.column for each in self.left_out)}
@@ -64,6 +69,51 @@ class Encoding(msgspec.Struct, frozen=True):
         first = self.parts[0]
         return first if isinstance(first, Pixels) and len(self.parts) == 1 else None
 
+    @property
+    def counts(self) -> Counts | None:
+        return next((part for part in self.parts if isinstance(part, Counts)), None)
+
+    def spans(self) -> list[tuple[AnyPart, slice]]:
+        """Each part with its units."""
+        ends = [0, *itertools.accumulate(sum(n for _, n in part.runs()) for part in self.parts)]
+        return [(part, slice(*ends[i : i + 2])) for i, part in enumerate(self.parts)]
+
+    def incomplete(self, rows: RowStore, counting_blanks: bool = False) -> Array:
+        """For each row, whether it has an empty cell."""
+        counts = [
+            self._total(rows, block, lambda part, s: part.missing(s, counting_blanks).sum(axis=1))
+            for block in blocks(len(rows), self.units)
+        ]
+        return np.concatenate(counts) > 0
+
+    def surprise(self, rows: RowStore, chosen: RowNumbers | slice) -> Array:
+        return self._total(rows, chosen, lambda part, source: part.surprise(source))
+
+    def log_jacobian(self, rows: RowStore, chosen: RowNumbers) -> Array:
+        return self._total(rows, chosen, lambda part, source: part.log_jacobian(source))
+
+    def constants_in(self, data: Dataset) -> list[tuple[int, LeftOut]]:
+        """Where the data has the columns that were constant in training."""
+        if self.layout.names and data.names:
+            found = {e.column: data.position_of(self.layout.title(e.column)) for e in self.left_out}
+        else:
+            found = dict(self.layout.locate(data, self.used_columns()))
+        pairs = ((found.get(each.column), each) for each in self.left_out if each.value is not None)
+        return [(position, each) for position, each in pairs if position is not None]
+
+    def surprise_of_constants(self, data: Dataset) -> Array:
+        data, total = self.layout.conform(data), np.zeros(len(data))
+        for position, constant in self.constants_in(data):
+            texts, places = data.column(position).texts()
+            total += NOVELTY * (places_among(texts, ["", constant.value or ""]) == UNSEEN)[places]
+        return total
+
+    def _total(
+        self, rows: RowStore, chosen: RowNumbers | slice, of_part: Callable[[AnyPart, Array], Array]
+    ) -> Array:
+        pairs = zip(self.parts, rows.sources, strict=True)
+        return np.asarray(np.sum([of_part(part, dense(s[chosen])) for part, s in pairs], axis=0))
+
     def describe(self) -> str:
         if pixels := self.pixels:
             return f"{self.units:,} columns in {pixels.low}..{pixels.high}, as binary units"
@@ -85,10 +135,21 @@ class Encoding(msgspec.Struct, frozen=True):
         advice = " To use one, name it in --categorical or --numeric." * guessed
         return f"Left out: {'; '.join(groups)}.{advice}" if groups else None
 
-    def apply(self, data: Dataset, check_scale: bool = True) -> RowStore:
+    def apply(
+        self, data: Dataset, check_scale: bool = True, gaps_expected: bool = False
+    ) -> RowStore:
         data = self.layout.conform(data)
         found = self.layout.locate(data, self.used_columns())
         sources = [part.read(data, [found[c] for c in part.columns]) for part in self.parts]
+        if (
+            self.pixels
+            and not (gaps_expected or data.is_table or data.is_sparse)
+            and np.isnan(sources[0].max())
+        ):
+            row, column = np.argwhere(np.isnan(sources[0]))[0]
+            raise InputError(
+                f"{data.place(row, found[self.pixels.columns[column]])} is nan, not a number."
+            )
         if check_scale:
             self._check_scale(data.name, sources)
         count, units = len(data), self.units

@@ -52,7 +52,9 @@ def fit_encoding(data: Dataset, settings: EncodingSettings) -> Encoding:
         reasons = " or ".join(sorted({each.reason for each in fitter.left_out}))
         raise InputError(f"{data.name} has nothing to learn from: its columns are {reasons}.")
     left_out = sorted(fitter.left_out, key=lambda each: each.column)
-    return Encoding(layout, parts, left_out, data.shape if len(data.shape) > 1 else ())
+    return Encoding(
+        layout, parts, left_out, data.shape if len(data.shape) > 1 else (), data.alphabet
+    )
 
 
 class _Fitter:
@@ -82,8 +84,11 @@ class _Fitter:
             yield from (each for each in members if not isinstance(each, _Numeric))
         skipped = {each.column for each in self.left_out if each.reason != "constant"}
         if gappy := [c for c in numeric if c not in skipped and self._often_missing(c)]:
+            constants = {
+                e.column: float(e.value) for e in self.left_out if e.value and e.column in gappy
+            }
             self.left_out = [each for each in self.left_out if each.column not in gappy]
-            yield Presence(columns=gappy, lenient=True)
+            yield Presence(columns=gappy, lenient=True, constants=constants)
 
     def _is_numeric(self, column: int) -> bool:
         if column in self._numeric:
@@ -128,7 +133,7 @@ class _Fitter:
         if len(distinct) == 0:
             self.left_out.append(LeftOut(column, "empty"))
         elif len(distinct) == 1:
-            self.left_out.append(LeftOut(column, "constant", number_text(distinct.item())))
+            self.left_out.append(LeftOut(column, "constant", number_text(distinct.item()), True))
         elif not lenient and self._is_identifier(column, values, len(distinct)):
             self.left_out.append(LeftOut(column, "identifiers"))
         elif self._visible == "binary" or (len(distinct) == 2 and self._visible != "gaussian"):

@@ -62,6 +62,9 @@ class Layout(msgspec.Struct, frozen=True):
     def title(self, position: int) -> str:
         return self.names[position] if self.names else str(position + 1)
 
+    def header(self, position: int) -> str:
+        return self.names[position] if self.names else f"column{position + 1}"
+
     def conform(self, data: Dataset) -> Dataset:
         """Settle the width of a file that does not state it, by that of the training data."""
         if data.is_table and not data.names:

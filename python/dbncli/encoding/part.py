@@ -4,12 +4,16 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, ClassVar
 
 import msgspec
+import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import Matrix
 
 Position = Annotated[int, msgspec.Meta(ge=0)]
+
+# Nats, for a value of a kind that training never saw: rarer than one row in ten billion.
+NOVELTY = 25.0
 
 STRAY_ADVICE = (
     "Mend or empty the cell; or, in `dbn pretrain`, name the column in --numeric (words count as "
@@ -34,6 +38,30 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
     def encode(self, source: Array) -> Floats:
         """The unit values for some dense rows of what `read` gave."""
         raise NotImplementedError
+
+    def decode(self, units: Floats, mean: bool) -> Array:
+        """The cells, rows by columns, for a sample of its units or for their means."""
+        raise NotImplementedError
+
+    def best_guess(self, means: Floats) -> Array:
+        """The mean of a quantity, and the mode of anything else."""
+        return self.decode(means, True)
+
+    def missing(self, source: Array, counting_blanks: bool = False) -> Array:
+        """Which cells are empty. A blank that is a category of its own counts only if asked."""
+        return np.asarray(np.isnan(source))
+
+    def known(self, source: Array) -> Array:
+        """As `encode`, with NaN for the units that imputation is to find."""
+        return np.where(self.missing(source), np.nan, self.encode(source))
+
+    def surprise(self, source: Array) -> Array:
+        """For each row, the nats by which it is less likely than its tamed unit values."""
+        return np.zeros(len(source))
+
+    def log_jacobian(self, source: Array) -> Array:
+        """For each row, what turns a log density of its units into one of its cells."""
+        return np.zeros(len(source))
 
     def remarks(self, source: Matrix, titles: Sequence[str]) -> Iterator[str]:
         """What the user should know of how a file's columns fare."""

@@ -71,10 +71,34 @@ class Numbers(Part, frozen=True):
         return cls(columns=columns, lenient=lenient, **lists)
 
     def encode(self, source: Array) -> Floats:
-        values = np.clip(source, np.array(self.low), np.array(self.high)) - self.shift
+        units = self._standardise(np.clip(source, np.array(self.low), np.array(self.high)))
+        return np.asarray(np.nan_to_num(units), np.float32)
+
+    def decode(self, units: Floats, mean: bool) -> Array:
+        values, knee = units * np.array(self.scale) + self.centre, np.array(self.knee)
+        bent = np.clip(values[:, knee > 0], -200, 200)
+        values[:, knee > 0] = np.sinh(bent) * knee[knee > 0]
+        values = np.clip(values + self.shift, self.least, self.most)
+        # No more digits than the spread of the column gives a meaning to.
+        spread = np.where(knee > 0, knee, self.scale)
+        places = np.where(np.logical_and(self.step, not mean), 0, 4 - np.floor(np.log10(spread)))
+        return np.stack([np.round(c, int(p)) + 0 for c, p in zip(values.T, places, strict=True)], 1)
+
+    def surprise(self, source: Array) -> Array:
+        """A standard normal's, from the clipped value on to the true one."""
+        clipped = self._standardise(np.clip(source, np.array(self.low), np.array(self.high)))
+        excess = np.abs(self._standardise(source) - clipped)
+        return np.asarray(np.nansum(excess * (np.abs(clipped) + excess / 2), axis=1))
+
+    def log_jacobian(self, source: Array) -> Array:
         knee = np.array(self.knee)
+        stretch = np.where(knee > 0, np.hypot(source - np.array(self.shift), knee), 1) * self.scale
+        return np.asarray(-np.log(stretch).sum(axis=1))
+
+    def _standardise(self, source: Array) -> Array:
+        values, knee = source - np.array(self.shift), np.array(self.knee)
         values[:, knee > 0] = np.arcsinh(values[:, knee > 0] / knee[knee > 0])
-        return np.asarray(np.nan_to_num((values - self.centre) / self.scale), np.float32)
+        return np.asarray((values - self.centre) / self.scale)
 
     def remarks(self, source: Matrix, titles: Sequence[str]) -> Iterator[str]:
         if is_sparse(source):
@@ -160,3 +184,14 @@ class Counts(Part, frozen=True):
         used = source > 0
         units[used] = np.rint(np.log1p(source[used].astype(np.float64)))
         return units
+
+    def decode(self, units: Floats, mean: bool) -> Array:
+        """A sample becomes the least counts that are encoded as it."""
+        return (
+            units
+            if mean
+            else np.where(units > 0, np.ceil(np.expm1(np.minimum(units, 20) - 0.5)), 0)
+        )
+
+    def missing(self, source: Array, counting_blanks: bool = False) -> Array:
+        return np.zeros(source.shape, bool)

@@ -22,7 +22,7 @@ def add_encoding(graph: Graph, encoding: Encoding) -> str:
     if text:
         names = {}
         for column in encoding.used_columns():
-            name = layout.names[column] if layout.names else f"column{column + 1}"
+            name = layout.header(column)
             kind = TensorProto.STRING if column in text else TensorProto.FLOAT
             names[column] = graph.input(name + "_input" * (name in _OUTPUT_NAMES), kind, 1)
         sources = [graph.join([names[c] for c in part.columns]) for part in encoding.parts]

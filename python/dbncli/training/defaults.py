@@ -6,6 +6,7 @@ a small table gets enough updates to learn, and a huge one does not get hundreds
 
 import math
 import statistics
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any, TypeVar
 
@@ -21,32 +22,68 @@ from dbncli.tasks import Classes, Task
 S = TypeVar("S", bound=Settings)
 
 _WIDE = 200  # units
+_SMALL = 20_000  # weights
 
 # With fewer labelled rows, a tenth of them picks an epoch worse than the last, and is missed.
 FEWEST_ROWS_TO_VALIDATE = 1000
 
 
-def for_layer(
-    given: LayerSettings, rows: int, runs: Runs, hidden: int, encoding: Encoding
+def for_stack(
+    given: Sequence[LayerSettings], rows: int, hidden: Sequence[int], encoding: Encoding
+) -> list[LayerSettings]:
+    """CD-1 makes good features quickly. The top RBM is the density, so its chains persist."""
+    methods = [each.method or "cd" for each in given[:-1]] + [given[-1].method or "pcd"]
+    if any(each.chains for each in given) and set(methods) == {"cd"}:
+        raise InputError("--chains does nothing without --method pcd or pt.")
+    if any(each.temperatures for each in given) and "pt" not in methods:
+        raise InputError("--temperatures does nothing without --method pt.")
+    runs = [encoding.runs(), *([("binary", units)] for units in hidden[:-1])]
+    return [
+        _for_layer(replace(each, method=method), rows, units, outputs, encoding, len(hidden) == 1)
+        for each, method, units, outputs in zip(given, methods, runs, hidden, strict=True)
+    ]
+
+
+def _for_layer(
+    given: LayerSettings, rows: int, runs: Runs, hidden: int, encoding: Encoding, lone: bool
 ) -> LayerSettings:
     batch_size = min(given.batch_size or _batch_size(rows, 100), rows)
     types, visible = {kind for kind, _ in runs}, sum(size for _, size in runs)
-    # Images vary enough to learn well without centering, which costs some speed.
-    images = encoding.pixels is not None and encoding.units >= _WIDE
-    rate = 0.1 if images else 0.05
+    persistent = given.method != "cd"
+    # Images vary enough to learn well by CD without centering, which costs some speed.
+    plain = encoding.pixels is not None and encoding.units >= _WIDE and not persistent
+    # In a small model, further sweeps cost little and let chains keep up with a higher rate.
+    small = persistent and visible * hidden <= _SMALL
+    rate = 0.1 if plain or small else 0.05
     length = 1.0  # of a document: each of its words adds to the gradient
-    if "counts" in types:
-        (counts,) = (part for part in encoding.parts if isinstance(part, Counts))
-        length = max(1, statistics.mean(counts.lengths))
+    if encoding.counts and "counts" in types:
+        length = max(1, statistics.mean(encoding.counts.lengths))
         rate = min(0.03, 2 / length, 8 / hidden)
     if "gaussian" in types:  # unbounded units overshoot when many units push them at once
         rate = min(0.01, 2 / max(visible, hidden))
+    updates = max(2000, 50 * math.sqrt(rows))
+    crowding = hidden / rows  # each hidden unit can learn some rows by heart
+    if persistent and lone:  # a density goes on gaining long after features have settled
+        caution = min(1, math.sqrt(0.02 / crowding))
+        updates, rate = updates * max(1, 10 * caution), rate * max(0.3, caution)
+    elif persistent:
+        updates *= 2
     return _filled(
-        replace(given, batch_size=batch_size),
-        epochs=_epochs(max(2000, 50 * math.sqrt(rows)), rows, batch_size),
+        replace(
+            given,
+            batch_size=batch_size,
+            chains=(given.chains or batch_size) if persistent else None,
+            temperatures=(given.temperatures or 8) if given.method == "pt" else None,
+        ),
+        epochs=_epochs(updates, rows, batch_size),
         # Smaller batches are noisier, and more of them fit in an epoch.
         learning_rate=rate * min(1, math.sqrt(batch_size / 100)),
-        centering="off" if images else "on",
+        # Persistent chains must keep up with the parameters, so those move more slowly.
+        momentum=0.5 if persistent else 0.9,
+        weight_decay=min(0.002 if lone else 2e-4, max(2e-5, crowding**2 / 3)) if persistent else 2e-4,
+        gibbs_steps=3 if small and given.method == "pcd" else 1,
+        centering="off" if plain else "on",
+        average=0.0,
         sparsity_cost=1 / length if given.sparsity_target else 0.0,
     )
 

@@ -111,7 +111,9 @@ class Finetuning(Job):
         weight = 0.01 * generator.standard_normal(self.sizes[-2:], np.float32)
         bias = np.zeros(self.task.outputs, np.float32)
         if isinstance(self.task, Classes):
-            shares = np.bincount(self.targets[self.split.training]) * self.class_weights
+            shares = (
+                np.bincount(self.targets[self.split.training], minlength=len(bias)) + 0.5
+            ) * self.class_weights
             bias += np.log(shares / shares.sum())
         return [*layers, (weight, bias)]
 
@@ -156,7 +158,7 @@ class _NetworkLearner:
         trivial = math.log(task.outputs) if isinstance(task, Classes) else task.outputs / 2
         return self._losses[(self.best_epoch or 0) - 1] > 3 * trivial
 
-    def measure(self, epoch: int, threads: int) -> Figures:
+    def measure(self, epoch: int, thorough: bool, threads: int) -> Figures:
         self._losses.append(self._loss / len(self._job.split.training))
         figures: Figures = {"loss": self._losses[-1]}
         self._loss = 0.0
@@ -178,5 +180,7 @@ class _NetworkLearner:
         for block in blocks(len(targets), max(job.sizes[0], job.sizes[-1]), threads):
             output = self._network.predict(job.validation_rows.take(held_out[block]), threads)
             losses[block], errors[block] = job.task.losses(output, targets[block], smoothing)
+        if (weights := job.split.validation_data.weights) is not None:
+            losses *= weights[held_out]
         loss = float(np.mean(losses * job.row_weights(targets)))
         return loss, job.task.validation_figure(float(errors.mean()))

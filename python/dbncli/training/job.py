@@ -50,6 +50,8 @@ class Job(ABC):
             "encoding": json_fingerprint(self.encoding),
             "split": fingerprint(self.split.validation),
         }
+        if self.data.weights is not None:
+            inputs["weights"] = fingerprint(self.data.weights)
         return Recipe(__version__, inputs, {**settings, "seed": self.seed})
 
     def _plan(self, layer: int | None, settings: LayerSettings | FinetuneSettings) -> Plan:
@@ -63,6 +65,7 @@ class Job(ABC):
             settings.learning_rate,
             settings.schedule,
             self.seed,
+            self.data.weights,
         )
 
     def _record(self, history: list[Figures], best_epoch: int | None = None) -> Record:

@@ -6,12 +6,12 @@ from typing import Protocol
 
 from dbncli.arrays import Array, RowNumbers
 from dbncli.errors import RunError
+from dbncli.machine import useful_threads
 from dbncli.model import Figures
 from dbncli.training.plan import Plan
 
 # Work is counted in multiplications of one weight by one state.
 _WORK_PER_SLICE = 2e10  # some hundredths of a second, after which signals and progress are served
-_WORK_PER_THREAD = 2e6  # with less in an update, handing it over costs a thread more than it saves
 _CELLS_PER_SLICE = 1 << 24  # of rows that are encoded only when they are wanted
 _HISTORY_LENGTH = 200
 
@@ -29,8 +29,8 @@ class Learner(Protocol):
     def wrecked(self, threads: int) -> bool:
         """Whether the finished result is finite, but plainly worse than no training at all."""
 
-    def measure(self, epoch: int, threads: int) -> Figures:
-        """The figures that end an epoch."""
+    def measure(self, epoch: int, thorough: bool, threads: int) -> Figures:
+        """The figures that end an epoch. Costly ones are taken only if `thorough`."""
 
 
 class Observer:
@@ -47,7 +47,7 @@ class Observer:
 
 def run_stage(learner: Learner, plan: Plan, threads: int, observer: Observer) -> list[Figures]:
     """Train by the plan, and return the figures of evenly spaced epochs, the last among them."""
-    threads = max(1, min(threads, int(learner.work_per_update / _WORK_PER_THREAD)))
+    threads = useful_threads(learner.work_per_update, threads)
     batches_per_slice = math.ceil(
         min(
             _WORK_PER_SLICE / learner.work_per_update,
@@ -67,10 +67,11 @@ def run_stage(learner: Learner, plan: Plan, threads: int, observer: Observer) ->
             if not learner.healthy():
                 raise _diverged(plan, epoch)
             observer.advanced(len(rows))
-        figures = learner.measure(epoch, threads)
+        recorded = (plan.epochs - epoch) % math.ceil(plan.epochs / _HISTORY_LENGTH) == 0
+        figures = learner.measure(epoch, recorded, threads)
         if not all(math.isfinite(value) for value in figures.values() if value is not None):
             raise _diverged(plan, epoch)
-        if (plan.epochs - epoch) % math.ceil(plan.epochs / _HISTORY_LENGTH) == 0:
+        if recorded:
             layer = {} if plan.layer is None else {"layer": plan.layer}
             history.append({**layer, "epoch": epoch, **figures})
         observer.epoch_ended(plan, epoch, figures, time.perf_counter() - started)

@@ -25,6 +25,7 @@ class Plan:
     learning_rate: float
     schedule: str
     seed: int
+    weights: Array | None = None  # of all the data's rows
 
     def __post_init__(self) -> None:
         if self.updates > _MOST_UPDATES:
@@ -47,11 +48,20 @@ class Plan:
         """For an epoch's shuffle; that of epoch 0 makes the first weights."""
         return np.random.default_rng([self.seed, self.layer or 0, epoch])
 
+    def weighted_rows(self, generator: np.random.Generator) -> RowNumbers:
+        """Each row as often as its weight says, rounded up or down at random. The expected gradient
+        is the weighted one, and no batch is swamped by one heavy row."""
+        if self.weights is None:
+            return self.rows
+        ends = np.cumsum(self.weights[self.rows], dtype=np.float64)
+        points = (np.arange(len(ends)) + generator.random()) * (ends[-1] / len(ends))
+        return np.asarray(self.rows[np.searchsorted(ends[:-1], points, side="right")])
+
     def order(self, epoch: int) -> RowNumbers:
         generator, count = self.generator(epoch), len(self.rows)
         starts = generator.permutation(math.ceil(count / _BLOCK_ROWS)) * _BLOCK_ROWS
         places = (starts[:, None] + np.arange(_BLOCK_ROWS)).ravel()
-        order: RowNumbers = self.rows[places[places < count]]
+        order: RowNumbers = self.weighted_rows(generator)[places[places < count]]
         for window in np.array_split(order, math.ceil(count / _WINDOW_ROWS)):
             generator.shuffle(window)
         return order

@@ -27,6 +27,8 @@ def split_rows(
     data: Dataset, rows: RowNumbers, classes: Array | None, validation: Validation
 ) -> Split:
     """Divide these rows of the data. `classes`, if given, has an entry for every row of it."""
+    if data.weights is not None and not len(rows := rows[data.weights[rows] > 0]):
+        raise InputError(f"Every usable row of {data.name} has the weight 0.")
     if isinstance(validation, Dataset):
         return Split(rows, validation, np.arange(len(validation)))
     if validation is None:

@@ -1,0 +1,75 @@
+import click
+
+from dbncli.cli import options
+from dbncli.errors import InputError
+
+_FASTA = (".fasta", ".fa")
+
+
+@click.command("sample")
+@options.model
+@click.option(
+    "-n",
+    "count",
+    type=click.IntRange(1, 10**9),
+    default=100,
+    show_default=True,
+    metavar="N",
+    help="Rows to draw.",
+)
+@click.option(
+    "-o",
+    "--output",
+    default="-",
+    metavar="FILE",
+    help="A .csv, .npy, .npz, .parquet, .fasta or .png file.  [default: standard output]",
+)
+@click.option(
+    "--gibbs-steps",
+    type=click.IntRange(2, 10**7),
+    default=2000,
+    show_default=True,
+    metavar="N",
+    help="Sweeps of each row's own chain.",
+)
+@click.option("--mean", is_flag=True, help="Give the last step's means, without their noise.")
+@options.seed
+@options.threads
+@options.quiet
+def command(
+    model_path: str,
+    count: int,
+    output: str,
+    gibbs_steps: int,
+    mean: bool,
+    seed: int,
+    threads: int,
+    quiet: bool,
+) -> None:
+    """Draw new rows from a model, in the data's own columns and units.
+
+    \b
+    Example:
+      dbn sample model.npz -n 100 --mean -o digits.png
+    """
+    from dbncli.files import check_output
+    from dbncli.generative import sample_files
+    from dbncli.generative.sampling import sample_units
+    from dbncli.model_file import load_model
+    from dbncli.results import write_results
+
+    check_output(output, [model_path])
+    model = load_model(model_path)
+    encoding = model.encoding
+    samples = sample_units(model, count, gibbs_steps, mean, seed, threads)
+    tables = (sample_files.as_table(encoding, units, mean) for units in samples)
+    if output.lower().endswith(".png"):
+        sample_files.write_png(
+            tables, encoding, sample_files.picture_shape(encoding, count), output
+        )
+    elif output.lower().endswith(_FASTA) or (output == "-" and encoding.sequences):
+        if not encoding.sequences:
+            raise InputError("Only a model of aligned sequences can write FASTA.")
+        sample_files.write_fasta(tables, output)
+    else:
+        write_results(tables, count, output, threads)

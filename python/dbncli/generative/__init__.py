@@ -1,0 +1,1 @@
+"""The stack as a probability distribution: likelihood, scores, samples and imputation."""

@@ -1,0 +1,142 @@
+"""An RBM's log Z: exactly where one layer can be enumerated, else by annealing."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dbncli.arrays import Array, Floats
+from dbncli.data.rows import whole
+from dbncli.generative.streams import Stream
+from dbncli.machine import useful_threads
+from dbncli.model import Layer
+from dbncli.native import core
+
+CHAINS = 128
+TOLERANCE = 0.5  # nats, between the two directions and on either side of the estimate
+TEMPERATURES = (30_000, 120_000, 480_000)  # each is tried until one is enough
+_MOST_STATES = 2**25
+_MOST_TERMS = 2**35  # states times the other layer's units
+_STATES_PER_BLOCK = 1 << 14
+_WORK_PER_SLICE = 5e9
+
+
+@dataclass(frozen=True)
+class Partition:
+    log_z: float
+    interval: tuple[float, float]  # three standard errors
+    effective_chains: float | None = None  # None if it is exact
+    temperatures: int | None = None
+    reverse_log_z: float | None = None
+
+    @property
+    def reliable(self) -> bool:
+        others = (*self.interval, self.log_z if self.reverse_log_z is None else self.reverse_log_z)
+        return all(abs(other - self.log_z) <= TOLERANCE for other in others)
+
+
+def exact(layer: Layer, threads: int) -> Partition | None:
+    """Sums over the layer with fewer states, or gives None if both have too many."""
+    rbm, (visible, hidden) = layer.rbm(), layer.weight.shape
+    choices: list[tuple[list[Array], int, Callable[[core.Rows], Array]]] = []
+    if hidden <= 25:
+        choices.append(([_BIT] * hidden, visible, lambda h: rbm.hidden_free_energy(h, 1, threads)))
+    runs = layer.runs or [("binary", visible)]
+    if visible <= 2000 and all(kind in ("binary", "softmax") for kind, _ in runs):
+        factors = [f for kind, n in runs for f in ([_BIT] * n if kind == "binary" else [np.eye(n)])]
+        choices.append((factors, hidden, lambda v: rbm.free_energy(v, threads)))
+    for factors, others, free_energy in sorted(choices, key=lambda choice: _count(choice[0])):
+        if _count(factors) <= min(_MOST_STATES, _MOST_TERMS / others):
+            parts = [_log_sum_exp(-free_energy(whole(states))) for states in _all_states(factors)]
+            log_z = _log_sum_exp(np.array(parts))
+            return Partition(log_z, (log_z, log_z))
+    return None
+
+
+def anneal(layer: Layer, temperatures: int, seed: int, threads: int) -> Partition:
+    """AIS from the base-rate model. It tends to underestimate log Z, and so to flatter."""
+    start = np.zeros((CHAINS, len(layer.visible_bias)), np.float32)
+    estimates = _log_z_estimates(layer, start, schedule(temperatures), seed, threads)
+    weights = np.exp(estimates - estimates.max())
+    log_z = float(estimates.max() + np.log(weights.mean()))
+    error = 3 * float(weights.std(ddof=1) / weights.mean()) / math.sqrt(CHAINS)
+    effective = float(weights.sum() ** 2 / np.square(weights).sum())
+    return Partition(log_z, (log_z - error, log_z + error), effective, temperatures)
+
+
+def checked(
+    layer: Layer, rows: Floats, seed: int, threads: int, note: Callable[[str], None]
+) -> Partition:
+    """AIS, checked by annealing back from these rows of data (Burda et al., 2015), which tends to
+    overestimate log Z. Where the two disagree, both run again for longer."""
+    if found := exact(layer, threads):
+        return found
+    for temperatures in TEMPERATURES:
+        note(f"Annealing {CHAINS} chains each way through {temperatures:,} temperatures.")
+        backward = _log_z_estimates(layer, rows, schedule(temperatures)[::-1], seed, threads)
+        found = replace(
+            anneal(layer, temperatures, seed, threads), reverse_log_z=float(backward.mean())
+        )
+        if found.reliable:
+            break
+    assert found is not None
+    return found
+
+
+def schedule(temperatures: int) -> Array:
+    """Betas from 0 to 1, closer together near 1, where chains are slowest. 0 comes twice, for the
+    sweep that makes exact samples of the base model."""
+    return np.concatenate([[0], 1 - np.linspace(1, 0, temperatures) ** 1.5])
+
+
+def follow(chains: core.Annealing, betas: Array, work_per_sweep: int, threads: int) -> None:
+    """In slices, between which signals are served."""
+    size = math.ceil(_WORK_PER_SLICE / max(work_per_sweep, 1e6))
+    for start in range(0, len(betas), size):
+        chains.follow(
+            betas[start : start + size].tolist(), useful_threads(2 * work_per_sweep, threads)
+        )
+
+
+def _log_z_estimates(layer: Layer, start: Floats, betas: Array, seed: int, threads: int) -> Array:
+    """One for each chain. They anneal to the weights as the fast products round them, and a last
+    importance step in float leads from there to the true weights."""
+    true = layer.rbm()
+    step = true.packed_step()
+    rounded = replace(layer, weight=np.rint(layer.weight / step) * step).rbm() if step else true
+    forward = betas[0] == 0
+    key = (seed, Stream.FORWARD if forward else Stream.REVERSE, 0)
+    chains = core.Annealing(rounded, layer.base(), whole(start), betas[0], key)
+    first = chains.visible()
+    follow(chains, betas[1:], len(start) * layer.weight.size, threads)
+    cold = whole(chains.visible() if forward else first)
+    rounding = rounded.free_energy(cold, threads) - true.free_energy(cold, threads)
+    path = chains.log_weights() if forward else -chains.log_weights()
+    return np.asarray(chains.base_log_partition() + path + rounding)
+
+
+_BIT = np.array([[0], [1]])
+
+
+def _count(factors: list[Array]) -> int:
+    return math.prod(map(len, factors))
+
+
+def _all_states(factors: list[Array]) -> Iterator[Floats]:
+    """Every way to take one row from each factor, side by side, in blocks."""
+    inner = np.empty((1, 0), np.float32)
+    factors = list(factors)
+    while factors and len(inner) * len(factors[-1]) <= _STATES_PER_BLOCK:
+        factor = factors.pop().astype(np.float32)
+        inner = np.hstack([np.repeat(factor, len(inner), axis=0), np.tile(inner, (len(factor), 1))])
+    width = sum(factor.shape[1] for factor in factors)
+    block = np.hstack([np.zeros((len(inner), width), np.float32), inner])
+    for rows in itertools.product(*factors):
+        block[:, :width] = np.concatenate([[], *rows])
+        yield block
+
+
+def _log_sum_exp(values: Array) -> float:
+    return float(values.max() + np.log(np.exp(values - values.max()).sum()))

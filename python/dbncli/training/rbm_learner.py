@@ -1,0 +1,124 @@
+"""Training one RBM, and watching how it goes."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from dbncli.arrays import Array, Floats, RowNumbers
+from dbncli.data.rows import RowStore, whole
+from dbncli.generative.streams import Stream
+from dbncli.model import Figures, Layer
+from dbncli.native import core
+from dbncli.settings import LayerSettings
+from dbncli.training.plan import Plan
+
+_MONITORED_ROWS = 500
+_FRESH_CHAINS = 64
+_FRESH_SWEEPS = 20
+
+
+def monitored(rows: RowNumbers) -> RowNumbers:
+    """A fixed sample from all over the file."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:_MONITORED_ROWS])
+
+
+class RbmLearner:
+    def __init__(
+        self, layer: Layer, rows: RowStore, held_out: core.Rows, settings: LayerSettings, plan: Plan
+    ) -> None:
+        self._layer, self._rows, self._settings, self._plan = layer, rows, settings, plan
+        self._rbm = layer.rbm()
+        self._seen, self._held_out = rows.take(monitored(plan.rows)), held_out
+        sweeps = settings.gibbs_steps or 1
+        self._rule = core.ContrastiveDivergence(
+            self._rbm,
+            gibbs_steps=sweeps,
+            momentum=settings.momentum or 0,
+            weight_decay=settings.weight_decay or 0,
+            sparsity_target=settings.sparsity_target,
+            sparsity_cost=settings.sparsity_cost or 0,
+            centering=settings.centering == "on",
+            chains=settings.chains or 0,
+            temperatures=settings.temperatures or 1,
+            seed=plan.seed,
+            layer=plan.layer or 0,
+        )
+        self._unaveraged = plan.epochs - math.ceil((settings.average or 0) * plan.epochs)
+        self._average: list[Floats] = []
+        self._untrained = self._reconstruct(self._seen, 1)["reconstruction_cross_entropy"]
+        self.inputs = rows.units
+        chains = (settings.chains or plan.batch_size) * (settings.temperatures or 1)
+        # Stepping the weights costs about as much as 40 rows of one product.
+        products = 3 * plan.batch_size + 2 * sweeps * chains + 40
+        self.work_per_update = float(layer.weight.size * products)
+
+    def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
+        self._rule.train(self._rows.take(rows), self._plan.batch_size, first_step, rates, threads)
+
+    def result(self) -> Layer:
+        weight, visible_bias, hidden_bias, log_variance = self._average or self._parameters()
+        layer = replace(
+            self._layer, weight=weight, visible_bias=visible_bias, hidden_bias=hidden_bias
+        )
+        return layer if layer.log_variance is None else replace(layer, log_variance=log_variance)
+
+    def healthy(self) -> bool:
+        return self._rbm.finite()
+
+    def wrecked(self, threads: int) -> bool:
+        figures = self._reconstruct(self._seen, threads)
+        worsening = figures["reconstruction_cross_entropy"] - self._untrained
+        stuck = (
+            figures["dead_units"] + figures["saturated_units"] == len(self._layer.hidden_bias) > 2
+        )
+        return worsening > self.inputs / 20 + (0 if stuck else abs(self._untrained) + self.inputs)
+
+    def measure(self, epoch: int, thorough: bool, threads: int) -> Figures:
+        if (count := epoch - self._unaveraged) > 0:
+            now = self._parameters()
+            self._average = [
+                old + (new - old) / count
+                for old, new in zip(self._average or now, now, strict=True)
+            ]
+        watched = self._held_out if len(self._held_out) else self._seen
+        figures: Figures = {**self._reconstruct(watched, threads), "free_energy_gap": None}
+        if len(self._held_out):  # less likely than training rows, by a growing gap: overfitting
+            figures["free_energy_gap"] = self._gap(self._held_out, self._seen, threads)
+        if self._settings.chains:
+            figures["chain_gap"] = self._chain_gap(epoch, threads) if thorough else None
+        if self._settings.temperatures:
+            rates, least_beta = self._rule.take_ladder_figures()
+            figures |= {
+                "swap_rate": float(np.mean(rates)),
+                "least_swap_rate": min(rates),
+                "least_beta": least_beta,
+            }
+        return figures
+
+    def _parameters(self) -> list[Floats]:
+        return [*self._rbm.parameters(), self._rbm.log_variance()]
+
+    def _gap(self, first: core.Rows, second: core.Rows, threads: int) -> float:
+        means = [self._rbm.free_energy(rows, threads).mean() for rows in (first, second)]
+        return float(means[0] - means[1])
+
+    def _chain_gap(self, epoch: int, threads: int) -> float:
+        """Chains that mix have the same free energy as fresh ones started from the data."""
+        start = self._rows.take(self._plan.generator(epoch).choice(self._plan.rows, _FRESH_CHAINS))
+        key = (self._plan.seed, Stream.FRESH_CHAINS, epoch * _FRESH_SWEEPS)
+        fresh = core.Annealing(self._rbm, self._layer.base(), start, 1, key)
+        fresh.follow([1] * _FRESH_SWEEPS, threads)
+        return self._gap(
+            whole(self._rule.samples()[:_MONITORED_ROWS]), whole(fresh.visible()), threads
+        )
+
+    def _reconstruct(self, rows: core.Rows, threads: int) -> dict[str, float]:
+        hidden = self._rbm.hidden_means(rows, threads)
+        cross_entropy, _ = self._rbm.reconstruction_errors(whole(hidden), rows, threads)
+        return {
+            "reconstruction_cross_entropy": float(cross_entropy.mean()),
+            "hidden_activity": float(hidden.mean()),
+            "dead_units": int((hidden.max(axis=0) < 0.01).sum()),
+            "saturated_units": int((hidden.min(axis=0) > 0.99).sum()),
+        }
