@@ -92,6 +92,17 @@ def inference(verb: str, data: Path, scratch: Path, threads: int) -> Result:
     return Result(report["rows"] / median_seconds(ours, writes=result), None, {ONNX: report})
 
 
+def sampling(work: str, data: Path, scratch: Path, threads: int) -> Result:
+    """Sweeps of 128 chains, in a briefly trained 784 by 500 RBM."""
+    model = scratch / "rbm.npz"
+    run(dbn("pretrain", data, "--layers", "784,500", "--epochs", 10, "--quiet", "-o", model))
+    reports = {
+        name: peer_report(peer_command("chains.py", model, library, work, "--threads", threads))
+        for name, library in {"dbn": "dbn", NUMPY: "numpy", FLOAT32: "torch"}.items()
+    }
+    return Result(reports.pop("dbn")["rows_per_second"], None, reports)
+
+
 def all_cases(folder: Path, scratch: Path) -> dict[str, Case]:
     mnist, fashion = folder / MNIST, folder / FASHION
     plain = Pretraining(mnist)
@@ -120,6 +131,10 @@ def all_cases(folder: Path, scratch: Path) -> dict[str, Case]:
         ),
         "transform": whole("transform"),
         "predict": whole("predict"),
+        "gibbs": Case(
+            "Gibbs sweeps, 784,500", 4, partial(sampling, "gibbs", mnist, scratch), mnist
+        ),
+        "ais": Case("AIS sweeps, 784,500", 4, partial(sampling, "ais", mnist, scratch), mnist),
         "avx2": forced("784,500, AVX2 forced", 3, "avx2", "Haswell", "avx2"),
         "portable": forced("784,500, portable against SSE", 1, "portable", "Nehalem", "sse4_2"),
     }

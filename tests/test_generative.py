@@ -19,8 +19,7 @@ from helpers import pretrain
 def small_stack(rng, sizes):
     """The model, all its visible states, their probabilities, and their variational bounds."""
     rbms = [
-        twins.MixedRbm.random(rng, [("binary", v)], h, 1.0)
-        for v, h in itertools.pairwise(sizes)
+        twins.MixedRbm.random(rng, [("binary", v)], h, 1.0) for v, h in itertools.pairwise(sizes)
     ]
     tables = [rbm.enumerated() for rbm in rbms]
     p, bound = tables[-1].marginal, np.log(tables[-1].marginal)

@@ -59,9 +59,8 @@ def test_pictures_sequences_and_documents(dbn, rng):
     dbn.refuses("sample lone.npz -o a.fasta", "sequences")
 
     Path("a.fa").write_text("".join(f">s\n{text}\n" for text in ["AC-D", "WY-K"] * 50))
-    drawn = dbn(
-        "pretrain a.fa --layers auto,4 --epochs 300 --learning-rate 0.1 --weight-decay 0 -o - | dbn sample - -n 50"
-    ).stdout.split()
+    dbn("pretrain a.fa --layers auto,4 --epochs 300 --learning-rate 0.1 --weight-decay 0 -o s.npz")
+    drawn = dbn("sample s.npz -n 50").stdout.split()
     assert drawn[0] == b">sample1" and sum(s in (b"AC-D", b"WY-K") for s in drawn) > 40
 
     Path("a.svm").write_text("1 1:1 2:5\n2 5:1 6:4\n" * 50)
@@ -120,6 +119,13 @@ def test_the_likelihood_is_reported_and_named(dbn):
     assert report["likelihood_rows"] == np.sum(TRAIN["age"] != "NA")
     text = dbn("evaluate model.npz test.npz --likelihood").stdout.decode()
     assert "variational lower bound" in text and "binarised by sampling" in text
+    bits = np.load("test.npz")["X"] > 127
+    np.save("bits.npy", bits)
+    np.save("bytes.npy", bits * 255)
+    dbn("pretrain train.npz --layers auto,8 --epochs 2 -o m.npz")
+    assert dbn.json("evaluate m.npz bits.npy --likelihood") == dbn.json(
+        "evaluate m.npz bytes.npy --likelihood"
+    )
 
 
 def test_the_log_shows_how_chains_mix(dbn):

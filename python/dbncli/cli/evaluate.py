@@ -28,7 +28,7 @@ def command(model_path: str, data_path: str, as_json: bool, threads: int, **give
     from dbncli.cli.inputs import open_inputs
     from dbncli.evaluation import evaluate
 
-    model, data, rows = open_inputs(model_path, data_path, given)
+    model, data, rows = open_inputs(model_path, data_path, given, bits_expected=given["likelihood"])
     report = evaluate(model, data, rows, threads)
     if given["likelihood"]:
         from dbncli.generative.likelihood import likelihood

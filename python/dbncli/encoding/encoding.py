@@ -9,7 +9,7 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats, RowNumbers
 from dbncli.data.dataset import Dataset
-from dbncli.data.matrices import Matrix, blocks, dense, is_sparse
+from dbncli.data.matrices import Matrix, blocks, compact, dense, is_sparse
 from dbncli.data.rows import MEMORY_BUDGET, RowStore
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import UNSEEN, Category, places_among
@@ -136,8 +136,14 @@ class Encoding(msgspec.Struct, frozen=True):
         return f"Left out: {'; '.join(groups)}.{advice}" if groups else None
 
     def apply(
-        self, data: Dataset, check_scale: bool = True, gaps_expected: bool = False
+        self,
+        data: Dataset,
+        check_scale: bool = True,
+        gaps_expected: bool = False,
+        bits_expected: bool = False,
     ) -> RowStore:
+        """Pixels in an array must be numbers unless gaps are expected. Where bits are, a file of
+        only 0 and 1 is taken for binarised pixels, whatever their range was in training."""
         data = self.layout.conform(data)
         found = self.layout.locate(data, self.used_columns())
         sources = [part.read(data, [found[c] for c in part.columns]) for part in self.parts]
@@ -150,6 +156,8 @@ class Encoding(msgspec.Struct, frozen=True):
             raise InputError(
                 f"{data.place(row, found[self.pixels.columns[column]])} is nan, not a number."
             )
+        if bits_expected and (pixels := self.pixels) and _only_bits(sources[0]):
+            sources = [compact(np.where(sources[0], np.int16(pixels.high), np.int16(pixels.low)))]
         if check_scale:
             self._check_scale(data.name, sources)
         count, units = len(data), self.units
@@ -210,6 +218,10 @@ def _usable_as_stored(values: Matrix, pixels: Pixels) -> bool:
     if is_sparse(values) or values.dtype == np.float64:
         return False
     return bool(pixels.low <= values.min() and values.max() <= pixels.high)
+
+
+def _only_bits(values: Matrix) -> bool:
+    return not is_sparse(values) and values.dtype == np.uint8 and values.max() == 1
 
 
 def _listing(titles: Sequence[str]) -> str:

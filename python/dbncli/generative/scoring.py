@@ -25,13 +25,17 @@ def score(model: Model, data: Dataset, rows: RowStore, threads: int) -> Iterator
     log_z, draws = 0.0, 1
     if len(rbms) > 1:
         found = partition.exact(top, threads) or partition.anneal(top, _TEMPERATURES, 0, threads)
-        log_z, draws = found.log_z, int(np.clip(_WORK_PER_ROW / sum(each.weight.size for each in model.stack), *_DRAWS))
+        log_z, draws = (
+            found.log_z,
+            int(np.clip(_WORK_PER_ROW / sum(each.weight.size for each in model.stack), *_DRAWS)),
+        )
     changed_constants = model.encoding.surprise_of_constants(data)
     words = units_of_type(model.encoding.runs(), "counts")
     for block in blocks(len(rows), max(model.sizes)):
         v = rows.values(block)
         values = np.mean(
-            [bound_with_log_z(rbms, v, _Strata(draw, draws), threads)[0] for draw in range(draws)], axis=0
+            [bound_with_log_z(rbms, v, _Strata(draw, draws), threads)[0] for draw in range(draws)],
+            axis=0,
         )
         values -= log_z + model.encoding.surprise(rows, block) + changed_constants[block]
         if words.any():

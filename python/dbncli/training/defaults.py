@@ -65,7 +65,7 @@ def _for_layer(
     crowding = hidden / rows  # each hidden unit can learn some rows by heart
     if persistent and lone:  # a density goes on gaining long after features have settled
         caution = min(1, math.sqrt(0.02 / crowding))
-        updates, rate = updates * max(1, 10 * caution), rate * max(0.3, caution)
+        updates, rate = updates * max(1, 8 * caution), rate * max(0.3, caution)
     elif persistent:
         updates *= 2
     return _filled(
@@ -80,7 +80,9 @@ def _for_layer(
         learning_rate=rate * min(1, math.sqrt(batch_size / 100)),
         # Persistent chains must keep up with the parameters, so those move more slowly.
         momentum=0.5 if persistent else 0.9,
-        weight_decay=min(0.002 if lone else 2e-4, max(2e-5, crowding**2 / 3)) if persistent else 2e-4,
+        weight_decay=min(0.002 if lone else 2e-4, max(2e-5, crowding**2 / 3))
+        if persistent
+        else 2e-4,
         gibbs_steps=3 if small and given.method == "pcd" else 1,
         centering="off" if plain else "on",
         average=0.0,
