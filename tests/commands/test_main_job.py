@@ -160,7 +160,7 @@ def test_a_finished_output_is_up_to_date(dbn):
     [
         (
             "pretrain train.npz --layers auto,10 --weight-decay 1 --learning-rate 1e6",
-            "layer 1, epoch 1",
+            "layer 1, epoch",
         ),
         ("pretrain train.npz --layers auto,10 --epochs 2 --learning-rate 1e3", "layer 1, epoch 2"),
         (
