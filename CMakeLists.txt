@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20...4.0)
 project(dbn LANGUAGES CXX)
 
 option(DBN_WERROR "Treat compiler warnings as errors" OFF)
+option(DBN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(DBN_BINDINGS "Build the Python modules (off: only compile the core)" ON)
 
 set(CMAKE_CXX_STANDARD 17)
@@ -20,6 +21,11 @@ target_link_libraries(common INTERFACE OpenMP::OpenMP_CXX)
 target_compile_options(common INTERFACE
   -Wall -Wextra -fno-math-errno $<$<BOOL:${DBN_WERROR}>:-Werror>)
 
+if(DBN_SANITIZE)
+  target_compile_options(common INTERFACE -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(common INTERFACE -fsanitize=address,undefined)
+endif()
+
 add_library(engine STATIC
   cpp/kernels/blas.cpp
   cpp/kernels/dispatch.cpp
@@ -30,6 +36,7 @@ add_library(engine STATIC
   cpp/rbm/connection.cpp
   cpp/rbm/contrastive_divergence.cpp
   cpp/rbm/correlation.cpp
+  cpp/rbm/learning_state.cpp
   cpp/rbm/measures.cpp
   cpp/rbm/rbm.cpp
   cpp/rbm/states.cpp

@@ -36,6 +36,7 @@ class Training:
     startup_seconds: float  # all time outside the epochs: imports, reading, saving
     total_seconds: float
     peak_megabytes: float
+    anonymous_megabytes: float
 
 
 def dbn(*arguments: object) -> Command:
@@ -50,11 +51,11 @@ def pretrain(
     job: Pretraining, threads: int | None, epochs: int = 6, variables: Variables | None = None
 ) -> Training:
     """Time a job; `threads=None` leaves their number to `dbn`."""
-    return _train(dbn("pretrain", *job.arguments(), "--method", "cd"), threads, epochs, variables)
+    return timed(dbn("pretrain", *job.arguments(), "--method", "cd"), threads, epochs, variables)
 
 
 def finetune(model: Path, data: Path, threads: int, epochs: int = 4) -> Training:
-    return _train(_finetune_command(model, data), threads, epochs, None)
+    return timed(_finetune_command(model, data), threads, epochs, None)
 
 
 def pretrained_stack(data: Path, folder: Path) -> Path:
@@ -80,8 +81,8 @@ def _finetune_command(model: Path, data: Path) -> Command:
     return dbn("finetune", model, data, "--batch-size", 128, *dropout)
 
 
-def _train(
-    command: Command, threads: int | None, epochs: int, variables: Variables | None
+def timed(
+    command: Command, threads: int | None, epochs: int, variables: Variables | None = None
 ) -> Training:
     if threads is not None:
         command = [*command, "--threads", threads]
@@ -100,4 +101,5 @@ def _train(
         startup_seconds=finished.seconds - sum(record["seconds"] for record in records),
         total_seconds=finished.seconds,
         peak_megabytes=finished.peak_megabytes,
+        anonymous_megabytes=finished.anonymous_megabytes,
     )

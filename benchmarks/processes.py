@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import select
 import shlex
 import statistics
 import subprocess
@@ -34,6 +36,7 @@ class Finished:
     output: str
     seconds: float
     peak_megabytes: float
+    anonymous_megabytes: float  # at most, of samples; mapped files do not count
 
 
 def run(command: Command, variables: Variables | None = None) -> Finished:
@@ -44,14 +47,24 @@ def run(command: Command, variables: Variables | None = None) -> Finished:
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
         process = subprocess.Popen(words, stdout=output, env=environment)
+        anonymous = _watch_memory(process.pid)
         _, status, usage = os.wait4(process.pid, 0)  # unlike `wait`, gives this child's memory
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             sys.exit(f"{shlex.join(words)} ended with status {process.returncode}.")
         output.seek(0)
-        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Finished(output.read(), seconds, peak_bytes / 1e6)
+        return Finished(output.read(), seconds, usage.ru_maxrss * 1024 / 1e6, anonymous)
+
+
+def _watch_memory(pid: int) -> float:
+    """Until the process ends."""
+    ended, kilobytes = os.pidfd_open(pid), 0
+    while not select.select([ended], [], [], 0.05)[0]:
+        found = re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+        kilobytes = max([kilobytes, *map(int, found)])
+    os.close(ended)
+    return kilobytes * 1024 / 1e6
 
 
 def median_seconds(command: Command, writes: Path | None = None, repeats: int = 3) -> float:

@@ -31,9 +31,9 @@ class Runner:
     def __init__(self, folder):
         self.folder = Path(folder)
 
-    def __call__(self, line, status=0, stdin=None, env=None):
+    def __call__(self, line, status=0, stdin=None, env=None, before=""):
         done = subprocess.run(
-            ["bash", "-o", "pipefail", "-c", f"dbn {line}"],
+            ["bash", "-o", "pipefail", "-c", f"{before} dbn {line}"],
             cwd=self.folder,
             input=stdin,
             capture_output=True,
@@ -45,6 +45,19 @@ class Runner:
         assert "Traceback" not in done.stderr
         assert done.returncode == status
         return done
+
+    def start(self, line, before="", **streams):
+        """Leaves it running, in a session of its own."""
+        return subprocess.Popen(
+            ["bash", "-c", f"exec {before} dbn {line}"],
+            cwd=self.folder,
+            env=os.environ | {"PATH": f"{DBN.parent}:{os.environ['PATH']}"},
+            start_new_session=True,
+            **({"stderr": subprocess.PIPE} | streams),
+        )
+
+    def names(self):
+        return {path.name for path in self.folder.iterdir()}
 
     def json(self, line):
         return json.loads(self(f"{line} --json").stdout)

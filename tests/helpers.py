@@ -3,6 +3,7 @@
 import csv
 import io
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,6 @@ from dbncli.settings import (
     Architecture,
     EncodingSettings,
     FinetuneSettings,
-    LayerSettings,
     RunSettings,
 )
 from dbncli.training.finetune import Finetuning
@@ -44,7 +44,7 @@ def random_parameters(rng, visible, hidden, scale=1.0):
 
 
 def pretrain(data, hidden, validation=None, seed=0, visible=None, **settings):
-    layers, columns = [LayerSettings(**settings)] * len(hidden), EncodingSettings(visible=visible)
+    layers, columns = {name: [v] for name, v in settings.items()}, EncodingSettings(visible=visible)
     job = Pretraining(
         data, Architecture(None, hidden), columns, layers, validation, RunSettings(seed=seed)
     )
@@ -57,7 +57,7 @@ def finetune(model, data, validation=None, seed=0, **settings):
 
 
 def report_of(model, data):
-    return evaluate(model, *model.accept(data), 2)
+    return evaluate(model, [model.accept(data)], 2)
 
 
 def write_csv(path, columns):
@@ -90,3 +90,10 @@ def houses(count, seed=0):
 def read_csv(content):
     header, *lines = csv.reader(io.StringIO(content.decode(), newline=""))
     return header, lines
+
+
+def wait_for_epochs(process, log, count):
+    """Until a running command has logged so many."""
+    while not (Path(log).exists() and Path(log).read_bytes().count(b"\n") >= count):
+        assert process.poll() is None, process.communicate()[1]
+        time.sleep(0.002)

@@ -7,7 +7,6 @@ import scipy.sparse
 from dbncli.data.dataset import Dataset
 from dbncli.data.options import ReadOptions
 from dbncli.data.read import read_dataset
-from dbncli.encoding import encoding as encoding_module
 from dbncli.encoding.fit import fit_encoding
 from dbncli.errors import InputError
 from dbncli.settings import EncodingSettings
@@ -94,9 +93,9 @@ def test_visible_overrides_the_choice(rng, visible, kind):
 def test_rows_made_on_demand_give_the_same_model(monkeypatch, rng):
     data = Dataset.from_array(scipy.sparse.csr_array(rng.poisson(0.2, (200, 50))))
     stored = pretrain(data, (8, 4), epochs=3)
-    monkeypatch.setattr(encoding_module, "MEMORY_BUDGET", 0)
-    monkeypatch.setattr("dbncli.training.pretrain.MEMORY_BUDGET", 0)
-    assert callable(stored.encoding.apply(data).stored)
+    monkeypatch.setattr("dbncli.data.rows._SMALL_BYTES", 0)
+    monkeypatch.setattr("dbncli.data.rows._MOST_GROWTH", 0)
+    assert callable(stored.encoding.apply(data).held().stored)
     np.testing.assert_array_equal(
         pretrain(data, (8, 4), epochs=3).stack[1].weight, stored.stack[1].weight
     )

@@ -9,9 +9,9 @@ import pytest
 import twins
 from dbncli.data.dataset import Dataset
 from dbncli.encoding.encoding import Encoding
-from dbncli.generative.likelihood import likelihood
+from dbncli.generative.likelihood import Likelihood
 from dbncli.generative.sampling import sample_units
-from dbncli.generative.scoring import score
+from dbncli.generative.scoring import scorer
 from dbncli.model import Model
 from helpers import pretrain
 
@@ -34,12 +34,14 @@ def small_stack(rng, sizes):
 
 
 def report(model, values):
-    return likelihood(model, model.accept(Dataset.from_array(values))[1], 0, 2, print)
+    measure = Likelihood(model, 0, 2, print)
+    measure.add(*model.accept(Dataset.from_array(values)))
+    return measure.report()
 
 
 def scores(model, values):
     data, rows = model.accept(Dataset.from_array(values), check_scale=False)
-    return np.concatenate([result.columns["score"] for result in score(model, data, rows, 2)])
+    return np.concatenate([result.columns["score"] for result in scorer(model, 2)(data, rows)])
 
 
 @pytest.mark.parametrize("sizes", [(4, 3), (4, 3, 3), (4, 3, 2, 3)])

@@ -90,6 +90,25 @@ void for_each_batch(int rows, int batch_size, std::uint32_t first_step, const Ar
   });
 }
 
+inline Array<std::uint8_t> save(const Carried& carried) {
+  Array<std::uint8_t> bytes(carried.bytes());
+  carried.save(bytes.mutable_data());
+  return bytes;
+}
+
+inline void load(const Array<std::uint8_t>& bytes, const Carried& carried) {
+  carried.load(vector_of(bytes, carried.bytes()));
+}
+
+// From None, or a Python function that averages an array in place.
+inline Average average_by(const py::object& function) {
+  if (function.is_none()) return {};
+  return [function](float* values, std::size_t count) {
+    const py::gil_scoped_acquire acquire;
+    function(Array<float>(count, values, py::none()));
+  };
+}
+
 void bind_rbm(py::module_& module);
 void bind_learning(py::module_& module);
 void bind_sampling(py::module_& module);

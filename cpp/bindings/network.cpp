@@ -81,14 +81,19 @@ void bind_network(py::module_& module) {
 
   py::class_<Backpropagation>(module, "Backpropagation")
       .def(py::init([](Network& network, float input_dropout, float dropout, float weight_decay,
-                       float label_smoothing, std::uint32_t seed) {
+                       float label_smoothing, std::uint32_t seed, const py::object& average) {
              require(network.output != Output::kSigmoid, "this output has no loss");
              return Backpropagation(network,
-                                    {input_dropout, dropout, weight_decay, label_smoothing, seed});
+                                    {input_dropout, dropout, weight_decay, label_smoothing, seed},
+                                    average_by(average));
            }),
            py::keep_alive<1, 2>(), "network"_a, "input_dropout"_a = 0.0f, "dropout"_a = 0.0f,
-           "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f, "seed"_a = 0)
+           "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f, "seed"_a = 0,
+           "average"_a = py::none())
       .def("train", &train)
+      .def("state", [](Backpropagation& learner) { return save(learner.state()); })
+      .def("resume", [](Backpropagation& learner,
+                        const Array<std::uint8_t>& state) { load(state, learner.state()); })
       .def("mean_gradient", [](const Backpropagation& learner, std::size_t layer) {
         require(layer < learner.network().layers.size(), "no such layer");
         return to_array(learner.mean_gradient(int(layer)).tile());

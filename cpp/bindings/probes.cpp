@@ -42,7 +42,7 @@ void ascend(Rbm& rbm, const HeldRows& data, const HeldRows& model, int threads) 
     }
     FloatPanels velocity = rbm.weights.new_velocity();
     rbm.weights.ascend(team, Correlation(team, phases[0], phases[1], false), {1, 0, 0}, velocity,
-                       [](const auto&) {});
+                       [](const auto&) {}, {});
   });
 }
 

@@ -71,6 +71,7 @@ class Matrix {
 
   int rows() const { return rows_; }
   int columns() const { return columns_; }
+  Buffer<float>& memory() { return values_; }
   float* row(int index) { return values_.data() + index * stride_; }
   const float* row(int index) const { return values_.data() + index * stride_; }
 
@@ -104,6 +105,7 @@ class Panels {
   }
 
   std::ptrdiff_t panel_stride() const { return stride_; }
+  Buffer<T>& memory() { return values_; }
   T* at(int panel, int row) { return values_.data() + panel * stride_ + row * Width; }
   const T* at(int panel, int row) const { return values_.data() + panel * stride_ + row * Width; }
   Tile tile(int panel, Range rows) const {

@@ -29,18 +29,32 @@ void share_tiles(Team& team, const Matrix& result, const Task& task) {
 
 }  // namespace
 
-Backpropagation::Backpropagation(Network& network, const TuningRule& rule)
-    : network_(network), rule_(rule) {
+Backpropagation::Backpropagation(Network& network, const TuningRule& rule, Average average)
+    : network_(network), rule_(rule), average_(std::move(average)) {
+  std::size_t size = 0;
   for (const DenseLayer& layer : network.layers) {
     for (int j = 0; j < divide_up(layer.outputs(), kPieceOutputs); ++j) {
       for (int i = 0; i < divide_up(layer.inputs(), kPieceInputs); ++i) {
         pieces_.push_back({int(layers_.size()), block_of(layer.inputs(), kPieceInputs, i),
-                           block_of(padded(layer.outputs()), kPieceOutputs, j)});
+                           block_of(padded(layer.outputs()), kPieceOutputs, j), size});
+        size += pieces_.back().size();
       }
     }
     const Matrix zeros(layer.inputs() + 1, layer.outputs());
     layers_.push_back({{}, {}, zeros, zeros});
   }
+  if (average_) whole_gradient_.resize(size);
+}
+
+Carried Backpropagation::state() {
+  Carried carried;
+  for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
+    carried.add(network_.layers[layer].weights.memory());
+    carried.add(network_.layers[layer].bias);
+    carried.add(layers_[layer].first_moment.memory());
+    carried.add(layers_[layer].second_moment.memory());
+  }
+  return carried;
 }
 
 double Backpropagation::update(Team& team, const Rows& batch, const Targets& targets,
@@ -58,7 +72,20 @@ double Backpropagation::update(Team& team, const Rows& batch, const Targets& tar
                       float(1 / std::sqrt(1 - std::pow(kBeta2, updates))),
                       kEpsilon,
                       1 - rate * rule_.weight_decay};
-  team.share(int(pieces_.size()), [&](int index) { descend(pieces_[index], adam); });
+  const auto share_pieces = [&](auto task) {
+    team.share(int(pieces_.size()), [&](int index) { task(pieces_[index]); });
+  };
+  if (average_) {
+    share_pieces([&](const Piece& piece) { differentiate(piece, &whole_gradient_[piece.offset]); });
+    average_(whole_gradient_.data(), whole_gradient_.size());
+    share_pieces([&](const Piece& piece) { descend(piece, &whole_gradient_[piece.offset], adam); });
+  } else {
+    share_pieces([&](const Piece& piece) {  // each is applied while it is in cache
+      thread_local Buffer<float> gradient;
+      differentiate(piece, at_least(gradient, piece.size()));
+      descend(piece, gradient.data(), adam);
+    });
+  }
   return loss;
 }
 
@@ -122,33 +149,33 @@ void Backpropagation::backward(Team& team, int layer) {
   });
 }
 
-// Makes a piece of the weight gradient, input' gradient, and applies it while it is in cache.
-void Backpropagation::descend(const Piece& piece, AdamStep step) {
+// A piece of the weights' gradient, input' gradient, and below it that of the biases.
+void Backpropagation::differentiate(const Piece& piece, float* gradient) const {
+  const LayerState& state = layers_[piece.layer];
+  const int rows = piece.inputs.size(), width = piece.outputs.size();
+  const int end = std::min(piece.outputs.end, state.gradient.columns());
+  const Tile above = columns_of(state.gradient.tile(), {piece.outputs.begin, end});
+  blas::multiply(blas::transposed(columns_of(state.input.tile(), piece.inputs)), above,
+                 {gradient, width, rows, above.columns});
+  for (int i = 0; i < rows; ++i) {
+    std::fill(gradient + i * width + above.columns, gradient + (i + 1) * width, 0.0f);
+  }
+  std::fill_n(gradient + rows * width, width, 0.0f);
+  if (piece.inputs.begin == 0) kernels().add_column_sums(above, 1, gradient + rows * width);
+}
+
+void Backpropagation::descend(const Piece& piece, const float* gradient, AdamStep step) {
   LayerState& state = layers_[piece.layer];
   DenseLayer& dense = network_.layers[piece.layer];
   const int first = piece.outputs.begin, width = piece.outputs.size();
-  const Tile above =
-      columns_of(state.gradient.tile(), {first, std::min(piece.outputs.end, dense.outputs())});
-  const auto apply = [&](const float* gradient, int row, float* parameters) {
+  const auto apply = [&](int row, float* parameters) {
     kernels().adam_step(step, gradient, width, state.first_moment.row(row) + first,
                         state.second_moment.row(row) + first, parameters + first);
+    gradient += width;
   };
-
-  thread_local Matrix gradient;
-  gradient.reshape(piece.inputs.size(), width);
-  blas::multiply(blas::transposed(columns_of(state.input.tile(), piece.inputs)), above,
-                 columns_of(gradient.tile(), {0, above.columns}));
-  for (int i = 0; i < gradient.rows(); ++i) {
-    std::fill(gradient.row(i) + above.columns, gradient.row(i) + width, 0.0f);
-    apply(gradient.row(i), piece.inputs.begin + i, dense.weights.row(piece.inputs.begin + i));
-  }
-
-  if (piece.inputs.begin == 0) {
-    float bias_gradient[kPieceOutputs] = {};
-    kernels().add_column_sums(above, 1, bias_gradient);
-    step.shrink = 1;  // biases do not decay
-    apply(bias_gradient, dense.inputs(), dense.bias.data());
-  }
+  for (int i = piece.inputs.begin; i < piece.inputs.end; ++i) apply(i, dense.weights.row(i));
+  step.shrink = 1;  // biases do not decay
+  if (piece.inputs.begin == 0) apply(dense.inputs(), dense.bias.data());
 }
 
 // Applies dropout to part of a layer's input. `units` starts at a whole panel.

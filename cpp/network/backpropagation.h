@@ -1,6 +1,7 @@
 // Supervised training of a network: backpropagation with dropout, and Adam.
 #pragma once
 
+#include "kernels/carried.h"
 #include "network/loss.h"
 #include "network/network.h"
 
@@ -16,7 +17,7 @@ struct TuningRule {
 
 class Backpropagation {
  public:
-  Backpropagation(Network& network, const TuningRule& rule);
+  Backpropagation(Network& network, const TuningRule& rule, Average average);
 
   // Update number `step` of the run, on one mini-batch.
   // Returns the loss before the update, summed over the rows.
@@ -26,6 +27,8 @@ class Backpropagation {
   const Network& network() const { return network_; }
   // Adam's running mean of a layer's gradient: a row per input, then one for the bias.
   const Matrix& mean_gradient(int layer) const { return layers_[layer].first_moment; }
+  // For checkpoints: the parameters and Adam's moments.
+  Carried state();
 
  private:
   struct LayerState {
@@ -37,19 +40,26 @@ class Backpropagation {
   struct Piece {
     int layer;
     Range inputs, outputs;
+    std::size_t offset;  // of its gradient within the whole
+
+    // Its gradient has a row for each input, then one for the bias.
+    std::size_t size() const { return std::size_t(inputs.size() + 1) * outputs.size(); }
   };
 
   void read_batch(Team& team, const Rows& batch, std::uint32_t step);
   void forward(Team& team, int layer, std::uint32_t step);
   double compare(Team& team, const Targets& targets);
   void backward(Team& team, int layer);
-  void descend(const Piece& piece, AdamStep step);
+  void differentiate(const Piece& piece, float* gradient) const;
+  void descend(const Piece& piece, const float* gradient, AdamStep step);
   void drop(int layer, Range rows, Range units, std::uint32_t step);
 
   Network& network_;
   const TuningRule rule_;
+  const Average average_;
   std::vector<LayerState> layers_;
   std::vector<Piece> pieces_;
+  Buffer<float> whole_gradient_;  // only for averaging
 };
 
 }  // namespace dbn

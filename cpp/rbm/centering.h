@@ -49,6 +49,11 @@ class Centering {
   void correct_visible(int panel, float* da) { subtract_sums(by_visible_, panel, da); }
   void correct_hidden(int panel, float* db) { subtract_sums(by_hidden_, panel, db); }
 
+  void carry(Carried& carried) {
+    carried.add(visible_);
+    carried.add(hidden_);
+  }
+
  private:
   static void track(int panel, const float* means, std::uint32_t step, Buffer<float>& running) {
     const float share = std::max(0.01f, 1 / (float(step) + 1));

@@ -51,7 +51,17 @@ Connection::Connection(Team& team, Tile weights)
     copy(columns_of(weights, block_of(hidden_units_, kPanel, panel)),
          weights_.tile(panel, {0, visible_units_}));
   }
-  rescale(team, kernels().largest_magnitude(weights));
+  repack(team);
+}
+
+void Connection::repack(Team& team) {
+  float largest = 0;
+  for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
+    largest =
+        larger(largest, kernels().largest_magnitude(weights_.tile(panel, {0, visible_units_})));
+  }
+  scale_ = 0;
+  rescale(team, largest);
 }
 
 void Connection::copy_to(Tile weights) const {
@@ -112,20 +122,37 @@ void Connection::sum_packed(Team& team, const States& states, const PackedPanels
   share_product(team, states.rows(), kPackedRowsPerTask, outputs, sum, receive);
 }
 
-// Each piece of the gradient is made, applied and packed in one visit; the whole never exists.
+// Each piece of the gradient is made, applied and packed in one visit. The whole exists only when
+// it must be averaged with other processes' in between.
 void Connection::ascend(Team& team, const Correlation& gradient, MomentumStep step,
-                        FloatPanels& velocity, const std::function<void(const Piece&)>& visit) {
+                        FloatPanels& velocity, const std::function<void(const Piece&)>& visit,
+                        const Average& average) {
   const int blocks = divide_up(visible_units_, gradient.units_per_piece());
+  const auto share_pieces = [&](auto task) {
+    team.share(panels_in(hidden_units_) * blocks, [&](int index) {
+      task(block_of(visible_units_, gradient.units_per_piece(), index % blocks), index / blocks);
+    });
+  };
+  const auto make = [&](Range units, int panel, float* piece) {
+    gradient.compute(units, panel, {piece, kPanel, units.size(), kPanel});
+    visit({units, panel, weights_.at(panel, units.begin), piece});
+  };
+  if (average) {
+    whole_gradient_.reshape(padded(visible_units_), hidden_units_);
+    share_pieces([&](Range units, int panel) {
+      make(units, panel, whole_gradient_.at(panel, units.begin));
+    });
+    average(whole_gradient_.memory().data(), whole_gradient_.memory().size());
+  }
+
   struct alignas(64) Peak {
     float value = 0;
   };
   std::vector<Peak> peaks(team.size());
-  team.share(panels_in(hidden_units_) * blocks, [&](int task) {
-    const int panel = task / blocks;
-    const Range units = block_of(visible_units_, gradient.units_per_piece(), task % blocks);
-    alignas(64) float piece[Correlation::kMostUnitsPerPiece * kPanel];
-    gradient.compute(units, panel, {piece, kPanel, units.size(), kPanel});
-    visit({units, panel, weights_.at(panel, units.begin), piece});
+  share_pieces([&](Range units, int panel) {
+    alignas(64) float scratch[Correlation::kMostUnitsPerPiece * kPanel];
+    float* piece = average ? whole_gradient_.at(panel, units.begin) : scratch;
+    if (!average) make(units, panel, piece);
     const float largest = kernels().momentum_step(
         step, piece, units.size() * kPanel, velocity.at(panel, units.begin),
         weights_.at(panel, units.begin), scale_, upward_.at(panel, units.begin));

@@ -45,10 +45,14 @@ class Connection {
   void down(Team& team, States& hidden, const Receiver& receive) const;
 
   // One step along the gradient. `velocity` has the shape of new_velocity().
-  // `visit` sees, and may change, each piece of the gradient before it is applied.
+  // `visit` sees, and may change, each piece of the gradient before it is averaged and applied.
   void ascend(Team& team, const Correlation& gradient, MomentumStep step, FloatPanels& velocity,
-              const std::function<void(const Piece&)>& visit);
+              const std::function<void(const Piece&)>& visit, const Average& average);
   FloatPanels new_velocity() const { return {padded(visible_units_), hidden_units_}; }
+
+  void carry(Carried& carried) { carried.add(weights_.memory()); }
+  // Call once the carried memory has been loaded.
+  void repack(Team& team);
 
  private:
   bool suits_packed(const States& states) const;
@@ -58,9 +62,10 @@ class Connection {
   void transpose_square(int visible_panel, int hidden_panel);
 
   int visible_units_, hidden_units_;
-  FloatPanels weights_;    // a row per visible unit
-  PackedPanels upward_;    // weights_ * scale_, rounded
-  PackedPanels downward_;  // its transpose: a row per hidden unit
+  FloatPanels weights_;         // a row per visible unit
+  PackedPanels upward_;         // weights_ * scale_, rounded
+  PackedPanels downward_;       // its transpose: a row per hidden unit
+  FloatPanels whole_gradient_;  // only for averaging
   float largest_ = 0;
   float scale_ = 0;  // a function of the weights alone, so that saving and loading loses nothing
 };

@@ -1,5 +1,7 @@
 #include "rbm/contrastive_divergence.h"
 
+#include <utility>
+
 namespace dbn {
 namespace {
 
@@ -37,9 +39,10 @@ void add_means_by_length(const Phase& phase, int panel, float weight, float* sum
 
 }  // namespace
 
-ContrastiveDivergence::ContrastiveDivergence(Rbm& rbm, const LearningRule& rule)
+ContrastiveDivergence::ContrastiveDivergence(Rbm& rbm, const LearningRule& rule, Average average)
     : rbm_(rbm),
       rule_(rule),
+      average_(std::move(average)),
       from_samples_(rbm.visible_layer.has_gaussian() && rbm.visible_units() > 3 * kPanel &&
                     rule.sparsity_cost == 0),
       weight_velocity_(rbm.weights.new_velocity()),
@@ -47,11 +50,16 @@ ContrastiveDivergence::ContrastiveDivergence(Rbm& rbm, const LearningRule& rule)
       hidden_velocity_(rbm.hidden_bias.size()),
       variance_velocity_(rbm.visible_layer.bias.size()),
       activity_(rbm.hidden_bias.size()),
-      visible_gradient_(rbm.visible_layer.bias.size()),
-      hidden_gradient_(rbm.hidden_bias.size()) {
+      bias_gradients_(2 * rbm.visible_layer.bias.size() + rbm.hidden_bias.size()),
+      visible_gradient_(bias_gradients_.data()),
+      variance_gradient_(visible_gradient_ + rbm.visible_layer.bias.size()),
+      hidden_gradient_(variance_gradient_ + rbm.visible_layer.bias.size()) {
+  const int persistent = rule.chains * rule.temperatures;
+  model_.hidden.hold_bits(persistent, rbm.hidden_units());
+  if (rbm.visible_layer.has_counts()) model_.visible.lengths.resize(persistent);
   if (rule.temperatures > 1) ladder_.emplace(rbm, rule.chains, rule.temperatures);
   if (rule.centering) centering_.emplace(rbm);
-  if (rbm.visible_layer.has_gaussian()) variance_gradient_.emplace(rbm);
+  if (rbm.visible_layer.has_gaussian()) variances_.emplace(rbm);
 }
 
 void ContrastiveDivergence::update(Team& team, const Rows& batch, std::uint32_t step, float rate) {
@@ -84,12 +92,10 @@ States& ContrastiveDivergence::chain_starts() {
     model_.visible.lengths = data_.visible.lengths;
     return data_.hidden;
   }
-  if (model_.hidden.rows() == 0) {
-    const int rows = rule_.chains * rule_.temperatures;
-    model_.hidden.repeat_bits(data_.hidden, rows);
-    for (int row = 0; rbm_.visible_layer.has_counts() && row < rows; ++row) {
-      model_.visible.lengths.push_back(
-          data_.visible.length(row % rule_.chains % data_.visible.rows()));
+  if (!std::exchange(chains_started_, 1)) {
+    model_.hidden.repeat_bits(data_.hidden, model_.hidden.rows());
+    for (int row = 0; row < int(model_.visible.lengths.size()); ++row) {
+      model_.visible.lengths[row] = data_.visible.length(row % rule_.chains % data_.visible.rows());
     }
   }
   return model_.hidden;
@@ -100,14 +106,21 @@ void ContrastiveDivergence::ascend(Team& team, std::uint32_t step, float rate) {
   share_panels(
       team, rbm_, [&](int panel) { compare_visible(panel, step); },
       [&](int panel) { compare_hidden(panel, step); });
+  const auto visit = [&](const Connection::Piece& piece) {
+    if (variances_) variances_->gather(piece);
+    if (centering_) centering_->centre(piece, visible_gradient_, hidden_gradient_);
+  };
   rbm_.weights.ascend(team, Correlation(team, data_, model_, from_samples_),
-                      {rate, rule_.momentum, rule_.weight_decay}, weight_velocity_,
-                      [&](const Connection::Piece& piece) {
-                        if (variance_gradient_) variance_gradient_->gather(piece);
-                        if (centering_)
-                          centering_->centre(piece, visible_gradient_.data(),
-                                             hidden_gradient_.data());
-                      });
+                      {rate, rule_.momentum, rule_.weight_decay}, weight_velocity_, visit,
+                      average_);
+  if (variances_ || centering_) {
+    share_panels(
+        team, rbm_, [&](int panel) { complete_visible(panel); },
+        [&](int panel) {
+          if (centering_) centering_->correct_hidden(panel, &hidden_gradient_[panel * kPanel]);
+        });
+  }
+  if (average_) average_(bias_gradients_.data(), bias_gradients_.size());
   const MomentumStep undecayed{rate, rule_.momentum, 0};
   share_panels(
       team, rbm_, [&](int panel) { step_visible(panel, undecayed); },
@@ -152,26 +165,32 @@ void ContrastiveDivergence::encourage_sparsity(int panel, const float* means, st
   }
 }
 
+// Adds the terms that had to wait for the weights' gradient.
+void ContrastiveDivergence::complete_visible(int panel) {
+  const int first = panel * kPanel;
+  if (centering_) centering_->correct_visible(panel, &visible_gradient_[first]);
+  if (!variances_) return;
+  std::fill_n(&variance_gradient_[first], kPanel, 0.0f);
+  variances_->add(panel, data_, model_, &variance_gradient_[first]);
+}
+
 void ContrastiveDivergence::step_visible(int panel, MomentumStep step) {
   VisibleLayer& layer = rbm_.visible_layer;
   const int first = panel * kPanel;
-  if (variance_gradient_) {
-    float gradient[kPanel] = {}, *values = &layer.log_variance[first];
-    variance_gradient_->add(panel, data_, model_, gradient);
-    kernels().momentum_step(step, gradient, kPanel, &variance_velocity_[first], values, 0, nullptr);
-    for (int i = 0; i < kPanel; ++i) {
-      values[i] = std::clamp(values[i], kLeastLogVariance, kMostLogVariance);
-    }
-    layer.variances_changed(panel);
-  }
-  if (centering_) centering_->correct_visible(panel, &visible_gradient_[first]);
   kernels().momentum_step(step, &visible_gradient_[first], kPanel, &visible_velocity_[first],
                           &layer.bias[first], 0, nullptr);
+  if (!variances_) return;
+  float* values = &layer.log_variance[first];
+  kernels().momentum_step(step, &variance_gradient_[first], kPanel, &variance_velocity_[first],
+                          values, 0, nullptr);
+  for (int i = 0; i < kPanel; ++i) {
+    values[i] = std::clamp(values[i], kLeastLogVariance, kMostLogVariance);
+  }
+  layer.variances_changed(panel);
 }
 
 void ContrastiveDivergence::step_hidden(int panel, MomentumStep step) {
   const int first = panel * kPanel;
-  if (centering_) centering_->correct_hidden(panel, &hidden_gradient_[first]);
   kernels().momentum_step(step, &hidden_gradient_[first], kPanel, &hidden_velocity_[first],
                           &rbm_.hidden_bias[first], 0, nullptr);
 }

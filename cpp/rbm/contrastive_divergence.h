@@ -34,7 +34,7 @@ struct LearningRule {
 
 class ContrastiveDivergence {
  public:
-  ContrastiveDivergence(Rbm& rbm, const LearningRule& rule);
+  ContrastiveDivergence(Rbm& rbm, const LearningRule& rule, Average average);
 
   // Update number `step` of the run, on one mini-batch.
   void update(Team& team, const Rows& batch, std::uint32_t step, float rate);
@@ -44,30 +44,41 @@ class ContrastiveDivergence {
   States& samples() { return model_.visible; }
   std::optional<TemperatureLadder>& ladder() { return ladder_; }
 
+  // For checkpoints: what all processes agree on, and what each has of its own. Both are loaded
+  // into a learner made as the first one was, and then `resume` is called.
+  Carried shared_state();
+  Carried own_state();
+  void resume(Team& team);
+
  private:
   States& chain_starts();
   void ascend(Team& team, std::uint32_t step, float rate);
   void compare_visible(int panel, std::uint32_t step);
   void compare_hidden(int panel, std::uint32_t step);
   void encourage_sparsity(int panel, const float* means, std::uint32_t step);
+  void complete_visible(int panel);
   void step_visible(int panel, MomentumStep step);
   void step_hidden(int panel, MomentumStep step);
+  void carry_running_means(Carried& carried);
 
   Rbm& rbm_;
   const LearningRule rule_;
+  const Average average_;
   // Hidden means give <v h> with less noise than samples, but a wide Gaussian layer learns a
   // quarter faster from samples, whose products are sums.
   const bool from_samples_;
   std::optional<TemperatureLadder> ladder_;
   std::optional<Centering> centering_;
-  std::optional<VarianceGradient> variance_gradient_;
+  std::optional<VarianceGradient> variances_;
 
   FloatPanels weight_velocity_;
   Buffer<float> visible_velocity_, hidden_velocity_, variance_velocity_;
   Buffer<float> activity_;  // a running mean of each hidden unit, for the sparsity target
 
   Phase data_, model_;
-  Buffer<float> visible_gradient_, hidden_gradient_;
+  std::uint8_t chains_started_ = 0;
+  Buffer<float> bias_gradients_;  // the next three, side by side so that one call averages them
+  float *const visible_gradient_, *const variance_gradient_, *const hidden_gradient_;
 };
 
 }  // namespace dbn

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/carried.h"
 #include "kernels/matrix.h"
 #include "kernels/rows.h"
 #include "kernels/team.h"
@@ -26,6 +27,10 @@ class States {
   // For binary states: takes `rows` rows from `source`, going round it; exchanges two rows.
   void repeat_bits(const States& source, int rows);
   void swap_bits(int first, int second);
+  void carry_bits(Carried& carried) {
+    carried.add(bits_.memory());
+    has_values_ = false;
+  }
 
   int rows() const { return rows_; }
   int units() const { return units_; }

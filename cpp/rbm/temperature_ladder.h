@@ -57,6 +57,13 @@ class TemperatureLadder {
     return rates;
   }
 
+  void carry(Carried& carried) {
+    carried.add(tried_);
+    carried.add(accepted_);
+    carried.add(&spacing_, 1);
+    carried.add(tempering.beta);
+  }
+
   Tempering tempering;
 
  private:

@@ -5,5 +5,20 @@ class InputError(ValueError):
     """Bad usage or input: nothing was trained or written."""
 
 
+class RowError(InputError):
+    """A fault in one row, which leaves the others usable."""
+
+
 class RunError(RuntimeError):
     """A run that began and could not finish."""
+
+
+class Diverged(RunError):
+    """Training went wrong, and would again from any checkpoint."""
+
+
+class Stopped(Exception):
+    """A signal ended the run, and its work was saved."""
+
+    def __init__(self, signal: int) -> None:
+        self.signal = signal

@@ -1,18 +1,22 @@
 """Every metric that applies to a model and some data, each beside a trivial baseline."""
 
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
 from dbncli.arrays import Array
 from dbncli.data.dataset import Dataset
+from dbncli.data.fingerprint import RowsFingerprint
 from dbncli.data.matrices import blocks
 from dbncli.data.rows import RowStore, whole
 from dbncli.encoding.category import UNSEEN
 from dbncli.encoding.layout import target_columns
 from dbncli.errors import InputError
-from dbncli.inference import predict
+from dbncli.inference import predictor
 from dbncli.model import Model
+from dbncli.streaming import Accepted
 from dbncli.tasks import Classes, Quantities, label_texts
 
 Report = dict[str, Any]
@@ -20,97 +24,170 @@ Report = dict[str, Any]
 _MOST_UNSEEN_LABELS = 1000
 
 
-def evaluate(model: Model, data: Dataset, rows: RowStore, threads: int) -> Report:
-    """`data` and `rows` are what Model.accept gives."""
-    records = (model.record, model.network.record if model.network else None)
-    report: Report = {
-        "rows": len(data),
-        "seen_in_training": any(
-            record.recipe.inputs.get("data") == rows.fingerprint for record in records if record
-        ),
-    }
-    report |= _reconstruction(model, rows, threads)
-    if model.network is None or not target_columns(data):
-        return report
-    task = model.network.task
-    labelled = task.labelled(task.targets(data))
-    report["unlabelled_rows"] = int(np.sum(~labelled))
-    if not labelled.any():
-        return report
-    results = predict(model, rows, False, threads)
-    predictions = np.concatenate([np.stack(list(r.columns.values()), axis=1) for r in results])
-    if isinstance(task, Quantities):
-        return report | _regression(task, task.values(data)[labelled], predictions[labelled])
-    return report | _classification(task, data, predictions[:, 0])
+class Measure(Protocol):
+    """Takes rows block by block, and keeps only sums."""
+
+    def add(self, data: Dataset, rows: RowStore) -> None: ...
+
+    def report(self) -> Report: ...
 
 
-def _classification(task: Classes, data: Dataset, predictions: Array) -> Report:
-    texts, rows = label_texts(data)
-    true = task.targets(data)
-    new, places = np.unique(rows[true == UNSEEN], return_inverse=True)
-    if len(new) > _MOST_UNSEEN_LABELS:
-        raise InputError(f"{len(new):,} labels are not among the model's classes: wrong labels?")
-    true[true == UNSEEN] = task.outputs + places
-    unseen = [task.like_a_class(texts[place]) for place in new]
-    names = [*task.classes, *unseen]
-    counts = np.zeros((len(names), len(names)), np.int64)
-    labelled = task.labelled(true)
-    np.add.at(counts, (true[labelled], np.searchsorted(task.classes, predictions[labelled])), 1)
-    right, support, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
-    total, present = support.sum(), support > 0
-    return {
-        "accuracy": float(right.sum() / total),
-        "error_rate": float((total - right.sum()) / total),
-        "balanced_accuracy": float(np.mean(right[present] / support[present])),
-        "baseline_accuracy": float(support.max() / total),
-        "per_class": {
-            str(name): {
-                "precision": float(right[i] / predicted[i]) if predicted[i] else None,
-                "recall": float(right[i] / support[i]) if support[i] else None,
-                "support": int(support[i]),
-            }
-            for i, name in enumerate(names)
-        },
-        "confusion": {"labels": names, "counts": counts.tolist()},
-        "unseen_labels": unseen,
-    }
+def evaluate(
+    model: Model, data: Iterable[Accepted], threads: int, more: Sequence[Measure] = ()
+) -> Report:
+    predictions = [_Predictions(model, threads)] if model.network else []
+    measures: list[Measure] = [_Reconstruction(model, threads), *predictions, *more]
+    count, fingerprint = 0, RowsFingerprint()
+    for block, rows in data:
+        count += len(rows)
+        fingerprint.add(rows.sources)
+        for measure in measures:
+            measure.add(block, rows)
+    trained_on = {record.recipe.inputs.get("data") for record in model.records}
+    report: Report = {"rows": count, "seen_in_training": fingerprint.finish() in trained_on}
+    for measure in measures:
+        report |= measure.report()
+    return report
 
 
-def _regression(task: Quantities, true: Array, predictions: Array) -> Report:
-    """With several targets: errors pooled over them, and the mean of their R²."""
+class _Spread:
+    """Each column's variance. Sums are taken about the first row, so that they do not cancel."""
 
-    def metrics(columns: slice) -> Report:
-        errors, trivial = (predictions - true)[:, columns], (task.centre - true)[:, columns]
-        spread = np.var(true[:, columns] - true[0, columns], axis=0)
+    def __init__(self) -> None:
+        self.count = 0
+        self._origin = self._sums = np.zeros(1)
+
+    def add(self, values: Array) -> None:
+        if not self.count:
+            self._origin = values[0].copy()
+        shifted = values - self._origin
+        self._sums = self._sums + [x.sum(axis=0, dtype=np.float64) for x in (shifted, shifted**2)]
+        self.count += len(values)
+
+    def variances(self) -> Array:
+        mean, mean_square = self._sums / self.count
+        return np.asarray(np.maximum(0, mean_square - mean**2))
+
+
+class _Reconstruction:
+    """A pass of means up the whole stack and down again, against answering with the mean row."""
+
+    def __init__(self, model: Model, threads: int) -> None:
+        self._rbms = [layer.rbm() for layer in model.stack]
+        self._widest, self._threads = max(model.sizes), threads
+        self._errors, self._spread = np.zeros(2), _Spread()
+
+    def add(self, data: Dataset, rows: RowStore) -> None:
+        (bottom, *upper), threads = self._rbms, self._threads
+        for block in blocks(len(rows), self._widest):
+            self._spread.add(values := rows.values(block))
+            hidden = bottom.hidden_means(whole(values), threads)
+            for rbm in upper:
+                hidden = rbm.hidden_means(whole(hidden), threads)
+            for rbm in reversed(upper):
+                hidden = rbm.visible_means(whole(hidden), threads)
+            errors = bottom.reconstruction_errors(whole(hidden), whole(values), threads)
+            self._errors += np.sum(errors, axis=1)
+
+    def report(self) -> Report:
+        cross_entropy, squared_error = (self._errors / self._spread.count).tolist()
         return {
-            "rmse": float(np.sqrt(np.mean(errors**2))),
-            "mae": float(np.mean(np.abs(errors))),
-            "r2": float(np.mean(1 - np.mean(errors**2, axis=0) / spread)) if spread.all() else None,
-            "baseline_rmse": float(np.sqrt(np.mean(trivial**2))),
-            "baseline_mae": float(np.mean(np.abs(trivial))),
+            "reconstruction_cross_entropy": cross_entropy,
+            "reconstruction_squared_error": squared_error,
+            "baseline_squared_error": float(self._spread.variances().sum()),
         }
 
-    each = {name: metrics(slice(i, i + 1)) for i, name in enumerate(task.names)}
-    return metrics(slice(None)) | {"per_target": each}
+
+class _Predictions:
+    def __init__(self, model: Model, threads: int) -> None:
+        self._task = task = model.require_network().task
+        self._predict = predictor(model, False, threads)
+        self._judge = _Classification(task) if isinstance(task, Classes) else _Regression(task)
+        self._has_labels, self._rows, self._labelled = False, 0, 0
+
+    def add(self, data: Dataset, rows: RowStore) -> None:
+        self._rows += len(rows)
+        if not target_columns(data):
+            return
+        self._has_labels = True
+        if (labelled := self._task.labelled(self._task.targets(data))).any():
+            self._labelled += int(labelled.sum())
+            parts = [np.stack(list(each.columns.values()), axis=1) for each in self._predict(rows)]
+            self._judge.add(data, labelled, np.concatenate(parts)[labelled])
+
+    def report(self) -> Report:
+        report = {"unlabelled_rows": self._rows - self._labelled} if self._has_labels else {}
+        return report | (self._judge.report() if self._labelled else {})
 
 
-def _reconstruction(model: Model, rows: RowStore, threads: int) -> Report:
-    """A pass of means up the whole stack and down again, against answering with the mean row."""
-    bottom, *upper = (layer.rbm() for layer in model.stack)
-    mean = rows.mean(np.arange(len(rows))).astype(np.float32)
-    errors = np.empty((3, len(rows)))
-    for block in blocks(len(rows), max(model.sizes)):
-        visible = rows.take(block)
-        hidden = bottom.hidden_means(visible, threads)
-        for rbm in upper:
-            hidden = rbm.hidden_means(whole(hidden), threads)
-        for rbm in reversed(upper):
-            hidden = rbm.visible_means(whole(hidden), threads)
-        errors[:2, block] = bottom.reconstruction_errors(whole(hidden), visible, threads)
-        errors[2, block] = np.square(rows.values(block) - mean).sum(axis=1)
-    cross_entropy, squared_error, baseline = errors.mean(axis=1).tolist()
-    return {
-        "reconstruction_cross_entropy": cross_entropy,
-        "reconstruction_squared_error": squared_error,
-        "baseline_squared_error": baseline,
-    }
+class _Classification:
+    def __init__(self, task: Classes) -> None:
+        self._task = task
+        self._unseen: dict[str, int] = {}  # labels that training never saw, numbered after the rest
+        self._counts: Counter[tuple[int, int]] = Counter()
+
+    def add(self, data: Dataset, labelled: Array, predictions: Array) -> None:
+        (texts, rows), task, true = label_texts(data), self._task, self._task.targets(data)
+        new, places = np.unique(rows[true == UNSEEN], return_inverse=True)
+        numbers = [self._unseen.setdefault(texts[place], len(self._unseen)) for place in new]
+        if (count := len(self._unseen)) > _MOST_UNSEEN_LABELS:
+            raise InputError(f"{count:,} labels are not among the model's classes: wrong labels?")
+        true[true == UNSEEN] = task.outputs + np.array(numbers, int)[places]
+        predicted = np.searchsorted(task.classes, predictions[:, 0])
+        self._counts.update(zip(true[labelled].tolist(), predicted.tolist(), strict=True))
+
+    def report(self) -> Report:
+        unseen = list(map(self._task.like_a_class, self._unseen))
+        names = [*self._task.classes, *unseen]
+        counts = np.zeros((len(names), len(names)), np.int64)
+        for pair, count in self._counts.items():
+            counts[pair] = count
+        right, support, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+        total, present = support.sum(), support > 0
+        return {
+            "accuracy": float(right.sum() / total),
+            "error_rate": float((total - right.sum()) / total),
+            "balanced_accuracy": float(np.mean(right[present] / support[present])),
+            "baseline_accuracy": float(support.max() / total),
+            "per_class": {
+                str(name): {
+                    "precision": float(right[i] / predicted[i]) if predicted[i] else None,
+                    "recall": float(right[i] / support[i]) if support[i] else None,
+                    "support": int(support[i]),
+                }
+                for i, name in enumerate(names)
+            },
+            "confusion": {"labels": names, "counts": counts.tolist()},
+            "unseen_labels": unseen,
+        }
+
+
+class _Regression:
+    """With several targets: errors pooled over them, and the mean of their R²."""
+
+    def __init__(self, task: Quantities) -> None:
+        self._task, self._spread = task, _Spread()
+        self._sums = np.zeros((4, task.outputs))
+
+    def add(self, data: Dataset, labelled: Array, predictions: Array) -> None:
+        self._spread.add(true := self._task.values(data)[labelled])
+        errors, trivial = predictions - true, self._task.centre - true
+        self._sums += np.sum([errors**2, np.abs(errors), trivial**2, np.abs(trivial)], axis=1)
+
+    def report(self) -> Report:
+        def metrics(columns: slice) -> Report:
+            means, spread = (
+                self._sums[:, columns] / self._spread.count,
+                self._spread.variances()[columns],
+            )
+            squared, absolute, trivial_squared, trivial_absolute = means.mean(axis=1).tolist()
+            return {
+                "rmse": squared**0.5,
+                "mae": absolute,
+                "r2": float(np.mean(1 - means[0] / spread)) if spread.all() else None,
+                "baseline_rmse": trivial_squared**0.5,
+                "baseline_mae": trivial_absolute,
+            }
+
+        each = {name: metrics(slice(i, i + 1)) for i, name in enumerate(self._task.names)}
+        return metrics(slice(None)) | {"per_target": each}

@@ -1,19 +1,24 @@
-"""Opening inputs, and writing outputs so that a failure never harms an existing file."""
+"""Opening inputs: files, pipes and gzip streams."""
 
 import gzip
 import os
-import shutil
+import select
 import sys
 import tempfile
+import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import IO
 
 from dbncli.errors import InputError, RunError
 
 STANDARD_STREAM = "-"
+CHUNK_BYTES = 8 << 20
+
+_HEAD_BYTES = 16
+# Seconds for which a live reader waits for more. Its first rows settle the file's dialect.
+_FIRST_PATIENCE, _PATIENCE = 0.3, 0.02
 
 
 def display_name(path: str) -> str:
@@ -28,36 +33,91 @@ def split_selector(source: str) -> tuple[str, str | None]:
     return source, None
 
 
-@contextmanager
-def open_input(path: str) -> Iterator[IO[bytes]]:
-    """A seekable, uncompressed, non-empty file. Pipes and gzip are spooled to a temporary one."""
-    name = display_name(path)
-    with ExitStack() as stack:
+class Input:
+    """Bytes that are read once, from the start. `head` shows the first few."""
 
-        def spool(source: IO[bytes] | gzip.GzipFile) -> IO[bytes]:
-            copy = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(source, copy, 1 << 20)
-            copy.seek(0)
-            return copy
+    def __init__(self, file: IO[bytes] | gzip.GzipFile, name: str, stack: ExitStack) -> None:
+        self.name, self._file, self._stack = name, file, stack
+        self._plain = not isinstance(file, gzip.GzipFile)
+        self._on_disk = self._plain and file.seekable() and not file.tell()
+        self.head = self._unread = b""
+        while len(self.head) < _HEAD_BYTES and b"\n" not in self.head:
+            if not (more := self.read(_HEAD_BYTES - len(self.head))):
+                break
+            self.head += more
+        self._unread = self.head
 
+    def read(self, size: int) -> bytes:
+        if self._unread:
+            content, self._unread = self._unread[:size], self._unread[size:]
+            return content
         try:
-            if path != STANDARD_STREAM:
-                file: IO[bytes] = stack.enter_context(open(path, "rb"))
-            elif sys.stdin is None or sys.stdin.isatty():
-                raise InputError("`-` reads standard input, but nothing is piped in.")
-            else:
-                file = sys.stdin.buffer
-            if not file.seekable() or file.tell():
-                file = spool(file)
-            if peek(file, 2) == b"\x1f\x8b":
-                file = spool(gzip.GzipFile(fileobj=file, mode="rb"))
+            self._arrives_by(None)  # a pipe may have been left non-blocking
+            return self._file.read(size)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(f"{name} is truncated or damaged ({error}).") from error
+            raise InputError(f"{self.name} is truncated or damaged ({error}).") from error
+        except OSError as error:
+            raise InputError(f"Cannot read {self.name}: {error.strerror}.") from error
+
+    def chunks(self, live: bool = False) -> Iterator[bytes]:
+        """Pieces of one size; or, if `live`, of whatever has come when the input pauses."""
+        patience = _FIRST_PATIENCE
+        while chunk := bytearray(self.read(CHUNK_BYTES)):
+            deadline, patience = time.monotonic() + patience, _PATIENCE
+            while len(chunk) < CHUNK_BYTES and (not live or self._arrives_by(deadline)):
+                if not (more := self.read(CHUNK_BYTES - len(chunk))):
+                    break
+                chunk += more
+            yield bytes(chunk)
+
+    def seekable(self) -> IO[bytes]:
+        """All of it as a file. A pipe or a gzip stream is first copied to a temporary one."""
+        if not self._on_disk:
+            try:
+                copy = self._stack.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+                with open(copy.fileno(), "wb", closefd=False) as writer:
+                    writer.writelines(self.chunks())
+            except OSError as error:
+                raise RunError(
+                    f"Cannot copy {self.name} to {tempfile.gettempdir()}: {error.strerror}. "
+                    "Set TMPDIR to a folder with more room."
+                ) from error
+            self._file, self._on_disk = copy, True
+        self._file.seek(0)
+        return self._stack.enter_context(open(self._file.fileno(), "rb", closefd=False))
+
+    def rewound(self) -> "Input":
+        """From the start, as often as is wanted. A pipe must not have been read yet."""
+        self.seekable()
+        return Input(self._file, self.name, self._stack)
+
+    def _arrives_by(self, deadline: float | None) -> bool:
+        if self._on_disk or not self._plain:
+            return True
+        wait = None if deadline is None else max(0, deadline - time.monotonic())
+        return bool(select.select([self._file], [], [], wait)[0])
+
+
+@contextmanager
+def open_input(path: str) -> Iterator[Input]:
+    """The uncompressed content, which is not empty."""
+    name = display_name(path)
+    if path == STANDARD_STREAM and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("`-` reads standard input, but nothing is piped in.")
+    with ExitStack() as stack:
+        try:
+            piped = path == STANDARD_STREAM
+            file = stack.enter_context(
+                open(sys.stdin.fileno() if piped else path, "rb", 0, closefd=not piped)
+            )
         except OSError as error:
             raise InputError(f"Cannot read {name}: {error.strerror}.") from error
-        if not peek(file, 1):
+        source = Input(file, name, stack)
+        if source.head.startswith(b"\x1f\x8b"):
+            source = Input(gzip.GzipFile(fileobj=source, mode="rb"), name, stack)  # type: ignore[call-overload]
+        if not source.head:
             raise InputError(f"{name} is empty.")
-        yield file
+        yield source
 
 
 def peek(file: IO[bytes], count: int) -> bytes:
@@ -69,93 +129,7 @@ def peek(file: IO[bytes], count: int) -> bytes:
 
 
 def size_of(file: IO[bytes]) -> int:
-    return os.fstat(file.fileno()).st_size
-
-
-def same_file(first: str, second: str) -> bool:
-    if os.path.exists(first) and os.path.exists(second):
-        return os.path.samefile(first, second)
-    return os.path.realpath(first) == os.path.realpath(second)
-
-
-@contextmanager
-def open_log(path: str) -> Iterator[IO[str]]:
-    """A text file that is written line by line. It may replace an earlier log, but nothing else."""
-    if path == STANDARD_STREAM:
-        yield sys.stdout
-        return
-    if os.path.isfile(path) and not _is_stream(path):
-        with open(path, "rb") as old:
-            if not b'{"stage"'.startswith(old.read(8)):
-                raise InputError(f"--log {path} would replace a file that is not a log of dbn's.")
-    with open(path, "a" if _is_stream(path) else "w", buffering=1) as log:
-        yield log
-
-
-def check_output(path: str, protected: Iterable[str | None] = ()) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    if path == STANDARD_STREAM or _is_stream(path):
-        return
-    for source in filter(None, protected):
-        used = split_selector(source)[0]
-        if same_file(path, "/dev/stdin" if used == STANDARD_STREAM else used):
-            raise InputError(f"{path} is also used by this command: write to another file.")
-    if os.path.isdir(path) or not os.path.basename(path):
-        raise InputError(f"Cannot write {path!r}: give the name of a file, not of a folder.")
-    if os.path.exists(path) and not os.access(path, os.W_OK):
-        raise InputError(f"Cannot write {path}: it is read-only.")
-    try:
-        temporary, file = _create_beside(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    file.close()
-    temporary.unlink()
-
-
-@contextmanager
-def open_output(path: str, durable: bool = False) -> Iterator[IO[bytes]]:
-    """A file that replaces `path` only once it is whole. `durable` also survives a power cut."""
-    try:
-        if path == STANDARD_STREAM:
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-        elif _is_stream(path):
-            with open(path, "ab") as stream:
-                yield stream
-        else:
-            with _replacing(path, durable) as file:
-                yield file
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        name = "standard output" if path == STANDARD_STREAM else path
-        raise RunError(f"Cannot write {name}: {error.strerror or error}.") from error
-
-
-@contextmanager
-def _replacing(path: str, durable: bool) -> Iterator[IO[bytes]]:
-    temporary, file = _create_beside(path)
-    try:
-        with file:
-            if os.path.exists(path):
-                shutil.copymode(path, temporary)
-            yield file
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        temporary.replace(os.path.realpath(path))
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
-def _create_beside(path: str) -> tuple[Path, IO[bytes]]:
-    target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}.part")
-    return temporary, temporary.open("xb")
-
-
-def _is_stream(path: str) -> bool:
-    """A device, a named pipe or an open descriptor, which is written to and never replaced."""
-    if os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):
-        return True
-    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+    """The file is left at its start."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    return size

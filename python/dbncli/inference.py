@@ -1,12 +1,13 @@
 """Running a model on rows. Results come block by block, so memory does not grow with the data."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats
+from dbncli.data.column import Column
 from dbncli.data.matrices import blocks
 from dbncli.data.rows import RowStore
 from dbncli.errors import InputError
@@ -23,6 +24,7 @@ class Result:
     matrix: Array | None = None
     matrix_names: list[str] = field(default_factory=list)
     kept: dict[str, Array] = field(default_factory=dict)  # copied from the input, to go first
+    labels: list[Column] = field(default_factory=list)  # the input's
 
     @property
     def all_columns(self) -> dict[str, Array]:
@@ -41,19 +43,22 @@ class Result:
         return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
 
 
-def transform(model: Model, rows: RowStore, layer: int | None, threads: int) -> Iterator[Result]:
-    """The mean activity of a hidden layer, counted from 1; by default the top one."""
+Answer = Callable[[RowStore], Iterator[Result]]
+
+
+def transformer(model: Model, layer: int | None, threads: int) -> Answer:
+    """Gives the mean activity of a hidden layer, counted from 1; by default the top one."""
     layers = model.feature_layers()
     if layer is not None and not 1 <= layer <= len(layers):
         raise InputError(f"--layer must be from 1 to {len(layers)} for this model, not {layer}.")
     layers = layers[:layer]
     names = [f"h{unit + 1}" for unit in range(len(layers[-1][1]))]
-    outputs = _forward(layers, "sigmoid", rows, threads)
-    return (Result({}, features, names) for features in outputs)
+    forward = _forward(layers, "sigmoid", threads)
+    return lambda rows: (Result({}, features, names) for features in forward(rows))
 
 
-def predict(model: Model, rows: RowStore, probabilities: bool, threads: int) -> Iterator[Result]:
-    """Each row's predicted values, or its likeliest class and, if asked, every probability."""
+def predictor(model: Model, probabilities: bool, threads: int) -> Answer:
+    """Gives predicted values, or the likeliest class and, if asked, every probability."""
     network = model.require_network()
     task = network.task
     if probabilities and not isinstance(task, Classes):
@@ -64,14 +69,20 @@ def predict(model: Model, rows: RowStore, probabilities: bool, threads: int) -> 
         columns = task.predictions(output)
         return Result(columns, output, names) if probabilities else Result(columns)
 
-    return map(result, _forward(network.layers, task.output, rows, threads))
+    forward = _forward(network.layers, task.output, threads)
+    return lambda rows: map(result, forward(rows))
 
 
-def _forward(layers: list[Dense], output: str, rows: RowStore, threads: int) -> Iterator[Floats]:
+def _forward(
+    layers: list[Dense], output: str, threads: int
+) -> Callable[[RowStore], Iterator[Floats]]:
     network = core.Network(layers, output)
     widest = max(max(weight.shape) for weight, _ in layers)
-    # The core computes the next block while the caller writes this one.
-    with ThreadPoolExecutor(1) as pool:
+    pool = ThreadPoolExecutor(
+        1
+    )  # the core computes the next block while the caller writes this one
+
+    def forward(rows: RowStore) -> Iterator[Floats]:
         running = (
             pool.submit(network.predict, rows.take(block), threads)
             for block in blocks(len(rows), widest, threads)
@@ -81,3 +92,5 @@ def _forward(layers: list[Dense], output: str, rows: RowStore, threads: int) -> 
             yield current.result()
             current = following
         yield current.result()
+
+    return forward

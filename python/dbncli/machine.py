@@ -2,6 +2,7 @@
 
 import math
 import os
+import resource
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,11 +13,14 @@ _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 
 
-def default_threads() -> int:
-    """OMP_NUM_THREADS if set, else the least of the affinity mask, cgroup quota and Slurm share."""
+def default_threads(processes: int = 1) -> int:
+    """OMP_NUM_THREADS if set, else the least of the affinity mask, cgroup quota and Slurm share.
+    So many processes of this job have the same cores."""
     if asked := _count("OMP_NUM_THREADS"):
         return asked
-    limits = [len(os.sched_getaffinity(0)), *_cpu_quotas()]
+    limits = [
+        max(1, cores // processes) for cores in (len(os.sched_getaffinity(0)), *_cpu_quotas())
+    ]
     if slurm := _count("SLURM_CPUS_PER_TASK"):
         limits.append(slurm)
     return min(limits)
@@ -27,16 +31,22 @@ def useful_threads(work: float, threads: int) -> int:
     return max(1, min(threads, int(work / _WORK_PER_THREAD)))
 
 
-def require_memory(needed: int, purpose: str) -> None:
-    """Refuse at once what would otherwise end in the kernel killing the job."""
+def memory_limit() -> int:
+    """In bytes: the least of the machine's, the cgroups' and ulimit's."""
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     for group in _control_groups("memory"):
         for name in ("memory.max", "memory.limit_in_bytes"):
             limits += [int(word) for word in _words(group / name) if word.isdigit()]
-    if needed > min(limits):
+    limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_DATA, resource.RLIMIT_AS)]
+    return min(limit for limit in limits if limit != resource.RLIM_INFINITY)
+
+
+def require_memory(needed: int, purpose: str) -> None:
+    """Refuse at once what would otherwise end in the kernel killing the job."""
+    if needed > (limit := memory_limit()):
         raise InputError(
             f"{purpose} needs {needed / 1e9:,.1f} GB of memory, "
-            f"and this job may use {min(limits) / 1e9:,.1f} GB."
+            f"and this job may use {limit / 1e9:,.1f} GB."
         )
 
 

@@ -35,6 +35,7 @@ class Record(msgspec.Struct, frozen=True):
     validation_rows: int
     history: list[Figures]
     best_epoch: int | None = None
+    earlier: "list[Record]" = []  # the runs that this one continued, oldest first
 
 
 @dataclass(frozen=True)
@@ -113,8 +114,13 @@ class Model:
     @property
     def recipe(self) -> Recipe | None:
         """That of the last training run."""
-        record = self.network.record if self.network else self.record
-        return record.recipe if record else None
+        return self.records[-1].recipe if self.records else None
+
+    @property
+    def records(self) -> list[Record]:
+        """Of every training run, oldest first."""
+        pretraining = [*self.record.earlier, self.record] if self.record else []
+        return pretraining + ([self.network.record] if self.network else [])
 
     def with_targets(self, data: Dataset) -> Dataset:
         """The data with the model's target columns marked, if it has them."""

@@ -2,22 +2,25 @@
 
 import io
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
 import numpy as np
 
-from dbncli.arrays import Array, Floats
+from dbncli.arrays import Array, Floats, Runs
 from dbncli.data.formats.npy import ZIP_MAGIC, Archive
 from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.layout import Targets
 from dbncli.errors import InputError
-from dbncli.files import display_name, open_input, open_output, peek
+from dbncli.files import open_input
+from dbncli.machine import require_memory
 from dbncli.model import Layer, Model, Predictor, Record, units_of_type
+from dbncli.outputs import open_output
 from dbncli.tasks import Task
 
 FORMAT_VERSION = 1
+_LONGEST_AXIS = 1 << 24  # that the core takes
 
 
 class _Version(msgspec.Struct):
@@ -39,9 +42,20 @@ class _Meta(_Version):
 
 
 def save_model(model: Model, path: str) -> None:
-    arrays: dict[str, Array] = {}
-    for index, layer in enumerate(model.stack):
-        arrays |= {f"layer{index}.{part}": values for part, values in layer.arrays().items()}
+    with open_output(path, durable=True) as file:
+        file.write(model_bytes(model))
+
+
+def layer_arrays(stack: Sequence[Layer]) -> dict[str, Array]:
+    return {
+        f"layer{index}.{part}": values
+        for index, layer in enumerate(stack)
+        for part, values in layer.arrays().items()
+    }
+
+
+def model_bytes(model: Model) -> memoryview:
+    arrays = layer_arrays(model.stack)
     network_meta = None
     if network := model.network:
         network_meta = _NetworkMeta(network.task, network.targets, network.record)
@@ -58,34 +72,26 @@ def save_model(model: Model, path: str) -> None:
     # Through memory, since a zip written straight to a pipe has other bytes than one in a file.
     content = io.BytesIO()
     np.savez(content, allow_pickle=False, meta=msgspec.json.encode(meta).decode(), **arrays)
-    with open_output(path, durable=True) as file:
-        file.write(content.getbuffer())
+    return content.getbuffer()
 
 
 def load_model(path: str) -> Model:
-    name = display_name(path)
-    with open_input(path) as file:
-        arrays = Archive(file, name) if peek(file, 2) == ZIP_MAGIC else {}
+    with open_input(path) as content:
+        name = content.name
+        arrays = Archive(content.seekable(), name) if content.head.startswith(ZIP_MAGIC) else {}
         meta = _read_meta(arrays, name) if "meta" in arrays else None
         if "layer0.weight" not in arrays:
             raise InputError(f"{name} is not a dbn model: it has no array named layer0.weight.")
-        parameters = _Parameters(arrays, name)
-        stack = parameters.stack()
+        stack = read_stack(arrays, meta.encoding.runs() if meta else (), name)
         if meta is None:
             if "layer0.log_variance" in arrays:
                 raise InputError(
                     f"{name} has Gaussian units but no meta: only binary stacks can be bare."
                 )
             return Model(Encoding.of_probabilities(len(stack[0].visible_bias)), stack)
-        model = Model(meta.encoding, stack, meta.pretraining)
-        if model.sizes != meta.layers or model.sizes[0] != meta.encoding.units:
-            raise InputError(
-                f"{name} is damaged: its arrays do not have the sizes that it records."
-            )
-        stack[0] = replace(stack[0], runs=meta.encoding.runs())
-        if (gaussian := units_of_type(stack[0].runs, "gaussian")).any():
-            log_variance = parameters.take("layer0.log_variance", gaussian.shape)
-            stack[0] = replace(stack[0], log_variance=np.clip(log_variance, -40, 40) * gaussian)
+        model, parameters = Model(meta.encoding, stack, meta.pretraining), _Parameters(arrays, name)
+        if model.sizes != meta.layers:
+            raise _misfit(name)
         if meta.network is None:
             return model
         sizes = [*model.sizes, meta.network.task.outputs]
@@ -98,6 +104,23 @@ def load_model(path: str) -> Model:
         ]
         network = Predictor(layers, meta.network.task, meta.network.targets, meta.network.record)
         return Model(meta.encoding, stack, meta.pretraining, network)
+
+
+def read_stack(arrays: Mapping[str, Array], runs: Runs, name: str) -> list[Layer]:
+    """`runs` are the types of the first layer's visible units."""
+    parameters = _Parameters(arrays, name)
+    if (stack := parameters.stack()) and runs:
+        if len(stack[0].visible_bias) != sum(size for _, size in runs):
+            raise _misfit(name)
+        stack[0] = replace(stack[0], runs=runs)
+        if (gaussian := units_of_type(runs, "gaussian")).any():
+            log_variance = parameters.take("layer0.log_variance", gaussian.shape)
+            stack[0] = replace(stack[0], log_variance=np.clip(log_variance, -40, 40) * gaussian)
+    return stack
+
+
+def _misfit(name: str) -> InputError:
+    return InputError(f"{name} is damaged: its arrays do not have the sizes that it records.")
 
 
 def _read_meta(arrays: Mapping[str, Array], name: str) -> _Meta:
@@ -140,9 +163,10 @@ class _Parameters:
         fits = array.ndim == len(shape) and all(
             wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
         )
-        if not fits or not array.size:
+        if not fits or not array.size or max(array.shape) > _LONGEST_AXIS:
             wanted = " by ".join("any" if size is None else str(size) for size in shape)
             raise InputError(f"{self._name}: {key} has the shape {array.shape}, not {wanted}.")
         if array.dtype.kind not in "fiu" or not np.all(np.abs(array) <= np.finfo(np.float32).max):
             raise InputError(f"{self._name}: {key} must hold finite numbers.")
-        return np.ascontiguousarray(array, np.float32)
+        require_memory(16 * array.size, f"{self._name}: {key}")
+        return np.array(array, np.float32, order="C")

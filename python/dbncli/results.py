@@ -3,6 +3,7 @@
 import functools
 import itertools
 import re
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -13,12 +14,13 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from dbncli.arrays import Array
+from dbncli.data.column import Column
 from dbncli.data.dataset import Dataset
 from dbncli.encoding.layout import target_columns
 from dbncli.errors import InputError
-from dbncli.files import open_output
 from dbncli.inference import Result
 from dbncli.native import core
+from dbncli.outputs import is_stream, open_output
 
 _FORMATS = (".csv", ".npy", ".npz", ".parquet")
 _NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*([eE][-+]?\d+)?%?|inf)|-")
@@ -32,54 +34,41 @@ def result_format(path: str) -> str:
     return suffix
 
 
-def write_results(
-    results: Iterator[Result], rows: int, path: str, threads: int, data: Dataset | None = None
-) -> None:
-    """Write `rows` rows. Given the `data` that they answer, its kept columns come first, and a
-    .npz also gets its labels, so that it is a dataset again."""
-    kind = result_format(path)
-    if data and data.kept:
-        if kind == ".npy":
-            raise InputError("A .npy file has no room for --keep: write .csv, .parquet or .npz.")
-        results = _with_kept_columns(results, data)
+def write_results(results: Iterable[Result | None], path: str, threads: int) -> None:
+    """None is an empty row, which only CSV can hold."""
+    kind, filled = result_format(path), (result for result in results if result is not None)
     with open_output(path) as file:
         match kind:
             case ".csv":
                 _write_csv(results, file, threads)
+            case ".npy" if is_stream(path):
+                with tempfile.TemporaryFile() as spool:
+                    _write_npy(map(_lone_array, filled), spool)
+                    spool.seek(0)
+                    shutil.copyfileobj(spool, file)
             case ".npy":
-                _write_npy(map(Result.numbers, results), rows, file)
+                _write_npy(map(_lone_array, filled), file)
             case ".npz":
-                _write_npz(results, rows, _labels(data) if data else None, file)
+                _write_npz(filled, file)
             case _:
-                _write_parquet(results, file)
+                _write_parquet(filled, file)
 
 
-def _with_kept_columns(results: Iterator[Result], data: Dataset) -> Iterator[Result]:
+def with_inputs(results: Iterator[Result], data: Dataset) -> Iterator[Result]:
+    """Adds the kept columns and the labels of the rows that the results answer."""
     kept = {
-        data.names[position] if data.names else f"column{position + 1}": data.column(
-            position
-        ).cells()
+        data.names[position] if data.names else f"column{position + 1}": data.column(position)
         for position in data.kept
     }
-    start = 0
+    labels, start = list(target_columns(data).values()), 0
     for result in results:
         taken = {"X", "y", "file", "allow_pickle", *result.columns, *result.matrix_names}
         rows = slice(start, start := start + len(result))
         yield replace(
             result,
-            kept={name + "_input" * (name in taken): cells[rows] for name, cells in kept.items()},
+            kept={name + "_input" * (name in taken): c[rows].cells() for name, c in kept.items()},
+            labels=[column[rows] for column in labels],
         )
-
-
-def _labels(data: Dataset) -> Array | None:
-    columns = list(target_columns(data).values())
-    if not columns:
-        return None
-    if any(column.codes is not None for column in columns):
-        arrays = [column.cells().astype(str) for column in columns]
-    else:
-        arrays = [column.numbers for column in columns]
-    return arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=1)
 
 
 def csv_cell(text: str) -> str:
@@ -89,17 +78,32 @@ def csv_cell(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
 
 
-def _write_csv(results: Iterable[Result], file: IO[bytes], threads: int) -> None:
-    for index, result in enumerate(results):
-        if index == 0:
+def _write_csv(results: Iterable[Result | None], file: IO[bytes], threads: int) -> None:
+    blank, blanks_due = b"", 0  # those before the first result wait for its header
+    for result in results:
+        if result is None:
+            blanks_due += 1
+        elif not blank:
             names = [*result.all_columns, *result.matrix_names]
             file.write(",".join(map(csv_cell, names)).encode() + b"\n")
-        parts = [_cells(column) for column in result.all_columns.values()]
-        if result.matrix is not None and result.matrix.dtype == np.float64:
-            parts += map(_cells, result.matrix.T)
-        elif result.matrix is not None:
-            parts.append(core.format_rows(result.matrix, threads))
-        file.writelines(b",".join(row) + b"\n" for row in zip(*parts, strict=True))
+            blank = (b"," * (len(names) - 1) or b'""') + b"\n"
+        if blank:
+            file.writelines(itertools.repeat(blank, blanks_due))
+            blanks_due = 0
+        if result is not None:
+            file.writelines(_csv_lines(result, threads))
+        file.flush()
+    if not blank:
+        raise InputError("No row could be used.")
+
+
+def _csv_lines(result: Result, threads: int) -> Iterator[bytes]:
+    parts = [_cells(column) for column in result.all_columns.values()]
+    if result.matrix is not None and result.matrix.dtype == np.float64:
+        parts += map(_cells, result.matrix.T)
+    elif result.matrix is not None:
+        parts.append(core.format_rows(result.matrix, threads))
+    return (b",".join(row) + b"\n" for row in zip(*parts, strict=True))
 
 
 def _cells(column: Array) -> list[bytes]:
@@ -114,32 +118,58 @@ def _cells(column: Array) -> list[bytes]:
     return list(map(cell, column.tolist()))
 
 
-def _write_npy(parts: Iterator[Array], rows: int, file: IO[bytes]) -> None:
-    first = next(parts)
-    header = npy_format.header_data_from_array_1_0(first) | {"shape": (rows, *first.shape[1:])}
+def _lone_array(result: Result) -> Array:
+    if result.kept:
+        raise InputError("A .npy file has no room for --keep: write .csv, .parquet or .npz.")
+    return result.numbers()
+
+
+def _write_npy(parts: Iterator[Array], file: IO[bytes]) -> None:
+    """The header leaves room for any number of rows, and is written again when that is known."""
+    first, rows = next(parts), 0
+    header = npy_format.header_data_from_array_1_0(np.ascontiguousarray(first))
     npy_format.write_array_header_1_0(file, header)
     for part in itertools.chain([first], parts):
-        file.write(part.data)
+        file.write(np.ascontiguousarray(part, first.dtype).data)
+        rows += len(part)
+    file.seek(0)
+    npy_format.write_array_header_1_0(file, header | {"shape": (rows, *first.shape[1:])})
 
 
-def _write_npz(results: Iterator[Result], rows: int, labels: Array | None, file: IO[bytes]) -> None:
+def _write_npz(results: Iterator[Result], file: IO[bytes]) -> None:
+    """With the input's labels, so that it is a dataset again."""
     columns: dict[str, list[Array]] = {}
+    labels: list[list[Column]] = []
 
     def set_aside(result: Result) -> Array:
         for name, column in result.all_columns.items():
             columns.setdefault(name, []).append(
                 column.astype(str) if column.dtype == object else column
             )
+        labels.append(result.labels)
         return result.numbers()
 
     with tempfile.NamedTemporaryFile() as spool:
-        _write_npy(map(set_aside, results), rows, spool)
+        _write_npy(map(set_aside, results), spool)
         spool.flush()
         arrays = {name: np.concatenate(parts) for name, parts in columns.items()}
         arrays |= {"X": np.load(spool.name, mmap_mode="r")}
-        arrays |= {} if labels is None else {"y": labels}
+        arrays |= {"y": _label_array(labels)} if all(labels) else {}
         arrays.pop("file", None)  # the name of savez's own argument
         np.savez(file, allow_pickle=False, **arrays)
+
+
+def _label_array(blocks: list[list[Column]]) -> Array:
+    text = any(column.codes is not None for block in blocks for column in block)
+
+    def cells(column: Column) -> Array:
+        if not text:
+            return column.numbers
+        texts, places = column.texts()
+        return np.asarray(np.array(texts)[places])
+
+    labels = np.concatenate([np.stack(list(map(cells, block)), axis=1) for block in blocks])
+    return labels[:, 0] if labels.shape[1] == 1 else labels
 
 
 def _write_parquet(results: Iterator[Result], file: IO[bytes]) -> None:
@@ -149,10 +179,19 @@ def _write_parquet(results: Iterator[Result], file: IO[bytes]) -> None:
     def table(result: Result) -> pyarrow.Table:
         numbers = [] if result.matrix is None else list(np.ascontiguousarray(result.matrix.T))
         names = [*result.all_columns, *result.matrix_names]
-        return pyarrow.table([*result.all_columns.values(), *numbers], names=names)
+        # An array's blocks may each be in another type of number.
+        kept = [
+            cells if cells.dtype == object else cells.astype(float)
+            for cells in result.kept.values()
+        ]
+        return pyarrow.table([*kept, *result.columns.values(), *numbers], names=names)
 
     tables = map(table, results)
     first = next(tables)
-    with pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=False) as writer:
+    empty = pyarrow.null()
+    schema = pyarrow.schema(
+        f.with_type(pyarrow.float64()) if f.type == empty else f for f in first.schema
+    )
+    with pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=False) as writer:
         for each in itertools.chain([first], tables):
-            writer.write_table(each)
+            writer.write_table(each.cast(schema))

@@ -12,6 +12,8 @@ from dbncli.errors import InputError
 
 MOST_UNITS = 1_000_000
 MOST_LAYERS = 100
+# The default --memory, in bytes. Rows that are read only once gain nothing from more.
+TRAINING_MEMORY, STREAMING_MEMORY = 512 << 20, 64 << 20
 
 
 @dataclass(frozen=True)
@@ -191,14 +193,18 @@ class Architecture:
         return cls(None if first == "auto" else int(first), tuple(map(int, rest)))
 
 
-def per_layer(given: Mapping[str, Sequence[Any]], depth: int) -> list[LayerSettings]:
-    """Each layer's settings, from options that hold one value for all layers or one for each."""
+def check_counts(given: Mapping[str, Sequence[Any]], depth: int) -> None:
     for name, values in given.items():
         if len(values) not in (1, depth):
             raise InputError(
                 f"{flag(name)} has {len(values)} values: give one, "
-                f"or one for each hidden layer (there are {depth})."
+                f"or one for each hidden layer to train (there are {depth})."
             )
+
+
+def per_layer(given: Mapping[str, Sequence[Any]], depth: int) -> list[LayerSettings]:
+    """Each layer's settings, from options that hold one value for all layers or one for each."""
+    check_counts(given, depth)
     return [
         LayerSettings(**{name: values[layer % len(values)] for name, values in given.items()})
         for layer in range(depth)

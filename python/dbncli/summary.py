@@ -43,7 +43,7 @@ def _run(record: Record) -> dict[str, Any]:
         "rows": record.rows,
         "validation_rows": record.validation_rows,
         "history": record.history,
-    }
+    } | ({"earlier": list(map(_run, record.earlier))} if record.earlier else {})
 
 
 def _statistics(values: Floats) -> dict[str, Any]:

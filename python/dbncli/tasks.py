@@ -11,6 +11,7 @@ from dbncli.data.column import Column
 from dbncli.data.dataset import Dataset
 from dbncli.encoding.category import UNSEEN, merge_spellings, places_among
 from dbncli.encoding.layout import target_columns
+from dbncli.encoding.real import LEAST_SPREAD
 from dbncli.errors import InputError
 
 MOST_CLASSES = 10_000
@@ -24,6 +25,13 @@ class Classes(msgspec.Struct, frozen=True, tag_field="task", tag="classify"):
     classes: Annotated[list[int | str], msgspec.Meta(min_length=2)]
 
     output: ClassVar[str] = "softmax"
+
+    def __post_init__(self) -> None:
+        names = np.array(self.classes)
+        if len(set(map(type, self.classes))) > 1 or names.dtype.kind not in "iU":
+            raise ValueError("the classes are not all text or all 64-bit integers")
+        if np.any(names[1:] < names[:-1]):
+            raise ValueError("the classes are not in order")
 
     @classmethod
     def fit(cls, data: Dataset) -> "Classes":
@@ -85,15 +93,15 @@ class Quantities(msgspec.Struct, frozen=True, tag_field="task", tag="regress"):
     output: ClassVar[str] = "linear"
 
     def __post_init__(self) -> None:
-        if not len(self.names) == len(self.centre) == len(self.scale):
-            raise ValueError("each target needs a centre and a scale")
+        if not len(self.names) == len(self.centre) == len(self.scale) or min(self.scale) <= 0:
+            raise ValueError("each target needs a centre and a positive scale")
 
     @classmethod
     def fit(cls, data: Dataset) -> "Quantities":
         values = label_numbers(data)
         values = values[~np.isnan(values).any(axis=1) & ~glitches(values)]
         names = list(target_columns(data))
-        if not len(values) or np.any(constant := np.ptp(values, axis=0) == 0):
+        if not len(values) or np.any(constant := np.ptp(values, axis=0) <= LEAST_SPREAD):
             name = names[constant.argmax() if len(values) else 0]
             raise InputError(f"{data.name}: the target {name} needs at least two different values.")
         return cls(names, values.mean(axis=0).tolist(), values.std(axis=0).tolist())

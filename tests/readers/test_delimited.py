@@ -1,7 +1,7 @@
 """CSV and its relatives, as people save and type them."""
 
 import gzip
-import io
+import os
 import sys
 
 import pytest
@@ -127,7 +127,10 @@ def test_transpose_refuses_a_cut_line(read):
 
 
 def test_gzip_on_standard_input(read, rows, monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SPELLINGS["gzip"])))
+    reader, writer = os.pipe()
+    os.write(writer, SPELLINGS["gzip"])
+    os.close(writer)
+    monkeypatch.setattr(sys, "stdin", os.fdopen(reader))
     assert rows(read(source="-")) == ROWS
 
 

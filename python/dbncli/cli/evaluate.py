@@ -15,6 +15,7 @@ _LARGEST_SHOWN_CONFUSION = 30
 @click.option("--likelihood", is_flag=True, help="Add the log-likelihood of the pretrained stack.")
 @options.seed
 @options.reading
+@options.memory()
 @options.as_json
 @options.threads
 @options.quiet
@@ -25,19 +26,21 @@ def command(model_path: str, data_path: str, as_json: bool, threads: int, **give
     Example:
       dbn evaluate classifier.npz test.npz --json
     """
-    from dbncli.cli.inputs import open_inputs
-    from dbncli.evaluation import evaluate
+    from dbncli.cli.inputs import notes, open_model, stream_rows
+    from dbncli.evaluation import Measure, evaluate
+    from dbncli.files import display_name
 
-    model, data, rows = open_inputs(model_path, data_path, given, bits_expected=given["likelihood"])
-    report = evaluate(model, data, rows, threads)
+    model = open_model(model_path, data_path, given)
+    more: list[Measure] = []
     if given["likelihood"]:
-        from dbncli.generative.likelihood import likelihood
+        from dbncli.generative.likelihood import Likelihood
 
-        note = (lambda _: None) if given["quiet"] else say
-        report |= likelihood(model, rows, given["seed"], threads, note)
+        more.append(Likelihood(model, given["seed"], threads, notes(given)))
+    blocks = stream_rows(model, data_path, given, bits_expected=given["likelihood"])
+    report = evaluate(model, (each for each in blocks if isinstance(each, tuple)), threads, more)
     if model.network and not given["quiet"]:
         if "unlabelled_rows" not in report:
-            say(f"{data.name} has no labels, so predictions are not judged (see --target).")
+            say(f"{display_name(data_path)} has no labels to judge predictions by (see --target).")
         elif report["unlabelled_rows"]:
             say(f"{report['unlabelled_rows']:,} rows without a label are not judged.")
     if as_json:

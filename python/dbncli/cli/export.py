@@ -22,8 +22,8 @@ def command(model_path: str, output: str, quiet: bool) -> None:
       dbn export classifier.npz -o classifier.onnx
     """
     from dbncli.export.onnx_model import to_onnx
-    from dbncli.files import check_output, open_output
     from dbncli.model_file import load_model
+    from dbncli.outputs import check_output, open_output
 
     if output == "-" and sys.stdout.isatty():
         raise InputError("An export is not text: pipe it somewhere, or give -o a file.")

@@ -3,7 +3,6 @@ from typing import Any
 import click
 
 from dbncli.cli import options
-from dbncli.cli.training import TrainingCommand, training_options
 from dbncli.settings import FinetuneSettings
 
 _DEFAULT_OUTPUT = "finetuned.npz"
@@ -12,7 +11,7 @@ _DEFAULT_OUTPUT = "finetuned.npz"
 @click.command("finetune")
 @options.model
 @options.data
-@training_options(_DEFAULT_OUTPUT)
+@options.training_options(_DEFAULT_OUTPUT)
 @options.settings(FinetuneSettings)
 def command(model_path: str, data_path: str, **given: Any) -> None:
     """Teach a pretrained stack to predict classes or quantities, by backpropagation.
@@ -23,12 +22,12 @@ def command(model_path: str, data_path: str, **given: Any) -> None:
     Example:
       dbn finetune model.npz train.npz -o classifier.npz
     """
-    from dbncli.model_file import load_model
+    from dbncli.cli.training import TrainingCommand
     from dbncli.training.finetune import Finetuning
 
     settings = FinetuneSettings(**options.given(FinetuneSettings, given))
-    training = TrainingCommand(given, _DEFAULT_OUTPUT)
-    training.check_files(data_path, model_path)
-    model = load_model(model_path)
-    data, validation = training.read(data_path, model)
-    training.run(Finetuning(model, data, settings, validation, training.run_settings))
+
+    def job(model: Any, data: Any, *rest: Any) -> Finetuning:
+        return Finetuning(model, data, settings, *rest)
+
+    TrainingCommand(given, _DEFAULT_OUTPUT, data_path, model_path).run(job)

@@ -3,7 +3,6 @@ from typing import Any
 import click
 
 from dbncli.cli import options
-from dbncli.cli.console import say
 
 
 @click.command("impute")
@@ -13,6 +12,7 @@ from dbncli.cli.console import say
 @click.option("--draw", is_flag=True, help="Sample each cell, instead of its mean or mode.")
 @options.seed
 @options.reading
+@options.memory()
 @options.threads
 @options.quiet
 def command(
@@ -24,12 +24,16 @@ def command(
     Example:
       dbn impute model.npz survey.csv -o complete.csv
     """
-    from dbncli.cli.inputs import open_inputs
+    from dbncli.cli.inputs import notes, open_model, read_options
+    from dbncli.data.read import read_dataset
     from dbncli.generative.imputation import impute
-    from dbncli.results import write_results
+    from dbncli.results import with_inputs, write_results
 
-    model, data, rows = open_inputs(model_path, data_path, given, gaps_expected=True)
+    model, note = open_model(model_path, data_path, given), notes(given)
+    data = read_dataset(data_path, read_options(given, model))
+    data, rows = model.accept(data, gaps_expected=True)
+    for message in rows.notes:
+        note(message)
     table, count = impute(model, data, rows, draw, seed, threads)
-    write_results(iter([table]), len(data), given["output"], threads, data)
-    if not given["quiet"]:
-        say(f"Filled {count:,} cells.")
+    write_results(with_inputs(iter([table]), data), given["output"], threads)
+    note(f"Filled {count:,} cells.")

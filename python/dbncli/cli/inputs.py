@@ -1,18 +1,23 @@
 """Opening a command's model and data, as its options say."""
 
-from dataclasses import fields
+from collections.abc import Callable, Iterator
+from dataclasses import fields, replace
 from typing import Any
 
 from dbncli.cli.console import say
 from dbncli.cli.options import check_one_standard_input
+from dbncli.data import storage
 from dbncli.data.dataset import Dataset
 from dbncli.data.options import ReadOptions
-from dbncli.data.read import read_dataset
+from dbncli.data.read import read_blocks
 from dbncli.data.rows import RowStore
-from dbncli.files import check_output
+from dbncli.errors import InputError, RowError
+from dbncli.inference import Result
 from dbncli.model import Model
 from dbncli.model_file import load_model
-from dbncli.results import result_format
+from dbncli.outputs import check_output, is_stream
+from dbncli.results import result_format, with_inputs, write_results
+from dbncli.streaming import Accepted, accepted_blocks
 
 
 def read_options(given: dict[str, Any], model: Model | None = None) -> ReadOptions:
@@ -26,16 +31,44 @@ def read_options(given: dict[str, Any], model: Model | None = None) -> ReadOptio
     return ReadOptions(**values)
 
 
-def open_inputs(
-    model_path: str, data_path: str, given: dict[str, Any], **leniency: bool
-) -> tuple[Model, Dataset, RowStore]:
+def open_model(model_path: str, data_path: str, given: dict[str, Any]) -> Model:
     """For the commands that run a model on rows."""
     check_one_standard_input(model_path, data_path, given["labels"])
     if "output" in given:
-        result_format(given["output"])
+        if result_format(given["output"]) != ".csv" and given.get("on_error") == "blank":
+            raise InputError("--on-error blank writes empty rows, which only CSV can hold.")
         check_output(given["output"], [model_path, data_path, given["labels"]])
     model = load_model(model_path)
-    data, rows = model.accept(read_dataset(data_path, read_options(given, model)), **leniency)
-    for note in () if given["quiet"] else rows.notes:
-        say(note)
-    return model, data, rows
+    storage.set_budget(given["memory"])
+    return model
+
+
+def notes(given: dict[str, Any]) -> Callable[[str], None]:
+    return (lambda message: None) if given["quiet"] else say
+
+
+def stream_rows(
+    model: Model, data_path: str, given: dict[str, Any], **leniency: bool
+) -> Iterator[Accepted | RowError]:
+    skip = given.get("on_error") == "blank"
+    live = "output" in given and is_stream(given["output"])
+    reading = replace(read_options(given, model), live=live, skip_bad_rows=skip)
+    return accepted_blocks(model, read_blocks(data_path, reading), notes(given), skip, **leniency)
+
+
+def answer_rows(
+    blocks: Iterator[Accepted | RowError],
+    answer: Callable[[Dataset, RowStore], Iterator[Result]],
+    given: dict[str, Any],
+) -> None:
+    """Write a result for each row. A bad one gets an empty row, and a message even if quiet."""
+
+    def results() -> Iterator[Result | None]:
+        for block in blocks:
+            if isinstance(block, RowError):
+                say(f"Left blank: {block}")
+                yield None
+            else:
+                yield from with_inputs(answer(*block), block[0])
+
+    write_results(results(), given["output"], given["threads"])

@@ -33,7 +33,8 @@ def command(model_path: str, as_json: bool) -> None:
         sections[0] += "\n" + printable(left_out)
     sections.append(_parameters("layer", summary["stack"]))
     if pretraining := summary["pretraining"]:
-        sections += _run("Pretrained", pretraining)
+        for index, run in enumerate([*pretraining.get("earlier", []), pretraining]):
+            sections += _run("Continued" if index else "Pretrained", run)
     if finetuning := summary["finetuning"]:
         sections += _run("Fine-tuned", finetuning)
         title, key = ("Classes", "classes") if "classes" in finetuning else ("Targets", "names")

@@ -1,10 +1,7 @@
 """The `dbn` command, and how every kind of failure ends it."""
 
 import os
-import signal
-import sys
-from types import FrameType
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
@@ -21,8 +18,8 @@ from dbncli.cli import (
     score,
     transform,
 )
-from dbncli.cli.console import say
-from dbncli.errors import InputError, RunError
+from dbncli.cli.config import config_option
+from dbncli.cli.exits import exit_on_failure, exit_on_signals
 
 
 class _Commands(click.Group):
@@ -30,10 +27,8 @@ class _Commands(click.Group):
         return list(self.commands)  # in the order of use, not of the alphabet
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with exit_on_failure():  # here too, since Click would exit 1 on a closed pipe
             return super().invoke(ctx)
-        except BrokenPipeError:  # caught here, since Click would exit 1
-            _exit_on_signal(signal.SIGPIPE, None)
 
 
 def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
@@ -82,34 +77,17 @@ def dbn() -> None:
     """
 
 
-def _exit_on_signal(number: int, _: FrameType | None) -> NoReturn:
-    """Unwind, so that half-written files are removed, and exit as a shell expects."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # nothing more is flushed to a closed pipe
-    sys.exit(128 + number)
+for _command in dbn.commands.values():
+    config_option(_command)
 
 
 def main() -> None:
     # NumPy's own OpenBLAS would start a thread for each core, and dbn gives it no work.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _exit_on_signal)
-    try:
+    # A file that took the number of a closed standard stream would get the libraries' messages.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(descriptor)
+    exit_on_signals()
+    with exit_on_failure():
         dbn(prog_name="dbn")
-    except InputError as error:
-        _fail(str(error), 2)
-    except RunError as error:
-        _fail(str(error), 1)
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        _fail(
-            f"{error.filename or 'Cannot write a log or result'}: {error.strerror or error}.",
-            1,
-        )
-    except MemoryError:
-        _fail("Out of memory.", 1)
-
-
-def _fail(message: str, status: int) -> NoReturn:
-    say(f"Error: {message}")
-    sys.exit(status)

@@ -1,5 +1,6 @@
 """Options shared between commands, and those made from the declared settings."""
 
+import re
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, TypeVar
@@ -7,7 +8,15 @@ from typing import Any, TypeVar
 import click
 
 from dbncli.errors import InputError
-from dbncli.settings import Settings, Spec, flag, spec_of
+from dbncli.settings import (
+    STREAMING_MEMORY,
+    TRAINING_MEMORY,
+    RunSettings,
+    Settings,
+    Spec,
+    flag,
+    spec_of,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -75,11 +84,40 @@ row_output = click.option(
     metavar="FILE",
     help="A .csv, .npy, .npz or .parquet file.  [default: CSV on standard output]",
 )
+on_error = click.option(
+    "--on-error",
+    type=click.Choice(["stop", "blank"], case_sensitive=False),
+    default="stop",
+    help="blank answers a bad line with an empty row and a message.  [default: stop]",
+)
 
 
-def check_one_standard_input(*sources: str | None) -> None:
-    if sum(source == "-" or source.startswith("-:") for source in sources if source) > 1:
+def memory(default: int = STREAMING_MEMORY) -> Callable[[F], F]:
+    def size(_: click.Context, __: click.Parameter, text: str | None) -> int:
+        from dbncli.machine import memory_limit
+
+        if text is None:
+            return min(default, memory_limit() // 4)
+        if not (
+            match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([kmgt]?)i?(b?)", text.lower().strip())
+        ):
+            raise click.BadParameter(f"{text} is not a size such as 500M or 2G.")
+        return int(float(match[1]) * 1024 ** "bkmgt".index(match[2] or match[3] or "m"))
+
+    return click.option(
+        "--memory",
+        metavar="SIZE",
+        callback=size,
+        help=f"Memory for rows; the rest stays on disk.  [default: {default >> 20}M]",
+    )
+
+
+def check_one_standard_input(*sources: str | None) -> bool:
+    """Whether there is one."""
+    count = sum(source == "-" or source.startswith("-:") for source in sources if source)
+    if count > 1:
         raise InputError("Only one input can be `-`, standard input.")
+    return bool(count)
 
 
 class _PerLayer(click.ParamType[tuple[Any, ...]]):
@@ -97,6 +135,43 @@ class _PerLayer(click.ParamType[tuple[Any, ...]]):
 def settings(kind: type[Settings], per_layer: bool = False) -> Callable[[F], F]:
     """An option for each setting. One that is not given arrives as None."""
     return combine(*(_option(f.name, f.default, spec_of(f), per_layer) for f in fields(kind)))
+
+
+def training_options(default_output: str) -> Callable[[F], F]:
+    return combine(
+        click.option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help=f"The model to write; - for standard output.  [default: {default_output}]",
+        ),
+        reading,
+        click.option("--weights", metavar="COLUMN|FILE", help="How much each row counts."),
+        click.option(
+            "--validation",
+            metavar="FILE|FRACTION",
+            help="Rows to hold out; 0 for none.  [default: a tenth, at most 3,000 rows]",
+        ),
+        click.option(
+            "--validation-labels", metavar="FILE", help="As --labels, for a --validation file."
+        ),
+        settings(RunSettings),
+        threads,
+        click.option("--log", metavar="FILE", help="Write each epoch's figures as JSON Lines."),
+        click.option(
+            "--restart", is_flag=True, help="Train from the start, whatever is already there."
+        ),
+        click.option(
+            "--checkpoint-every",
+            type=click.FloatRange(min=0),
+            default=300,
+            metavar="SECONDS",
+            help="How often to save OUTPUT.ckpt, which a signal also does.  [default: 300]",
+        ),
+        memory(TRAINING_MEMORY),
+        click.option("--mpi", is_flag=True, help="Share the work among the ranks of an MPI job."),
+        quiet,
+    )
 
 
 def given(kind: type[Settings], options: dict[str, Any]) -> dict[str, Any]:

@@ -11,19 +11,21 @@ from dbncli.cli import options
 @options.row_output
 @click.option("--proba", is_flag=True, help="Add a column p_CLASS for each class.")
 @options.keep
+@options.on_error
 @options.reading
+@options.memory()
 @options.threads
 @options.quiet
-def command(model_path: str, data_path: str, proba: bool, threads: int, **given: Any) -> None:
+def command(model_path: str, data_path: str, proba: bool, **given: Any) -> None:
     """Write a fine-tuned model's prediction for each row.
 
     \b
     Example:
       dbn predict classifier.npz test.npz --proba -o predictions.csv
     """
-    from dbncli.cli.inputs import open_inputs
-    from dbncli.inference import predict
-    from dbncli.results import write_results
+    from dbncli.cli.inputs import answer_rows, open_model, stream_rows
+    from dbncli.inference import predictor
 
-    model, data, rows = open_inputs(model_path, data_path, given)
-    write_results(predict(model, rows, proba, threads), len(data), given["output"], threads, data)
+    model = open_model(model_path, data_path, given)
+    predict = predictor(model, proba, given["threads"])
+    answer_rows(stream_rows(model, data_path, given), lambda _, rows: predict(rows), given)

@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from dbncli.cli import options
-from dbncli.cli.training import TrainingCommand, training_options
-from dbncli.settings import Architecture, EncodingSettings, LayerSettings, per_layer
+from dbncli.errors import InputError
+from dbncli.settings import Architecture, EncodingSettings, LayerSettings, flag, per_layer
 
 _DEFAULT_OUTPUT = "model.npz"
 
@@ -13,14 +13,16 @@ _DEFAULT_OUTPUT = "model.npz"
 @options.data
 @click.option(
     "--layers",
-    required=True,
     metavar="SIZES",
     help="The number of input columns (or auto), then each hidden layer's size.",
 )
-@training_options(_DEFAULT_OUTPUT)
+@click.option(
+    "--from", "model_path", metavar="MODEL", help="Train this model further, or add --layers to it."
+)
+@options.training_options(_DEFAULT_OUTPUT)
 @options.settings(EncodingSettings)
 @options.settings(LayerSettings, per_layer=True)
-def command(data_path: str, layers: str, **given: Any) -> None:
+def command(data_path: str, layers: str | None, model_path: str | None, **given: Any) -> None:
     """Train a stack of RBMs, one layer at a time, without labels.
 
     The options from --method on take one value, or one for each hidden layer.
@@ -30,17 +32,24 @@ def command(data_path: str, layers: str, **given: Any) -> None:
       dbn pretrain houses.csv --target price --layers auto,128,64 -o model.npz
       dbn pretrain train.npz --layers auto,500,200 --epochs 20,10 -o model.npz
     """
+    from dbncli.cli.training import TrainingCommand
     from dbncli.data.read import check_orientation
     from dbncli.training.pretrain import Pretraining
 
-    architecture = Architecture.parse(layers)
-    settings = per_layer(options.given(LayerSettings, given), len(architecture.hidden))
-    training = TrainingCommand(given, _DEFAULT_OUTPUT)
-    training.check_files(data_path)
-    data, validation = training.read(data_path)
-    if given["transpose"] is None and architecture.inputs != data.width:
-        check_orientation(data)
-    columns = EncodingSettings(**options.given(EncodingSettings, given))
-    training.run(
-        Pretraining(data, architecture, columns, settings, validation, training.run_settings)
-    )
+    architecture = None if layers is None else Architecture.parse(layers)
+    columns = options.given(EncodingSettings, given)
+    settings = options.given(LayerSettings, given)
+    if model_path is None and architecture:
+        per_layer(settings, len(architecture.hidden))  # refuses bad values before the data is read
+    elif model_path is None:
+        raise InputError("Give the layers' sizes, such as --layers auto,500,200.")
+    elif columns:
+        raise InputError(f"{flag(next(iter(columns)))} cannot change the --from model's encoding.")
+
+    def job(model: Any, data: Any, *rest: Any) -> Pretraining:
+        sizes = architecture or Architecture(None, tuple(model.sizes[1:]))
+        if not model and given["transpose"] is None and sizes.inputs != data.width:
+            check_orientation(data)
+        return Pretraining(data, sizes, model or EncodingSettings(**columns), settings, *rest)
+
+    TrainingCommand(given, _DEFAULT_OUTPUT, data_path, model_path).run(job)

@@ -1,11 +1,11 @@
-"""Showing how training goes: a bar on a terminal, sparse lines elsewhere, and the --log file."""
+"""Showing how training goes: a bar on a terminal, sparse lines elsewhere."""
 
-import json
 import sys
 import time
-from typing import IO, TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from dbncli.cli.console import number, say
+from dbncli.cli.log import Log
 from dbncli.model import Figures
 from dbncli.training.loop import Observer
 from dbncli.training.plan import Plan
@@ -28,23 +28,26 @@ _SHOWN_IF_ANY = {"dead_units": "dead units", "saturated_units": "saturated units
 
 
 class Progress(Observer):
-    def __init__(self, quiet: bool, log: IO[str] | None) -> None:
+    def __init__(self, quiet: bool, log: Log | None) -> None:
         self._quiet, self._log = quiet, log
         self._bar: tqdm[NoReturn] | None = None
         self._started = self._last_line = 0.0
+        self._rows, self._ranks = 0, 1
 
     def note(self, message: str) -> None:
         if not self._quiet:
             say(message)
 
-    def stage_started(self, plan: Plan) -> None:
+    def stage_started(self, plan: Plan, rows_done: int) -> None:
+        self._rows, self._ranks = 0, plan.ranks
         self._started = self._last_line = time.monotonic()
         if not self._quiet and plan.epochs and sys.stderr and sys.stderr.isatty():
             from tqdm import tqdm
 
             self._bar = tqdm(
                 desc=plan.title,
-                total=plan.epochs * len(plan.rows),
+                total=plan.epochs * len(plan.rows) * plan.ranks,
+                initial=rows_done * plan.ranks,
                 unit=" rows",
                 unit_scale=True,
                 leave=False,
@@ -52,16 +55,17 @@ class Progress(Observer):
             )
 
     def advanced(self, rows: int) -> None:
+        self._rows += rows * self._ranks
         if self._bar is not None:
-            self._bar.update(rows)
+            self._bar.update(rows * self._ranks)
 
     def epoch_ended(self, plan: Plan, epoch: int, figures: Figures, seconds: float) -> None:
         if self._log:
             stage = (
                 {"stage": "pretrain", "layer": plan.layer} if plan.layer else {"stage": "finetune"}
             )
-            timing = {"rows": len(plan.rows), "seconds": seconds}
-            print(json.dumps({**stage, "epoch": epoch, **figures, **timing}), file=self._log)
+            timing = {"rows": len(plan.rows) * plan.ranks, "seconds": seconds}
+            self._log.write({**stage, "epoch": epoch, **figures, **timing})
         shown = [
             f"{_SHOWN[key]} {number(v)}"
             for key, v in figures.items()
@@ -76,7 +80,7 @@ class Progress(Observer):
         if self._bar is not None:
             self._bar.set_postfix_str(", ".join(shown[-1:]), refresh=False)
         elif epoch == plan.epochs or now - self._last_line >= _SECONDS_BETWEEN_LINES:
-            speed = epoch * len(plan.rows) / (now - self._started)
+            speed = self._rows / (now - self._started)
             shown.append(f"{speed:,.0f} rows/s")
             self.note(f"{plan.title}, epoch {epoch}/{plan.epochs}: {', '.join(shown)}")
             self._last_line = now

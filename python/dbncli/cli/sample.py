@@ -52,10 +52,10 @@ def command(
     Example:
       dbn sample model.npz -n 100 --mean -o digits.png
     """
-    from dbncli.files import check_output
     from dbncli.generative import sample_files
     from dbncli.generative.sampling import sample_units
     from dbncli.model_file import load_model
+    from dbncli.outputs import check_output
     from dbncli.results import write_results
 
     check_output(output, [model_path])
@@ -72,4 +72,4 @@ def command(
             raise InputError("Only a model of aligned sequences can write FASTA.")
         sample_files.write_fasta(tables, output)
     else:
-        write_results(tables, count, output, threads)
+        write_results(tables, output, threads)

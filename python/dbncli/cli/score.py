@@ -10,19 +10,21 @@ from dbncli.cli import options
 @options.data
 @options.row_output
 @options.keep
+@options.on_error
 @options.reading
+@options.memory()
 @options.threads
 @options.quiet
-def command(model_path: str, data_path: str, threads: int, **given: Any) -> None:
+def command(model_path: str, data_path: str, **given: Any) -> None:
     """Write a score for each row: the lower, the more unusual.
 
     \b
     Example:
       dbn score model.npz readings.csv --keep time -o scores.csv
     """
-    from dbncli.cli.inputs import open_inputs
-    from dbncli.generative.scoring import score
-    from dbncli.results import write_results
+    from dbncli.cli.inputs import answer_rows, open_model, stream_rows
+    from dbncli.generative.scoring import scorer
 
-    model, data, rows = open_inputs(model_path, data_path, given, check_scale=False)
-    write_results(score(model, data, rows, threads), len(data), given["output"], threads, data)
+    model = open_model(model_path, data_path, given)
+    score = scorer(model, given["threads"])
+    answer_rows(stream_rows(model, data_path, given, check_scale=False), score, given)

@@ -1,130 +1,143 @@
-"""What `pretrain` and `finetune` share: their options, and the way from a job to a saved model."""
+"""What `pretrain` and `finetune` share: the way from their options to a saved model."""
 
 import contextlib
 import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from dbncli.cli import options
 from dbncli.cli.console import say
-from dbncli.errors import InputError
+from dbncli.cli.exits import exit_on_failure, exit_on_signals
+from dbncli.cli.inputs import read_options
+from dbncli.cli.log import Log, check_log
+from dbncli.cli.progress import Progress
+from dbncli.data import storage
+from dbncli.data.dataset import Dataset
+from dbncli.data.read import read_dataset
+from dbncli.errors import Diverged, InputError, Stopped
+from dbncli.machine import default_threads
+from dbncli.model import Model, Recipe
+from dbncli.model_file import load_model, model_bytes
+from dbncli.outputs import Output, check_output, is_stream
 from dbncli.settings import RunSettings
+from dbncli.training.checkpoint import Checkpoint
+from dbncli.training.job import Job, json_fingerprint
+from dbncli.training.ranks import MpiRanks, Ranks
+from dbncli.training.split import Validation
 
-if TYPE_CHECKING:
-    from dbncli.data.dataset import Dataset
-    from dbncli.model import Model, Recipe
-    from dbncli.training.job import Job
-    from dbncli.training.split import Validation
-
-
-def training_options(default_output: str) -> Callable[[options.F], options.F]:
-    return options.combine(
-        click.option(
-            "-o",
-            "--output",
-            metavar="FILE",
-            help=f"The model to write; - for standard output.  [default: {default_output}]",
-        ),
-        options.reading,
-        click.option("--weights", metavar="COLUMN|FILE", help="How much each row counts."),
-        click.option(
-            "--validation",
-            metavar="FILE|FRACTION",
-            help="Rows to hold out; 0 for none.  [default: a tenth, at most 3,000 rows]",
-        ),
-        click.option(
-            "--validation-labels", metavar="FILE", help="As --labels, for a --validation file."
-        ),
-        options.settings(RunSettings),
-        options.threads,
-        click.option("--log", metavar="FILE", help="Write each epoch's figures as JSON Lines."),
-        click.option("--restart", is_flag=True, help="Train even if the output is up to date."),
-        options.quiet,
-    )
+MakeJob = Callable[[Model | None, Dataset, Validation, RunSettings, Ranks], Job]
 
 
 @dataclass(frozen=True)
 class TrainingCommand:
     given: dict[str, Any]  # the command's options
     default_output: str
+    data_path: str
+    model_path: str | None
 
     @property
     def output(self) -> str:
         return self.default_output if self.given["output"] is None else str(self.given["output"])
 
-    @property
-    def run_settings(self) -> RunSettings:
-        return RunSettings(**options.given(RunSettings, self.given))
+    def run(self, make_job: MakeJob) -> None:
+        run = RunSettings(**options.given(RunSettings, self.given))
+        ranks = MpiRanks() if self.given["mpi"] else Ranks()
+        with exit_on_failure(ranks), contextlib.ExitStack() as stack:
+            self._check_files(ranks)
+            output = stack.enter_context(Output(self.output)) if ranks.leads else None
+            model = None if self.model_path is None else load_model(self.model_path)
+            # Each rank reads all the rows to encode them alike, but keeps only its share in memory.
+            storage.set_budget(self.given["memory"] if ranks.count == 1 else 0)
+            job = make_job(model, *self._read(model), run, ranks)
+            storage.set_budget(self.given["memory"])
+            if len(set(ranks.gather(json_fingerprint(job.recipe).encode()))) > 1:
+                raise InputError("The ranks do not all have the same data, model and options.")
+            streamed = ranks.broadcast(bytes([is_stream(self.output)]))[0]
+            path = None if streamed else f"{self.output}.ckpt"
+            checkpoint = Checkpoint(job.recipe, ranks, path, self.given["checkpoint_every"], say)
+            if ranks.broadcast(bytes([ranks.leads and self._up_to_date(job.recipe)]))[0]:
+                checkpoint.discard_if_finished()
+            else:
+                self._train(job, checkpoint, ranks, output)
 
-    def check_files(self, data_path: str, model_path: str | None = None) -> None:
-        from dbncli.files import check_output
+    def _train(self, job: Job, checkpoint: Checkpoint, ranks: Ranks, output: Output | None) -> None:
+        if self.given["restart"]:
+            checkpoint.discard()
+        resuming = checkpoint.load()
+        with contextlib.ExitStack() as stack:
+            log = None
+            if self.given["log"] and ranks.leads:
+                log = Log(self.given["log"], checkpoint.position.epochs_done)
+                stack.callback(log.close)
+            progress = Progress(self.given["quiet"] or not ranks.leads, log)
+            stack.callback(progress.close)
+            if resuming:
+                progress.note(resuming)
+            exit_on_signals(checkpoint)
+            try:
+                model = job.run(self._threads(ranks), progress, checkpoint)
+            except Diverged:
+                checkpoint.discard()
+                raise
+            except Stopped:
+                progress.close()
+                progress.note(f"Stopped, and saved {checkpoint.path}. The same command resumes.")
+                raise
+            if output:
+                with output.writing(durable=True) as file:
+                    file.write(model_bytes(model))
+            checkpoint.discard()
+            if self.output != "-":
+                progress.note(f"Wrote {self.output}.")
+            checkpoint.finish()
 
+    def _threads(self, ranks: Ranks) -> int:
+        source = click.get_current_context().get_parameter_source("threads")
+        chosen = source != click.core.ParameterSource.DEFAULT
+        return min(self.given["threads"], 64 if chosen else default_threads(ranks.neighbours))
+
+    def _check_files(self, ranks: Ranks) -> None:
+        given = self.given
         data_files = [
-            data_path,
+            self.data_path,
             self._validation_file(),
-            self.given["labels"],
-            self.given["validation_labels"],
+            given["labels"],
+            given["validation_labels"],
         ]
-        if self.given["validation_labels"] and not self._validation_file():
+        if given["validation_labels"] and not self._validation_file():
             raise InputError("--validation-labels needs a file in --validation.")
-        if self.given["weights"] and os.path.exists(
-            self.given["weights"].rpartition(":")[0] or self.given["weights"]
+        if given["weights"] and os.path.exists(
+            given["weights"].rpartition(":")[0] or given["weights"]
         ):
-            data_files.append(self.given["weights"])
-        options.check_one_standard_input(model_path, *data_files)
+            data_files.append(given["weights"])
+        if options.check_one_standard_input(self.model_path, *data_files) and ranks.count > 1:
+            raise InputError("Ranks cannot share standard input: give them a file.")
+        if not ranks.leads:
+            return
         if self.output == "-" and sys.stdout.isatty():
             raise InputError("A model is not text: pipe it somewhere, or give -o a file.")
         check_output(self.output, data_files)
-        if log := self.given["log"]:
+        written = [] if is_stream(self.output) else [self.output, f"{self.output}.ckpt"]
+        for checkpoint in written[1:]:
+            check_output(checkpoint, [self.model_path, *data_files])
+        if log := given["log"]:
             if log == self.output:
                 raise InputError("--log and -o must not be the same.")
-            others = [None if self.output == "-" else self.output, model_path, *data_files]
-            check_output(log, others)
+            check_output(log, [*written, self.model_path, *data_files])
+            check_log(log)
 
-    def read(self, data_path: str, model: "Model | None" = None) -> "tuple[Dataset, Validation]":
-        from dbncli.cli.inputs import read_options
-        from dbncli.data.read import read_dataset
-
+    def _read(self, model: Model | None) -> tuple[Dataset, Validation]:
         reading = read_options(self.given, model)
-        data = read_dataset(data_path, reading)
+        data = read_dataset(self.data_path, reading)
         if (file := self._validation_file()) is not None:
-            return data, read_dataset(
-                file,
-                replace(
-                    reading,
-                    weights=None,
-                    labels=self.given["validation_labels"],
-                    expected_names=tuple(data.names or ()),
-                ),
-            )
+            labels, names = self.given["validation_labels"], tuple(data.names or ())
+            reading = replace(reading, weights=None, labels=labels, expected_names=names)
+            return data, read_dataset(file, reading)
         return data, None if self.given["validation"] is None else float(self.given["validation"])
-
-    def run(self, job: "Job") -> None:
-        from dbncli.cli.progress import Progress
-        from dbncli.files import open_log
-        from dbncli.model_file import save_model
-
-        if self.output != "-" and os.path.isfile(self.output):
-            same = self._existing_recipe() == job.recipe
-            if same and not self.given["restart"]:
-                if not self.given["quiet"]:
-                    say(f"{self.output} is up to date. Use --restart to train it again.")
-                return
-            if not same and self.given["output"] is None:
-                raise InputError(
-                    f"{self.output} already exists and is not this model. "
-                    f"Give -o another name, or -o {self.output} to replace it."
-                )
-        with contextlib.ExitStack() as stack:
-            log = stack.enter_context(open_log(self.given["log"])) if self.given["log"] else None
-            progress = stack.enter_context(contextlib.closing(Progress(self.given["quiet"], log)))
-            save_model(job.run(self.given["threads"], progress), self.output)
-            if self.output != "-":
-                progress.note(f"Wrote {self.output}.")
 
     def _validation_file(self) -> str | None:
         text: str | None = self.given["validation"]
@@ -134,10 +147,17 @@ class TrainingCommand:
             return text
         return None
 
-    def _existing_recipe(self) -> "Recipe | None":
-        from dbncli.model_file import load_model
-
-        try:
-            return load_model(self.output).recipe
-        except InputError:
-            return None
+    def _up_to_date(self, recipe: Recipe) -> bool:
+        if is_stream(self.output) or not os.path.exists(self.output):
+            return False
+        same = False
+        with contextlib.suppress(InputError):
+            same = load_model(self.output).recipe == recipe
+        if not same and self.given["output"] is None:
+            raise InputError(
+                f"{self.output} already exists and is not this model. "
+                f"Give -o another name, or -o {self.output} to replace it."
+            )
+        if same and not self.given["restart"] and not self.given["quiet"]:
+            say(f"{self.output} is up to date. Use --restart to train it again.")
+        return same and not self.given["restart"]

@@ -11,19 +11,21 @@ from dbncli.cli import options
 @options.row_output
 @click.option("--layer", type=int, metavar="N", help="A hidden layer, from 1.  [default: the top]")
 @options.keep
+@options.on_error
 @options.reading
+@options.memory()
 @options.threads
 @options.quiet
-def command(model_path: str, data_path: str, layer: int | None, threads: int, **given: Any) -> None:
+def command(model_path: str, data_path: str, layer: int | None, **given: Any) -> None:
     """Write the features that a hidden layer gives each row.
 
     \b
     Example:
       dbn transform model.npz test.npz --layer 1 -o features.npz
     """
-    from dbncli.cli.inputs import open_inputs
-    from dbncli.inference import transform
-    from dbncli.results import write_results
+    from dbncli.cli.inputs import answer_rows, open_model, stream_rows
+    from dbncli.inference import transformer
 
-    model, data, rows = open_inputs(model_path, data_path, given)
-    write_results(transform(model, rows, layer, threads), len(data), given["output"], threads, data)
+    model = open_model(model_path, data_path, given)
+    transform = transformer(model, layer, given["threads"])
+    answer_rows(stream_rows(model, data_path, given), lambda _, rows: transform(rows), given)

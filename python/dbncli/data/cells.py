@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbncli.arrays import Array
+from dbncli.data import storage
 from dbncli.data.column import MISSING, NO_WORD, Column
-from dbncli.data.matrices import compact
+from dbncli.data.matrices import smallest_type
 
 _CURRENCY = "[$€£¥]"
 _GROUPING = "[ '\u2019\u00a0\u202f]"
@@ -25,42 +26,62 @@ def _number_pattern(mark: str) -> str:
     return rf"^[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
 
 
+@dataclass(frozen=True)
+class Written:
+    """A column's cells as its file has them."""
+
+    source: pa.ChunkedArray
+
+    def __getitem__(self, rows: slice) -> "Written":
+        return Written(self.source[rows])
+
+    def cells(self) -> Array:
+        if not (pa.types.is_string(self.source.type) or pa.types.is_large_string(self.source.type)):
+            return np.array(self.source.to_pylist(), object)
+        texts = pc.utf8_trim_whitespace(self.source).to_pylist()
+        return np.array([_FORMULA_GUARD.sub("", text) for text in texts], object)
+
+    def distinct(self) -> tuple[Array, Array]:
+        """As text, with each row's place among them."""
+        encoded = self.source.combine_chunks().dictionary_encode(null_encoding="encode")
+        cells = Written(encoded.dictionary).cells()
+        texts = ["" if cell is None else str(cell) for cell in cells]
+        return np.array(texts, np.dtypes.StringDType()), encoded.indices.to_numpy()
+
+
 def parse_columns(
-    cells: Sequence[pa.Array], mark: str | None, comma_expected: bool = False
+    cells: Sequence[pa.ChunkedArray], marks: Sequence[str | None], comma_expected: bool = False
 ) -> list[Column]:
-    """Each column's decimal mark is `mark`, else the one that it shows, else the file's."""
-    plain = [None if mark == "," or comma_expected else _plain_numbers(column) for column in cells]
-    spelled = {i: _Spellings(cells[i]) for i, numbers in enumerate(plain) if numbers is None}
-    shown = {each.shown_mark() for each in spelled.values()}
-    if "," in shown:  # then 1.234 may be a thousand and more
-        spelled |= {i: _Spellings(cells[i]) for i in range(len(cells)) if i not in spelled}
-        shown = {each.shown_mark() for each in spelled.values()}
-    elif spelled and any(map(_has_fractions, plain)):
-        shown.add(".")
-    shown.discard(None)
-    of_file = shown.pop() if len(shown) == 1 else None
-    return [
-        Column(numbers, written=partial(_written, cells[i]))
-        if numbers is not None and i not in spelled
-        else spelled[i].column(mark or spelled[i].shown_mark() or of_file, comma_expected)
-        for i, numbers in enumerate(plain)
-    ]
+    """Each column's decimal mark is the one given, else the one that it shows, else the file's."""
+
+    def parse(position: int, of_file: str | None, suspicious: bool) -> Column:
+        text, mark = cells[position], marks[position]
+        if mark != "," and not suspicious and (plain := number_column(text)) is not None:
+            fractions = np.any(plain.numbers > np.floor(plain.numbers))
+            return replace(plain, mark="." if fractions else mark)
+        spellings = _Spellings(text)
+        return spellings.column(mark or spellings.shown_mark() or of_file, comma_expected)
+
+    positions = range(len(cells))
+    columns = [parse(position, None, comma_expected) for position in positions]
+    commas = any(column.mark == "," for column in columns)
+    for position in positions:  # beside decimal commas, 1.234 may be a thousand and more
+        if commas and not comma_expected and columns[position].mark == ".":
+            columns[position] = parse(position, None, True)
+    if len(shown := {column.mark for column in columns} - {None}) == 1:
+        for position in positions:
+            if not columns[position].mark and (commas or columns[position].doubt):
+                columns[position] = parse(position, "," if "," in shown else ".", True)
+    return columns
 
 
-def _has_fractions(numbers: Array | None) -> bool:
-    return numbers is not None and bool(np.any(numbers > np.floor(numbers)))
-
-
-def _plain_numbers(cells: pa.Array) -> Array | None:
+def number_column(cells: pa.ChunkedArray) -> Column | None:
+    """If all the cells are numbers, or text that plainly is."""
     try:
-        return compact(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
+        numbers = cells.cast(pa.float64(), safe=False).to_numpy()
     except pa.ArrowInvalid:
         return None
-
-
-def _written(cells: pa.Array) -> Array:
-    texts = pc.utf8_trim_whitespace(cells).to_pylist()
-    return np.array([_FORMULA_GUARD.sub("", text) for text in texts], object)
+    return Column(storage.keep(numbers, smallest_type(numbers)), written=Written(cells))
 
 
 def _flags(mask: pa.Array) -> Array:
@@ -70,9 +91,9 @@ def _flags(mask: pa.Array) -> Array:
 class _Spellings:
     """A column's distinct cells, and which of them are numbers under each decimal mark."""
 
-    def __init__(self, cells: pa.Array) -> None:
+    def __init__(self, cells: pa.ChunkedArray) -> None:
         self._cells = cells
-        encoded = pc.utf8_trim_whitespace(cells).dictionary_encode()
+        encoded = pc.utf8_trim_whitespace(cells).combine_chunks().dictionary_encode()
         self._texts, self._places = encoded.dictionary, encoded.indices.to_numpy()
         self._missing = _flags(pc.is_in(pc.utf8_lower(self._texts), pa.array(sorted(MISSING))))
         self._percent = _flags(pc.ends_with(self._texts, "%"))
@@ -96,9 +117,9 @@ class _Spellings:
 
     def column(self, mark: str | None, comma_expected: bool) -> Column:
         doubt = None if mark else self._doubt("[.,]" if comma_expected else ",")
-        mark = mark or "."
-        fits = self._fits[mark]
-        digits = pc.replace_substring_regex(self._bare.filter(fits), rf"[^-+\deE{mark}]", "")
+        point = mark or "."
+        fits = self._fits[point]
+        digits = pc.replace_substring_regex(self._bare.filter(fits), rf"[^-+\deE{point}]", "")
         numbers = np.full(len(fits), np.nan)
         numbers[fits] = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
         numbers[self._percent] /= 100
@@ -106,12 +127,12 @@ class _Spellings:
         words = [_FORMULA_GUARD.sub("", word) for word in self._texts.filter(is_word).to_pylist()]
         codes = np.where(is_word, np.cumsum(is_word) - 1, NO_WORD).astype(np.int32)
         return Column(
-            compact(numbers[self._places]),
-            codes[self._places] if words else None,
+            storage.keep(numbers[self._places], smallest_type(numbers)),
+            storage.keep(codes[self._places]) if words else None,
             words,
-            written=partial(_written, self._cells),
+            written=Written(self._cells),
             doubt=doubt,
-            decimal_comma=mark == ",",
+            mark=mark,
         )
 
     def _doubt(self, doubtful: str) -> tuple[int, str] | None:

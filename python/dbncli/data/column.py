@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dbncli.arrays import Array
-from dbncli.errors import InputError
+from dbncli.errors import InputError, RowError
+
+if TYPE_CHECKING:
+    from dbncli.data.cells import Written
 
 # Cells that mean "missing" anywhere, and those that do so only among numbers. In lower case.
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n"})
@@ -23,13 +27,15 @@ class Column:
     codes: Array | None = None  # each cell's place in `words`, or NO_WORD; None if there are none
     words: Sequence[str] = ()
     categorical: bool = False  # its file says that it is, whatever its cells look like
-    written: Callable[[], Array] | None = None  # the cells as the file spells them
+    written: "Written | None" = None
     doubt: tuple[int, str] | None = None  # a row whose number can be read in two ways, and why
-    decimal_comma: bool = False
+    mark: str | None = None  # the decimal one, where the user or the file has settled it
 
     @classmethod
     def of_words(cls, cells: Array) -> "Column":
-        words, codes = np.unique(cells.astype(str), return_inverse=True)
+        words, codes = np.unique(
+            cells if cells.dtype.kind == "T" else cells.astype(str), return_inverse=True
+        )
         missing = np.array([word.strip().lower() in MISSING for word in words], bool)
         codes = np.where(missing[codes], NO_WORD, codes)
         texts = [word.encode(errors="backslashreplace").decode() for word in words.tolist()]
@@ -37,6 +43,18 @@ class Column:
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    def __getitem__(self, rows: slice) -> "Column":
+        doubt = self.doubt
+        if doubt and rows.start <= doubt[0]:
+            doubt = (doubt[0] - rows.start, doubt[1]) if doubt[0] < rows.stop else None
+        return replace(
+            self,
+            numbers=self.numbers[rows],
+            codes=None if self.codes is None else self.codes[rows],
+            written=self.written and self.written[rows],
+            doubt=doubt,
+        )
 
     def stray_rows(self) -> Array:
         """The rows that hold a word which does not stand for a missing number."""
@@ -63,11 +81,12 @@ class Column:
         """
         is_number = ~np.isnan(self.numbers)
         if self.written is not None and is_number.any():
-            cells = self.written().astype(str)
+            spellings, places = self.written.distinct()
             if self.codes is not None or not all(
-                map(_PLAIN_INTEGER.fullmatch, set(cells[is_number]))
+                map(_PLAIN_INTEGER.fullmatch, spellings[np.unique(places[is_number])])
             ):
-                return Column.of_words(cells).texts()
+                texts, merged = Column.of_words(spellings).texts()
+                return texts, merged[places]
         distinct, places = np.unique(self.numbers, return_inverse=True)
         texts = [number_text(number) for number in distinct.tolist()]
         if self.codes is not None:
@@ -79,7 +98,7 @@ class Column:
     def cells(self) -> Array:
         """For copying into a result."""
         if self.written is not None:
-            return self.written()
+            return self.written.cells()
         if self.codes is None:
             return self.numbers
         texts, places = self.texts()
@@ -94,9 +113,9 @@ class Column:
             if strays.tolist() == [0] and place(0).count(", line 1,"):
                 advice = f"If that line is a header, add --header. {advice}"
             word = self.words[self.codes[strays[0]]][:60]
-            raise InputError(f"{place(strays[0])}: {word!r} is not a number{more}. {advice}")
+            raise RowError(f"{place(strays[0])}: {word!r} is not a number{more}. {advice}")
         if len(huge := np.flatnonzero(too_large(self.numbers))):
-            raise InputError(f"{place(huge[0])} is {self.numbers[huge[0]]}: not a usable number.")
+            raise RowError(f"{place(huge[0])} is {self.numbers[huge[0]]}: not a usable number.")
         return self.numbers
 
 

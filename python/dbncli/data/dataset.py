@@ -4,14 +4,25 @@ import difflib
 import math
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from dbncli.arrays import Array
+from dbncli.data import storage
 from dbncli.data.column import Column, too_large
-from dbncli.data.matrices import Matrix, blocks, compact, dense, is_sparse
-from dbncli.errors import InputError
+from dbncli.data.matrices import (
+    Matrix,
+    assembled,
+    assembled_sparse,
+    blocks,
+    compact,
+    dense,
+    every,
+    is_sparse,
+    sparse_blocks,
+)
+from dbncli.errors import InputError, RowError
 
 MOST_COLUMNS = 1_000_000
 
@@ -31,6 +42,7 @@ class Dataset:
     line_of: Callable[[int], str] = lambda row: f"row {row + 1}"
     first_index: int | None = None  # of a libsvm file's features, which have no stated number
     alphabet: bool = False  # the text columns are positions in aligned sequences
+    by_columns: Array | None = None  # a transposed copy of the numbers
     # The user's choice of columns.
     targets: tuple[int, ...] = ()
     ignored: tuple[int, ...] = ()
@@ -41,22 +53,30 @@ class Dataset:
     def from_array(
         cls, array: Matrix, labels: Array | None = None, name: str = "data"
     ) -> "Dataset":
-        if array.dtype.kind not in "buif":
-            raise InputError(f"{name} holds values of type {array.dtype}, not numbers.")
-        if array.ndim == 0 or 0 in array.shape:
-            raise InputError(f"{name} has no rows, or no columns (its shape is {array.shape}).")
+        check_array(array, name)
         rows, *shape = array.shape
         if is_sparse(array):
             values = array.tocsr().astype(np.float64)
             values.sum_duplicates()
             values.eliminate_zeros()
         else:
-            values = compact(array.reshape(rows, math.prod(shape)))
+            values = compact(array).reshape(rows, math.prod(shape))
         columns = {} if labels is None else label_columns(labels, values.shape, name)
         return cls(name, values, shape=tuple(shape), labels=columns)
 
     def __len__(self) -> int:
         return len(self.content[0]) if self.is_table else int(self.content.shape[0])
+
+    def __getitem__(self, rows: slice) -> "Dataset":
+        """Some consecutive rows, which keep their line numbers."""
+        return replace(
+            self,
+            content=[each[rows] for each in self.content] if self.is_table else self.content[rows],
+            labels={name: column[rows] for name, column in self.labels.items()},
+            line_of=lambda row: self.line_of(rows.start + row),
+            by_columns=None,
+            weights=None if self.weights is None else self.weights[rows],
+        )
 
     @property
     def is_table(self) -> bool:
@@ -81,26 +101,47 @@ class Dataset:
         if self.is_table:
             column: Column = self.content[position]
             return column
+        if self.by_columns is not None:
+            return Column(self.by_columns[position])
         return Column(dense(self.content[:, position : position + 1])[:, 0])
 
-    def numbers(self, positions: Sequence[int], advice: str | None) -> Matrix:
-        """Some columns as a matrix, with NaN for missing cells. See Column.checked_numbers."""
-        if self.is_table:
-            columns = [self._checked(position, advice) for position in positions]
-            return compact(np.stack(columns).T)
-        whole = list(positions) == list(range(self.width))
-        matrix = self.content if whole else self.content[:, list(positions)]
-        if self.is_sparse:
-            if not (np.abs(matrix.data) <= np.finfo(np.float32).max).all():
-                raise InputError(f"{self.name} holds a value that is not a finite number.")
-            return matrix
-        for block in blocks(*matrix.shape) if matrix.dtype.kind == "f" else ():
-            for column in np.flatnonzero(too_large(matrix[block]).any(axis=0)):
-                self._checked(positions[int(column)], advice)
-        return matrix if whole else compact(matrix)
+    def for_column_reads(self) -> "Dataset":
+        """So that reading each column of an array does not take a pass over all of it."""
+        if self.is_table or self.is_sparse:
+            return self
+        copy = storage.empty((self.width, len(self)), self.content.dtype)
+        for block in blocks(len(self), self.width):
+            copy[:, block] = self.content[block].T
+        return replace(self, by_columns=copy)
 
-    def _checked(self, position: int, advice: str | None) -> Array:
+    def column_numbers(self, position: int, advice: str | None) -> Array:
+        """With NaN for missing cells. See Column.checked_numbers."""
         return self.column(position).checked_numbers(lambda row: self.place(row, position), advice)
+
+    def numbers(self, positions: Sequence[int], advice: str | None) -> Matrix:
+        """The same for several columns, as a matrix."""
+        shape, chosen = (len(self), len(positions)), list(positions)
+        if self.is_table:
+            columns = [self.column_numbers(position, advice) for position in chosen]
+            dtype = np.result_type(*{column.dtype for column in columns})
+            return assembled(*shape, dtype, lambda rows: np.stack([c[rows] for c in columns]).T)
+        matrix = self.content
+        if chosen != list(range(self.width)):
+            matrix = (
+                assembled_sparse(block[:, chosen] for block in sparse_blocks(matrix))
+                if self.is_sparse
+                else compact(assembled(*shape, matrix.dtype, lambda r: self.content[r][:, chosen]))
+            )
+        if self.is_sparse:
+            if not every(matrix.data, lambda values: np.abs(values) <= np.finfo(np.float32).max):
+                place = np.flatnonzero(too_large(matrix.data) | np.isnan(matrix.data))[0]
+                line = self.line_of(int(np.searchsorted(matrix.indptr, place, "right")) - 1)
+                raise RowError(f"{self.name}, {line} holds a value that is not a finite number.")
+            return matrix
+        for block in blocks(*shape) if matrix.dtype.kind == "f" else ():
+            for column in np.flatnonzero(too_large(matrix[block]).any(axis=0)):
+                self.column_numbers(chosen[int(column)], advice)
+        return matrix
 
     def position_of(self, name: str) -> int | None:
         """The column of this name: spelled exactly so if there is one."""
@@ -131,6 +172,19 @@ class Dataset:
         listing = ", ".join(self.names[:20]) + (", ..." if self.width > 20 else "")
         hint = f"Did you mean {' or '.join(close)}?" if close else f"It has {listing}."
         raise InputError(f"{option} {word}: {self.name} has no such column. {hint}")
+
+
+def check_array(array: Matrix, name: str) -> None:
+    if array.dtype.kind not in "buif":
+        raise InputError(f"{name} holds values of type {array.dtype}, not numbers.")
+    if array.ndim == 0 or 0 in array.shape:
+        raise InputError(f"{name} has no rows, or no columns (its shape is {array.shape}).")
+    check_width(math.prod(array.shape[1:]), name)
+
+
+def check_width(columns: int, name: str) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(f"{name} has {columns:,} columns; the limit is {MOST_COLUMNS:,}.")
 
 
 def label_columns(labels: Array, shape: tuple[int, ...], name: str) -> dict[str, Column]:

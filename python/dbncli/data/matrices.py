@@ -1,12 +1,12 @@
 """Helpers for matrices that may be dense (NumPy) or sparse (SciPy, by rows)."""
 
-import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from dbncli.arrays import Array
+from dbncli.data import storage
 
 Matrix = Any  # dense or sparse; SciPy is imported only by the readers that need it
 
@@ -29,23 +29,62 @@ def dense(matrix: Matrix) -> Array:
     return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix)
 
 
-def compact(values: Array) -> Array:
-    """In the smallest of uint8, float32 and float64 that loses nothing."""
+def every(values: Array, test: Callable[[Array], Any]) -> bool:
+    """Whether a test holds throughout, asked block by block."""
+    width = max(1, values[:1].size)
+    return all(np.all(test(values[block])) for block in blocks(len(values), width))
+
+
+def smallest_type(values: Array) -> type[np.number[Any]]:
+    """The first of uint8, float32 and float64 that loses nothing."""
     if values.dtype in (np.uint8, np.bool_):
-        return np.ascontiguousarray(values, np.uint8)
+        return np.uint8
     with np.errstate(invalid="ignore", over="ignore"):
-        for dtype in (np.uint8, np.float32):
-            parts = (values[block] for block in blocks(len(values), max(1, values[:1].size)))
-            if all(np.array_equal(part, part.astype(dtype), equal_nan=True) for part in parts):
-                return np.ascontiguousarray(values, dtype)
-    return np.ascontiguousarray(values, np.float64)
+        if every(values, lambda part: part == part.astype(np.uint8)):
+            return np.uint8
+        single = values.dtype == np.float32 or every(
+            values, lambda part: (part == part.astype(np.float32)) | (part != part)
+        )
+    return np.float32 if single else np.float64
 
 
-def fingerprint(*matrices: Matrix) -> str:
-    digest = hashlib.sha256()
-    for matrix in matrices:
-        digest.update(f"{matrix.dtype.str}{matrix.shape}".encode())
-        arrays = (matrix.indptr, matrix.indices, matrix.data) if is_sparse(matrix) else (matrix,)
-        for array in arrays:
-            digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()[:32]
+def compact(values: Array) -> Array:
+    """In the smallest type, row after row; the same array if it is so already."""
+    dtype = smallest_type(values)
+    if values.dtype == dtype and values.flags.c_contiguous and values.flags.aligned:
+        return values
+    kept = storage.empty(values.shape, dtype)
+    for block in blocks(len(values), max(1, values[:1].size)):
+        kept[block] = values[block]
+    return kept
+
+
+def assembled(rows: int, width: int, dtype: Any, block_of: Callable[[slice], Array]) -> Array:
+    """A matrix that is made block by block."""
+    matrix = storage.empty((rows, width), dtype)
+    for block in blocks(rows, width):
+        matrix[block] = block_of(block)
+    return matrix
+
+
+def assembled_sparse(parts: Iterable[Matrix]) -> Matrix:
+    """Sparse blocks, one below the other, as wide as the widest."""
+    import scipy.sparse
+
+    kept = [
+        (storage.keep(part.data), storage.keep(part.indices), np.diff(part.indptr), part.shape[1])
+        for part in parts
+    ]
+    values, indices, lengths, widths = zip(*kept, strict=True)
+    starts = np.concatenate([[0], *lengths]).cumsum()
+    index = np.int32 if starts[-1] < 2**31 else np.int64  # as SciPy has them, or it would copy
+    arrays = storage.concatenate(values, np.float64), storage.concatenate(indices, index)
+    return scipy.sparse.csr_array((*arrays, starts.astype(index)), (len(starts) - 1, max(widths)))
+
+
+def sparse_blocks(matrix: Matrix) -> Iterator[Matrix]:
+    return (matrix[block] for block in blocks(matrix.shape[0], 1 + matrix.nnz // matrix.shape[0]))
+
+
+def bytes_in(matrix: Matrix) -> int:
+    return int(12 * matrix.nnz if is_sparse(matrix) else matrix.nbytes)

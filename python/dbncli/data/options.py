@@ -14,6 +14,8 @@ class ReadOptions:
     header: bool | None = None
     decimal: str | None = None
     encoding: str | None = None
+    live: bool = False  # hand rows over as they arrive
+    skip_bad_rows: bool = False  # hand a row's error over in its place
     # The columns of the model that will take the data: their names, or () if they had none.
     expected_names: tuple[str, ...] | None = None
     comma_expected: bool = False  # its training data had decimal commas

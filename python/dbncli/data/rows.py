@@ -1,16 +1,19 @@
 """Encoded rows, as the core reads them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats, RowNumbers
-from dbncli.data.matrices import Matrix, blocks, fingerprint
+from dbncli.data.fingerprint import RowsFingerprint
+from dbncli.data.matrices import Matrix, assembled, blocks, bytes_in
 from dbncli.native import core
 
-MEMORY_BUDGET = 256 << 20  # bytes, for rows that could be made again or kept on disk
+# Past both, encoded rows are made again whenever they are wanted. Sparse ones usually are.
+_MOST_GROWTH = 16
+_SMALL_BYTES = 256 << 20
 
 
 def whole(values: Floats) -> core.Rows:
@@ -21,8 +24,7 @@ def whole(values: Floats) -> core.Rows:
 class RowStore:
     """Rows of unit values, each being stored * scale + offset: bytes stay bytes.
 
-    Rows that would take much more room than their source, such as sparse ones, are not stored but
-    made by a function whenever they are wanted.
+    They are an array, or a function that encodes the ones that are wanted.
     """
 
     stored: Array | Callable[[RowNumbers | slice], Floats]
@@ -39,7 +41,25 @@ class RowStore:
     @cached_property
     def fingerprint(self) -> str:
         """Identifies the inputs by content, whatever file, order or number type they came in."""
-        return fingerprint(*self.sources)
+        fingerprint = RowsFingerprint()
+        fingerprint.add(self.sources)
+        return fingerprint.finish()
+
+    def held(self, rows: RowNumbers | None = None) -> "RowStore":
+        """Ready to be read many times: all rows, or a store of only some."""
+        if rows is None and not callable(self.stored):
+            return self
+        chosen = np.arange(self.count) if rows is None else rows
+
+        def stored(wanted: RowNumbers | slice) -> Array:
+            return self._stored(chosen[wanted])
+
+        part = replace(self, stored=stored, count=len(chosen), sources=())
+        dtype = stored(slice(1)).dtype
+        size = dtype.itemsize * self.count * self.units
+        if size > max(_SMALL_BYTES, _MOST_GROWTH * sum(map(bytes_in, self.sources))):
+            return part
+        return replace(part, stored=assembled(len(chosen), self.units, dtype, stored))
 
     def take(self, rows: RowNumbers | slice) -> core.Rows:
         if callable(self.stored):

@@ -1,11 +1,11 @@
 """Numbers that become binary units, each on with a probability given by its value."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.data.matrices import Matrix, dense, is_sparse
+from dbncli.data.matrices import Matrix, blocks, dense, every, is_sparse
 from dbncli.encoding.part import NOVELTY, Part
 
 _RANGES = ((0, 1), (-1, 1), (0, 255))
@@ -39,7 +39,7 @@ class Pixels(Part, frozen=True):
         ink = float(units.sum() / max(1, np.count_nonzero(units)))
         cells = values.data if is_sparse(values) else values
         grey = filled & (sample != low) & (sample != high)
-        two_valued = not grey.any() and not (np.any(cells < low) or np.any(cells > high))
+        two_valued = not grey.any() and every(cells, lambda x: ~((x < low) | (x > high)))
         # Sampling would bury the signal of faint values, and of a few measurements among flags.
         image = (
             len(columns) >= _FEWEST_PIXELS
@@ -118,16 +118,15 @@ class Flags(Part, frozen=True):
             raise ValueError("an empty range")
 
     @classmethod
-    def fit(cls, columns: list[int], values: Array, lenient: bool) -> "Flags":
-        low, high = np.nanmin(values, axis=0) * 1.0, np.nanmax(values, axis=0) * 1.0
-        fill = (np.nanmean(values, axis=0, dtype=np.float64) - low) / (high - low)
+    def fit(cls, columns: list[int], values: Iterable[Array], lenient: bool) -> "Flags":
+        def measure(column: Array) -> tuple[float, float, float, bool]:
+            low, high = float(np.nanmin(column)), float(np.nanmax(column))
+            fill = float(np.nanmean(column, dtype=np.float64) - low) / (high - low)
+            return low, high, fill, not np.any((column > low) & (column < high))
+
+        low, high, fill, two_valued = map(list, zip(*map(measure, values), strict=True))
         return cls(
-            columns=columns,
-            lenient=lenient,
-            low=low.tolist(),
-            high=high.tolist(),
-            fill=fill.tolist(),
-            two_valued=(~np.any((values > low) & (values < high), axis=0)).tolist(),
+            columns=columns, lenient=lenient, low=low, high=high, fill=fill, two_valued=two_valued
         )
 
     def encode(self, source: Array) -> Floats:
@@ -145,11 +144,12 @@ class Flags(Part, frozen=True):
         between = (units > 0) & (units < 1) & self.two_valued
         return np.asarray(_surprise_outside(units) + NOVELTY * between.sum(axis=1))
 
-    def remarks(self, source: Array, titles: Sequence[str]) -> Iterator[str]:
-        counts = np.sum((source < np.array(self.low)) | (source > np.array(self.high)), axis=0)
+    def remarks(self, source: Matrix, titles: Sequence[str]) -> Iterator[str]:
+        parts = (dense(source[block]) for block in blocks(*source.shape))
+        counts = np.sum([np.sum((x < self.low) | (x > self.high), axis=0) for x in parts], axis=0)
         for i in np.flatnonzero(counts)[:3]:
             yield (
-                f"Column {titles[i]}: {counts[i]:,} of {len(source):,} values are outside "
+                f"Column {titles[i]}: {counts[i]:,} of {source.shape[0]:,} values are outside "
                 f"{self.low[i]:.6g}..{self.high[i]:.6g}, and are clipped."
             )
 

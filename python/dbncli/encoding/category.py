@@ -8,6 +8,7 @@ from decimal import Decimal
 import numpy as np
 
 from dbncli.arrays import Array, Floats
+from dbncli.data import storage
 from dbncli.data.dataset import Dataset, name_key
 from dbncli.encoding.part import NOVELTY, Part
 
@@ -77,7 +78,7 @@ class Category(Part, frozen=True):
         texts, rows = data.column(positions[0]).texts()
         places = places_among(texts, self.categories)
         places[(places == UNSEEN) & np.array([not text for text in texts])] = _MISSING
-        return np.asarray(places[rows, None], np.int16)
+        return storage.keep(places[rows, None], np.int16)
 
     def table(self) -> Floats:
         """The units for each category, then for any other cell."""

@@ -10,13 +10,13 @@ import numpy as np
 from dbncli.arrays import Array, Floats, RowNumbers
 from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import Matrix, blocks, compact, dense, is_sparse
-from dbncli.data.rows import MEMORY_BUDGET, RowStore
+from dbncli.data.rows import RowStore
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import UNSEEN, Category, places_among
 from dbncli.encoding.layout import Layout
 from dbncli.encoding.part import NOVELTY, Position
 from dbncli.encoding.real import Counts, Numbers
-from dbncli.errors import InputError
+from dbncli.errors import InputError, RowError
 
 AnyPart = Pixels | Flags | Presence | Numbers | Counts | Category
 
@@ -29,6 +29,9 @@ class LeftOut(msgspec.Struct, frozen=True):
     reason: str
     value: str | None = None  # of a constant
     numeric: bool = False
+
+    def __post_init__(self) -> None:
+        self.cell()  # refuses a number that is none
 
     def cell(self) -> str | float | None:
         return float(self.value) if self.numeric and self.value else self.value
@@ -152,8 +155,9 @@ class Encoding(msgspec.Struct, frozen=True):
             and not (gaps_expected or data.is_table or data.is_sparse)
             and np.isnan(sources[0].max())
         ):
-            row, column = np.argwhere(np.isnan(sources[0]))[0]
-            raise InputError(
+            row = int(np.isnan(sources[0].max(axis=1)).argmax())
+            column = np.isnan(sources[0][row]).argmax()
+            raise RowError(
                 f"{data.place(row, found[self.pixels.columns[column]])} is nan, not a number."
             )
         if bits_expected and (pixels := self.pixels) and _only_bits(sources[0]):
@@ -182,12 +186,7 @@ class Encoding(msgspec.Struct, frozen=True):
         def encode(rows: RowNumbers | slice) -> Floats:
             return np.ascontiguousarray(np.hstack([p.encode(dense(s[rows])) for p, s in pairs]))
 
-        if 4 * count * units > MEMORY_BUDGET:
-            return RowStore(encode, count, units, sources=sources, notes=notes)
-        stored = np.empty((count, units), np.float32)
-        for block in blocks(count, units):
-            stored[block] = encode(block)
-        return RowStore(stored, count, units, sources=sources, notes=notes)
+        return RowStore(encode, count, units, sources=sources, notes=notes)
 
     def _check_scale(self, name: str, sources: Sequence[Matrix]) -> None:
         """Refuse a file whose first rows are, in most columns, on another scale."""

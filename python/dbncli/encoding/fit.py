@@ -11,12 +11,13 @@ import numpy as np
 from dbncli.arrays import Array
 from dbncli.data.column import number_text
 from dbncli.data.dataset import Dataset
+from dbncli.data.matrices import every
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import MOST_CATEGORIES, OFTEN_MISSING, Category, merge_spellings
 from dbncli.encoding.encoding import AnyPart, Encoding, LeftOut
 from dbncli.encoding.layout import Layout
 from dbncli.encoding.part import STRAY_ADVICE
-from dbncli.encoding.real import Counts, Numbers
+from dbncli.encoding.real import LEAST_SPREAD, Counts, Numbers
 from dbncli.errors import InputError
 from dbncli.settings import EncodingSettings
 
@@ -73,6 +74,8 @@ class _Fitter:
             choices[numeric[0]], numeric = block, []
         elif self._data.is_sparse and self._data.width > _WIDEST_SPARSE_TABLE:
             raise InputError(f"{self._data.name} is too wide and sparse for that --visible.")
+        else:
+            self._data = self._data.for_column_reads()
         choices |= {column: self._number(column) for column in numeric}
         choices |= self._texts([column for column in inputs if not self._is_numeric(column)])
         ordered = [choice for _, choice in sorted(choices.items()) if choice is not None]
@@ -80,7 +83,8 @@ class _Fitter:
             members = list(group)
             columns = [each.column for each in members if isinstance(each, _Numeric)]
             if like:
-                yield like[0].fit(columns, self._dense(columns), like[1])
+                values = (self._data.column(column).numbers for column in columns)
+                yield like[0].fit(columns, values, like[1])
             yield from (each for each in members if not isinstance(each, _Numeric))
         skipped = {each.column for each in self.left_out if each.reason != "constant"}
         if gappy := [c for c in numeric if c not in skipped and self._often_missing(c)]:
@@ -114,26 +118,25 @@ class _Fitter:
             return None
         # A table that was merely saved in a sparse format has most of its cells filled.
         mostly_zero = 2 * values.nnz < len(data) * len(columns)
-        if not self._visible and mostly_zero and np.all((values.data > 0) & (values.data % 1 == 0)):
+        if (
+            not self._visible
+            and mostly_zero
+            and every(values.data, lambda x: (x > 0) & (x % 1 == 0))
+        ):
             return Counts.fit(columns, values)
-        return Numbers.fit(columns, values) if data.width > _WIDEST_SPARSE_TABLE else None
-
-    def _dense(self, columns: list[int]) -> Array:
-        values = self._data.numbers(columns, None)
-        return np.asarray(values.toarray() if self._data.is_sparse else values)
+        return Numbers.fit_sparse(columns, values) if data.width > _WIDEST_SPARSE_TABLE else None
 
     def _often_missing(self, column: int) -> bool:
         return bool(np.isnan(self._data.column(column).numbers).mean() >= OFTEN_MISSING)
 
     def _number(self, column: int) -> _Numeric | None:
         lenient = column in self._numeric
-        self._data.numbers([column], None if lenient else STRAY_ADVICE)
-        values = self._data.column(column).numbers
+        values = self._data.column_numbers(column, None if lenient else STRAY_ADVICE)
         distinct = np.unique(values[~np.isnan(values)])
         if len(distinct) == 0:
             self.left_out.append(LeftOut(column, "empty"))
-        elif len(distinct) == 1:
-            self.left_out.append(LeftOut(column, "constant", number_text(distinct.item()), True))
+        elif float(distinct[-1]) - float(distinct[0]) <= LEAST_SPREAD:
+            self.left_out.append(LeftOut(column, "constant", number_text(distinct[0].item()), True))
         elif not lenient and self._is_identifier(column, values, len(distinct)):
             self.left_out.append(LeftOut(column, "identifiers"))
         elif self._visible == "binary" or (len(distinct) == 2 and self._visible != "gaussian"):

@@ -8,6 +8,7 @@ import numpy as np
 
 from dbncli.data.column import Column
 from dbncli.data.dataset import Dataset
+from dbncli.data.matrices import Matrix, assembled_sparse, sparse_blocks
 from dbncli.encoding.part import Position
 from dbncli.errors import InputError
 
@@ -56,7 +57,7 @@ class Layout(msgspec.Struct, frozen=True):
     def of(cls, data: Dataset) -> "Layout":
         others = {*data.targets, *data.ignored}
         inputs = [position for position in range(data.width) if position not in others]
-        comma = data.is_table and any(column.decimal_comma for column in data.content)
+        comma = data.is_table and any(column.mark == "," for column in data.content)
         return cls(data.width, inputs, data.names, Targets.of(data), data.first_index, comma)
 
     def title(self, position: int) -> str:
@@ -71,19 +72,30 @@ class Layout(msgspec.Struct, frozen=True):
             return self._without_trailing_separator(data)
         if data.first_index is None:
             return data
-        matrix = data.content.copy()
-        matrix.resize((len(data), data.width + self.width))
         shift = data.first_index - (1 if self.first_index is None else self.first_index)
         if shift < 0:
             raise InputError(f"{data.name} counts features from 0, but the training data from 1.")
-        matrix.indices += np.asarray(shift, matrix.indices.dtype)
-        return replace(data, content=matrix[:, : self.width], first_index=None)
+
+        def fitted(block: Matrix) -> Matrix:
+            block.resize((block.shape[0], data.width + self.width))
+            block.indices += np.asarray(shift, block.indices.dtype)
+            return block[:, : self.width]
+
+        matrix = data.content
+        if shift or data.width != self.width:
+            matrix = assembled_sparse(fitted(block.copy()) for block in sparse_blocks(matrix))
+        return replace(data, content=matrix, first_index=None)
 
     def _without_trailing_separator(self, data: Dataset) -> Dataset:
         fits = (self.width, self.width - len(self.targets.positions), len(self.inputs))
         last = data.column(data.width - 1)
         chosen = data.width - 1 in {*data.targets, *data.ignored, *data.kept}
-        if chosen or data.width - 1 not in fits or not last.written or any(last.written()):
+        if (
+            chosen
+            or data.width - 1 not in fits
+            or not last.written
+            or any(last.written.distinct()[0])
+        ):
             return data
         if data.width not in fits:
             return replace(data, content=data.content[:-1])

@@ -1,6 +1,6 @@
 """Numbers that become Gaussian units, or word counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -8,15 +8,16 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.dataset import Dataset
-from dbncli.data.matrices import Matrix, blocks, dense, is_sparse
+from dbncli.data.matrices import Matrix, blocks, dense, every, is_sparse
 from dbncli.encoding.part import Part
-from dbncli.errors import InputError
+from dbncli.errors import RowError
 
 _HEAVY_KURTOSIS = 10  # a normal distribution's is 3, and an exponential one's 9
 _FARTHEST = 8  # no unit value is further from 0
 _NOTABLE_SHARE = 0.002  # of clipped values
 _SAMPLED_CELLS = 1 << 22
 _FEWEST_JUDGED_ROWS = 3
+LEAST_SPREAD = 1e-100  # a column with less is a constant: its squares would vanish
 
 
 class _Scaling(NamedTuple):
@@ -52,21 +53,25 @@ class Numbers(Part, frozen=True):
 
     def __post_init__(self) -> None:
         self._require_one_each(*(getattr(self, name) for name in _Scaling._fields))
-        if min(self.scale) <= 0:
+        if min(self.scale) < LEAST_SPREAD**2:
             raise ValueError("a scale is not positive")
 
     @classmethod
-    def fit(cls, columns: list[int], values: Matrix, lenient: bool = False) -> "Numbers":
-        if is_sparse(values):  # zeros stay zeros, and the usual value in the matrix becomes 1
-            scale = float(np.sqrt(np.mean(values.data**2))) if values.nnz else 1.0
-            ends = values.data.min(initial=0), values.data.max(initial=0)
-            each = [_Scaling(-_FARTHEST * scale, _FARTHEST * scale, 0, 0, 0, scale, *ends)] * len(
-                columns
-            )
-        else:
-            each = [
-                _fit_column(column[~np.isnan(column)].astype(np.float64)) for column in values.T
-            ]
+    def fit(cls, columns: list[int], values: Iterable[Array], lenient: bool) -> "Numbers":
+        each = [_fit_column(column[~np.isnan(column)].astype(np.float64)) for column in values]
+        return cls._of(columns, each, lenient)
+
+    @classmethod
+    def fit_sparse(cls, columns: list[int], values: Matrix) -> "Numbers":
+        """Zeros stay zeros, and the usual value in the matrix becomes 1."""
+        squares = sum(np.sum(values.data[block] ** 2) for block in blocks(values.nnz, 1))
+        scale = float(np.sqrt(squares / values.nnz)) if squares else 1.0
+        ends = values.data.min(initial=0), values.data.max(initial=0)
+        scaling = _Scaling(-_FARTHEST * scale, _FARTHEST * scale, 0, 0, 0, scale, *ends)
+        return cls._of(columns, [scaling] * len(columns), False)
+
+    @classmethod
+    def _of(cls, columns: list[int], each: list[_Scaling], lenient: bool) -> "Numbers":
         lists = {name: [float(getattr(one, name)) for one in each] for name in _Scaling._fields}
         return cls(columns=columns, lenient=lenient, **lists)
 
@@ -135,11 +140,12 @@ def _fit_column(values: Array) -> _Scaling:
     least, most, smallest = values[0], values[-1], np.abs(values[values != 0]).min()
     step = float(np.all(values == np.floor(values)))
     trimmed = 0 if len(values) < 20 else max(1, len(values) // 1000)
-    if values[trimmed] < values[-1 - trimmed]:
+    if values[-1 - trimmed] - values[trimmed] > LEAST_SPREAD:
         values = np.clip(values, values[trimmed], values[-1 - trimmed])
     shift = float(np.median(values))
     y = values - shift
     knee = 1.4826 * float(np.median(np.abs(y[y != 0])))  # the deviation, were it normal
+    knee = max(knee, LEAST_SPREAD)
     kurtosis = np.mean(np.square(np.square((y - y.mean()) / y.std())))
     if kurtosis > _HEAVY_KURTOSIS or y.std() > 3 * knee:  # the latter for many cells of -9999
         y = np.arcsinh(y / knee)
@@ -152,7 +158,9 @@ def _fit_column(values: Array) -> _Scaling:
         [y[0] - span, y[-1] + span], centre - _FARTHEST * scale, centre + _FARTHEST * scale
     )
     ends += np.array([-1e-9, 1e-9]) * span
-    low, high = np.clip(shift + (knee * np.sinh(ends) if knee else ends), -3e38, 3e38)
+    low, high = np.clip(
+        shift + (knee * np.sinh(np.clip(ends, -600, 600)) if knee else ends), -3e38, 3e38
+    )
     return _Scaling(
         low, high, shift, knee, centre, scale, max(least, low), min(most, high), smallest, step
     )
@@ -174,9 +182,10 @@ class Counts(Part, frozen=True):
 
     def read(self, data: Dataset, positions: Sequence[int]) -> Matrix:
         values = super().read(data, positions)
-        if len(rows := (values < 0).nonzero()[0]):
+        if not every(values.data if is_sparse(values) else values, lambda cells: ~(cells < 0)):
+            rows = (values < 0).nonzero()[0]
             column = np.flatnonzero(dense(values[rows[:1]]) < 0)[0]
-            raise InputError(f"{data.place(rows[0], positions[column])}: a count is negative.")
+            raise RowError(f"{data.place(rows[0], positions[column])}: a count is negative.")
         return values
 
     def encode(self, source: Array) -> Floats:

@@ -88,7 +88,7 @@ def _filled_table(data: Dataset, fills: Fills) -> Result:
             numbers, guesses = fills[position]
             cells = cells.astype(object)
             spelled = any(isinstance(cell, str) for cell in cells[:1]) and guesses.dtype.kind == "f"
-            mark = "," if column.decimal_comma else "."
+            mark = column.mark or "."
             cells[numbers] = [
                 number_text(g).replace(".", mark) if spelled else g for g in guesses.tolist()
             ]

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from dbncli.arrays import Array, Floats
+from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import blocks
 from dbncli.data.rows import RowStore, whole
 from dbncli.errors import InputError
@@ -42,56 +43,69 @@ def bound_with_log_z(
     return total - rbms[-1].free_energy(whole(v), threads), v
 
 
-def likelihood(
-    model: Model, rows: RowStore, seed: int, threads: int, note: Callable[[str], None]
-) -> dict[str, Any]:
+class Likelihood:
     """The mean log-likelihood of the complete rows, in nats and in the data's own units."""
-    encoding, lone = model.encoding, len(model.stack) == 1
-    if lone and encoding.counts:
-        raise InputError(
-            "A lone layer of word counts has another log Z for each length of document, so "
-            "--likelihood needs a second layer above it. `dbn score` works on either."
-        )
-    complete = np.flatnonzero(~encoding.incomplete(rows))
-    if not len(complete):
-        raise InputError("--likelihood needs rows with no missing cell, and there are none.")
-    rbms = [layer.rbm() for layer in model.stack]
-    generator = np.random.default_rng(seed)
-    repeats = 1 if lone else min(100, -(-_FEWEST_DRAWS // len(complete)))
-    checked = np.resize(generator.permutation(len(complete))[: partition.CHAINS], partition.CHAINS)
-    total, binarised, starts = 0.0, False, []
-    for step, block in enumerate(blocks(len(complete), max(model.sizes))):
-        numbers = complete[block]
-        v = core.observe(rbms[0], rows.take(numbers), (seed, Stream.BINARISE, step), threads)
-        binarised |= bool(np.abs(v - rows.values(numbers)).max() > 1e-5)
-        for _ in range(repeats):
-            values, top = bound_with_log_z(
-                rbms, v, lambda s: generator.random(s, np.float32), threads
-            )
-            total += values.sum() / repeats
-        total += np.sum(encoding.log_jacobian(rows, numbers) - encoding.surprise(rows, numbers))
-        starts.append(top[checked[(checked >= block.start) & (checked < block.stop)] - block.start])
-    mean, start = float(total / len(complete)), np.concatenate(starts)
 
-    top_layer = model.stack[-1].with_base_from(start)
-    found = partition.checked(top_layer, start, seed, threads, note)
-    way = "exact" if found.temperatures is None else "AIS"
-    report = {
-        "log_likelihood": mean - found.log_z,
-        "log_z": found.log_z,
-        "log_z_interval": list(found.interval),
-        "likelihood_method": way
-        if lone
-        else f"variational lower bound, log Z by {'enumeration' if way == 'exact' else way}",
-        "likelihood_reliable": found.reliable,
-        "likelihood_rows": len(complete),
-        "binarised_by_sampling": binarised,
-    }
-    if found.reverse_log_z is None:
-        return report
-    return report | {
-        "reverse_log_z": found.reverse_log_z,
-        "reverse_log_likelihood": mean - found.reverse_log_z,
-        "effective_sample_size": found.effective_chains,
-        "temperatures": found.temperatures,
-    }
+    def __init__(self, model: Model, seed: int, threads: int, note: Callable[[str], None]) -> None:
+        self._model, self._seed, self._threads, self._note = model, seed, threads, note
+        self._lone = len(model.stack) == 1
+        if self._lone and model.encoding.counts:
+            raise InputError(
+                "A lone layer of word counts has another log Z for each length of document, so "
+                "--likelihood needs a second layer above it. `dbn score` works on either."
+            )
+        self._rbms = [layer.rbm() for layer in model.stack]
+        self._generator = np.random.default_rng(seed)
+        self._total, self._rows, self._step, self._binarised = 0.0, 0, 0, False
+        # Reverse AIS starts from the top RBM's input on the rows with the least random keys.
+        self._keys, self._starts = np.empty(0), np.empty((0, model.sizes[-2]), np.float32)
+
+    def add(self, data: Dataset, rows: RowStore) -> None:
+        encoding, generator, threads = self._model.encoding, self._generator, self._threads
+        complete = np.flatnonzero(~encoding.incomplete(rows))
+        self._rows += len(complete)
+        repeats = 1 if self._lone else min(100, -(-_FEWEST_DRAWS // max(1, self._rows)))
+        for block in blocks(len(complete), max(self._model.sizes)):
+            numbers, key = complete[block], (self._seed, Stream.BINARISE, self._step)
+            v = core.observe(self._rbms[0], rows.take(numbers), key, threads)
+            self._step += 1
+            self._binarised |= bool(np.abs(v - rows.values(numbers)).max() > 1e-5)
+            for _ in range(repeats):
+                values, top = bound_with_log_z(
+                    self._rbms, v, lambda shape: generator.random(shape, np.float32), threads
+                )
+                self._total += values.sum() / repeats
+            self._total += np.sum(
+                encoding.log_jacobian(rows, numbers) - encoding.surprise(rows, numbers)
+            )
+            keys = np.concatenate([self._keys, generator.random(len(top))])
+            least = keys.argsort()[: partition.CHAINS]
+            self._keys, self._starts = keys[least], np.concatenate([self._starts, top])[least]
+
+    def report(self) -> dict[str, Any]:
+        if not self._rows:
+            raise InputError("--likelihood needs rows with no missing cell, and there are none.")
+        mean = float(self._total / self._rows)
+        start = np.resize(self._starts, (partition.CHAINS, self._starts.shape[1]))
+        top_layer = self._model.stack[-1].with_base_from(start)
+        found = partition.checked(top_layer, start, self._seed, self._threads, self._note)
+        way = "exact" if found.temperatures is None else "AIS"
+        report = {
+            "log_likelihood": mean - found.log_z,
+            "log_z": found.log_z,
+            "log_z_interval": list(found.interval),
+            "likelihood_method": way
+            if self._lone
+            else f"variational lower bound, log Z by {'enumeration' if way == 'exact' else way}",
+            "likelihood_reliable": found.reliable,
+            "likelihood_rows": self._rows,
+            "binarised_by_sampling": self._binarised,
+        }
+        if found.reverse_log_z is None:
+            return report
+        return report | {
+            "reverse_log_z": found.reverse_log_z,
+            "reverse_log_likelihood": mean - found.reverse_log_z,
+            "effective_sample_size": found.effective_chains,
+            "temperatures": found.temperatures,
+        }

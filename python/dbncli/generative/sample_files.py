@@ -9,8 +9,8 @@ from dbncli.arrays import Array, Floats
 from dbncli.encoding.binary import Presence
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
-from dbncli.files import open_output
 from dbncli.inference import Result
+from dbncli.outputs import open_output
 
 MOST_PICTURES = 10_000
 _SIDE = 800  # small pictures are enlarged to make a grid about this wide

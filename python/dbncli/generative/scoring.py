@@ -1,6 +1,6 @@
 """One number for each row, low for unusual ones."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _WORK_PER_ROW = 2e5
 _TEMPERATURES = 5000  # log Z shifts all rows alike, so a rough one will do
 
 
-def score(model: Model, data: Dataset, rows: RowStore, threads: int) -> Iterator[Result]:
+def scorer(model: Model, threads: int) -> Callable[[Dataset, RowStore], Iterator[Result]]:
     """Minus the free energy of a lone RBM, or the variational bound of a stack; per word for
     counts; less what the encoding hides. Every row gets the same draws, so it is deterministic."""
     rbms, top = [layer.rbm() for layer in model.stack], model.stack[-1]
@@ -29,18 +29,25 @@ def score(model: Model, data: Dataset, rows: RowStore, threads: int) -> Iterator
             found.log_z,
             int(np.clip(_WORK_PER_ROW / sum(each.weight.size for each in model.stack), *_DRAWS)),
         )
-    changed_constants = model.encoding.surprise_of_constants(data)
     words = units_of_type(model.encoding.runs(), "counts")
-    for block in blocks(len(rows), max(model.sizes)):
-        v = rows.values(block)
-        values = np.mean(
-            [bound_with_log_z(rbms, v, _Strata(draw, draws), threads)[0] for draw in range(draws)],
-            axis=0,
-        )
-        values -= log_z + model.encoding.surprise(rows, block) + changed_constants[block]
-        if words.any():
-            values /= np.maximum(1, v[:, words].sum(axis=1))
-        yield Result({"score": values})
+
+    def score(data: Dataset, rows: RowStore) -> Iterator[Result]:
+        changed_constants = model.encoding.surprise_of_constants(data)
+        for block in blocks(len(rows), max(model.sizes)):
+            v = rows.values(block)
+            values = np.mean(
+                [
+                    bound_with_log_z(rbms, v, _Strata(draw, draws), threads)[0]
+                    for draw in range(draws)
+                ],
+                axis=0,
+            )
+            values -= log_z + model.encoding.surprise(rows, block) + changed_constants[block]
+            if words.any():
+                values /= np.maximum(1, v[:, words].sum(axis=1))
+            yield Result({"score": values})
+
+    return score
 
 
 class _Strata:

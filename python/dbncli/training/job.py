@@ -8,12 +8,15 @@ import numpy as np
 
 from dbncli import __version__
 from dbncli.data.dataset import Dataset
-from dbncli.data.matrices import fingerprint
+from dbncli.data.fingerprint import fingerprint
 from dbncli.encoding.encoding import Encoding
-from dbncli.model import Figures, Model, Recipe, Record
+from dbncli.model import Model, Recipe, Record
 from dbncli.settings import FinetuneSettings, LayerSettings, RunSettings
+from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.loop import Observer
 from dbncli.training.plan import Plan
+from dbncli.training.ranks import Ranks
+from dbncli.training.share import Share
 from dbncli.training.split import Split
 
 
@@ -32,16 +35,22 @@ class Job(ABC):
         encoding: Encoding,
         split: Split,
         run: RunSettings,
+        ranks: Ranks,
         fitted_here: bool = False,
     ) -> None:
         self.data, self.encoding, self.seed = data, encoding, run.seed
-        self.split = split
+        self.split, self.share = split, Share.of(split.training, data.weights, ranks)
         self.rows = encoding.apply(data, check_scale=not fitted_here)
         held_out = self.split.validation_data
         self.validation_rows = self.rows if held_out is data else encoding.apply(held_out)
 
+    def run(self, threads: int, observer: Observer, checkpoint: Checkpoint | None = None) -> Model:
+        return self._train(
+            threads, observer, checkpoint or Checkpoint(self.recipe, self.share.ranks)
+        )
+
     @abstractmethod
-    def run(self, threads: int, observer: Observer) -> Model: ...
+    def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model: ...
 
     def _recipe(self, settings: dict[str, Any], **inputs: str) -> Recipe:
         inputs |= {
@@ -59,19 +68,26 @@ class Job(ABC):
         assert settings.batch_size is not None
         return Plan(
             layer,
-            self.split.training,
+            self.share.rows,
             settings.epochs,
-            settings.batch_size,
+            self.share.ranks.part_of(settings.batch_size),
             settings.learning_rate,
             settings.schedule,
             self.seed,
-            self.data.weights,
+            None if self.data.weights is None else self.share.pick(self.data.weights),
+            self.share.ranks.count,
         )
 
-    def _record(self, history: list[Figures], best_epoch: int | None = None) -> Record:
+    def _record(self, checkpoint: Checkpoint, best_epoch: int | None = None) -> Record:
         rows, held_out = len(self.split.training), len(self.split.validation)
-        return Record(self.recipe, rows, held_out, history, best_epoch)
+        return Record(self.recipe, rows, held_out, checkpoint.position.history, best_epoch)
 
     def _describe_split(self) -> str:
         rows, held_out = len(self.split.training), len(self.split.validation)
         return f"{rows:,} rows to train on, {held_out:,} held out"
+
+
+def stack_fingerprints(model: Model) -> dict[str, str]:
+    """For the recipe of a run that starts from this model's stack."""
+    parameters = [array for layer in model.stack for array in layer.arrays().values()]
+    return {"model": fingerprint(*parameters), "pretraining": json_fingerprint(model.record)}

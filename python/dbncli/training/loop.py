@@ -2,21 +2,24 @@
 
 import math
 import time
+from collections.abc import Callable
 from typing import Protocol
 
 from dbncli.arrays import Array, RowNumbers
-from dbncli.errors import RunError
+from dbncli.errors import Diverged
 from dbncli.machine import useful_threads
 from dbncli.model import Figures
+from dbncli.training.checkpoint import Checkpoint, Resumable
 from dbncli.training.plan import Plan
 
 # Work is counted in multiplications of one weight by one state.
 _WORK_PER_SLICE = 2e10  # some hundredths of a second, after which signals and progress are served
 _CELLS_PER_SLICE = 1 << 24  # of rows that are encoded only when they are wanted
+_BATCHES_PER_SLICE = 1000  # a small one costs more than its work, above all between machines
 _HISTORY_LENGTH = 200
 
 
-class Learner(Protocol):
+class Learner(Resumable, Protocol):
     inputs: int
     work_per_update: float
 
@@ -29,8 +32,11 @@ class Learner(Protocol):
     def wrecked(self, threads: int) -> bool:
         """Whether the finished result is finite, but plainly worse than no training at all."""
 
-    def measure(self, epoch: int, thorough: bool, threads: int) -> Figures:
-        """The figures that end an epoch. Costly ones are taken only if `thorough`."""
+    def measure(
+        self, epoch: int, thorough: bool, threads: int, tend: Callable[[], None]
+    ) -> Figures:
+        """The figures that end an epoch. Costly ones are taken only if `thorough`. If that takes
+        long it calls `tend` now and then, before it has changed its state."""
 
 
 class Observer:
@@ -38,50 +44,59 @@ class Observer:
 
     def note(self, message: str) -> None: ...
 
-    def stage_started(self, plan: Plan) -> None: ...
+    def stage_started(self, plan: Plan, rows_done: int) -> None: ...
 
     def advanced(self, rows: int) -> None: ...
 
     def epoch_ended(self, plan: Plan, epoch: int, figures: Figures, seconds: float) -> None: ...
 
 
-def run_stage(learner: Learner, plan: Plan, threads: int, observer: Observer) -> list[Figures]:
-    """Train by the plan, and return the figures of evenly spaced epochs, the last among them."""
+def run_stage(
+    learner: Learner, plan: Plan, threads: int, observer: Observer, checkpoint: Checkpoint
+) -> None:
+    """Train by the plan, from the checkpoint's position. Its history gains the figures of evenly
+    spaced epochs, the last among them."""
     threads = useful_threads(learner.work_per_update, threads)
     batches_per_slice = math.ceil(
         min(
             _WORK_PER_SLICE / learner.work_per_update,
             _CELLS_PER_SLICE / learner.inputs / plan.batch_size,
+            _BATCHES_PER_SLICE,
         )
     )
-    history: list[Figures] = []
-    observer.stage_started(plan)
-    for epoch in range(1, plan.epochs + 1):
+    checkpoint.resume(learner)
+    at = checkpoint.position
+    if not checkpoint.same_ranks:  # their epochs may have had more batches
+        at.batch = min(at.batch, plan.batches - 1)
+    observer.stage_started(plan, (at.epoch - 1) * len(plan.rows) + at.batch * plan.batch_size)
+    while at.epoch <= plan.epochs:
         started = time.perf_counter()
-        order = plan.order(epoch)
-        for batch in range(0, plan.batches, batches_per_slice):
-            count = min(batches_per_slice, plan.batches - batch)
-            rows = order[batch * plan.batch_size : (batch + count) * plan.batch_size]
-            step = (epoch - 1) * plan.batches + batch
+        order = plan.order(at.epoch)
+        while at.batch < plan.batches:
+            checkpoint.tend(learner)
+            count = min(batches_per_slice, plan.batches - at.batch)
+            rows = order[at.batch * plan.batch_size : (at.batch + count) * plan.batch_size]
+            step = (at.epoch - 1) * plan.batches + at.batch
             learner.train(rows, step, plan.rates(step, count), threads)
+            at.batch += count
             if not learner.healthy():
-                raise _diverged(plan, epoch)
+                raise _diverged(plan, at.epoch)
             observer.advanced(len(rows))
-        recorded = (plan.epochs - epoch) % math.ceil(plan.epochs / _HISTORY_LENGTH) == 0
-        figures = learner.measure(epoch, recorded, threads)
+        recorded = (plan.epochs - at.epoch) % math.ceil(plan.epochs / _HISTORY_LENGTH) == 0
+        figures = learner.measure(at.epoch, recorded, threads, lambda: checkpoint.tend(learner))
         if not all(math.isfinite(value) for value in figures.values() if value is not None):
-            raise _diverged(plan, epoch)
+            raise _diverged(plan, at.epoch)
         if recorded:
             layer = {} if plan.layer is None else {"layer": plan.layer}
-            history.append({**layer, "epoch": epoch, **figures})
-        observer.epoch_ended(plan, epoch, figures, time.perf_counter() - started)
+            at.history.append({**layer, "epoch": at.epoch, **figures})
+        observer.epoch_ended(plan, at.epoch, figures, time.perf_counter() - started)
+        at.epoch, at.batch, at.epochs_done = at.epoch + 1, 0, at.epochs_done + 1
     if plan.epochs and learner.wrecked(threads):
         raise _diverged(plan, plan.epochs)
-    return history
 
 
-def _diverged(plan: Plan, epoch: int) -> RunError:
-    return RunError(
+def _diverged(plan: Plan, epoch: int) -> Diverged:
+    return Diverged(
         f"Training diverged ({plan.title}, epoch {epoch}), so no model was written. "
         f"Try a --learning-rate well below {plan.learning_rate:g}."
     )

@@ -25,7 +25,8 @@ class Plan:
     learning_rate: float
     schedule: str
     seed: int
-    weights: Array | None = None  # of all the data's rows
+    weights: Array | None = None  # by row number
+    ranks: int = 1  # each has as many rows, and batches as large
 
     def __post_init__(self) -> None:
         if self.updates > _MOST_UPDATES:

@@ -1,27 +1,30 @@
 """Greedy pretraining: each RBM learns to model the hidden activity of the one below it."""
 
 import itertools
-import tempfile
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
 
+import msgspec
 import numpy as np
 
-from dbncli.arrays import Array, Runs
+from dbncli.data import storage
 from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import blocks
-from dbncli.data.rows import MEMORY_BUDGET, RowStore, whole
+from dbncli.data.rows import RowStore, whole
 from dbncli.encoding.fit import fit_encoding
 from dbncli.errors import InputError
 from dbncli.machine import require_memory
-from dbncli.model import Figures, Layer, Model, base_bias, units_of_type
+from dbncli.model import Layer, Model, base_bias, units_of_type
+from dbncli.model_file import layer_arrays, read_stack
 from dbncli.native import core
-from dbncli.settings import Architecture, EncodingSettings, LayerSettings, RunSettings
+from dbncli.settings import Architecture, EncodingSettings, RunSettings, per_layer
 from dbncli.tasks import has_classes, label_texts
-from dbncli.training import defaults
-from dbncli.training.job import Job
+from dbncli.training import continuation, defaults
+from dbncli.training.checkpoint import Checkpoint
+from dbncli.training.job import Job, stack_fingerprints
 from dbncli.training.loop import Observer, run_stage
-from dbncli.training.plan import Plan
+from dbncli.training.ranks import Ranks
 from dbncli.training.rbm_learner import RbmLearner, monitored
 from dbncli.training.split import Validation, split_rows
 
@@ -31,12 +34,20 @@ class Pretraining(Job):
         self,
         data: Dataset,
         architecture: Architecture,
-        columns: EncodingSettings,
-        settings: Sequence[LayerSettings],
+        start: EncodingSettings | Model,
+        settings: Mapping[str, Sequence[Any]],
         validation: Validation,
         run: RunSettings,
+        ranks: Ranks = Ranks(),  # noqa: B008
     ) -> None:
-        encoding = fit_encoding(data, columns)
+        """`start` is how to encode the data for a new model, or a model to train further.
+        `settings` has the fields of LayerSettings, each with one value or one for each layer."""
+        self.hidden, self.start = architecture.hidden, start if isinstance(start, Model) else None
+        if isinstance(start, Model):
+            data, encoding = start.with_targets(data), start.encoding
+            given = continuation.layer_settings(start, self.hidden, settings)
+        else:
+            given, encoding = per_layer(settings, len(self.hidden)), fit_encoding(data, start)
         inputs = len(encoding.layout.inputs)
         if architecture.inputs not in (None, inputs, len(encoding.used_columns())):
             raise InputError(
@@ -46,68 +57,74 @@ class Pretraining(Job):
             )
         classes = label_texts(data)[1] if has_classes(data) else None
         split = split_rows(data, np.arange(len(data)), classes, validation)
-        super().__init__(data, encoding, split, run, fitted_here=True)
-        self.hidden = architecture.hidden
+        super().__init__(data, encoding, split, run, ranks, fitted_here=self.start is None)
         self.runs = [encoding.runs(), *([("binary", units)] for units in self.hidden[:-1])]
-        self.settings = defaults.for_stack(settings, len(split.training), self.hidden, encoding)
+        self.settings = defaults.for_stack(given, len(split.training), self.hidden, encoding)
         self.plans = [self._plan(number, each) for number, each in enumerate(self.settings, 1)]
-        sizes = [self.rows.units, *self.hidden]
-        for (below, above), each in zip(itertools.pairwise(sizes), self.settings, strict=True):
+        sizes = list(itertools.pairwise([self.rows.units, *self.hidden]))
+        whole_stack = 8 * sum(below * above for below, above in sizes)
+        for (below, above), each in zip(sizes, self.settings, strict=True):
             states = (each.batch_size or 0) + (each.chains or 0) * (each.temperatures or 1)
-            needed = 20 * below * above + 16 * states * (below + above)
-            require_memory(needed, f"A layer of {below:,} by {above:,} units")
-        per_layer = [asdict(each) for each in self.settings]
+            needed = 24 * below * above + 16 * (ranks.part_of(states) + 500) * (below + above)
+            require_memory(whole_stack + needed, f"A layer of {below:,} by {above:,} units")
+        values = [asdict(each) for each in self.settings]
         self.recipe = self._recipe(
             {"layers": [inputs, *self.hidden]}
-            | {name: [each[name] for each in per_layer] for name in per_layer[0]}
+            | {name: [each[name] for each in values] for name in values[0]},
+            **(stack_fingerprints(self.start) if self.start else {}),
         )
 
-    def run(self, threads: int, observer: Observer) -> Model:
+    def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
         observer.note(f"{self.encoding.describe()}; {self._describe_split()}.")
         for note in filter(None, [self.encoding.describe_left_out(), *self.rows.notes]):
             observer.note(note)
-        rows = self.rows
+        if self.start and self.start.network:
+            observer.note("The fine-tuned network is dropped: run `dbn finetune` again afterwards.")
+        rows = self.share.hold(self.rows)
         held_out = whole(self.validation_rows.values(monitored(self.split.validation)))
-        stack: list[Layer] = []
-        history: list[Figures] = []
-        stages = zip(self.runs, self.hidden, self.settings, self.plans, strict=True)
-        for runs, units, settings, plan in stages:
-            learner = RbmLearner(
-                _initial_layer(rows, runs, units, settings, plan), rows, held_out, settings, plan
-            )
-            history += run_stage(learner, plan, threads, observer)
+        stack = read_stack(checkpoint.results, self.runs[0], str(checkpoint.path))
+        for index, (settings, plan) in enumerate(zip(self.settings, self.plans, strict=True)):
+            if index > 0:
+                rows = _activity(stack[index - 1], rows, threads)
+                held_out = whole(stack[index - 1].rbm().hidden_means(held_out, threads))
+            if index < len(stack):
+                continue
+            layer = self._initial_layer(index, rows)
+            learner = RbmLearner(layer, rows, held_out, settings, plan, self.share)
+            run_stage(learner, plan, threads, observer, checkpoint)
             stack.append(learner.result())
+            del learner
             if len(stack) < len(self.hidden):
-                rows = _activity(stack[-1], rows, threads)
-                held_out = whole(stack[-1].rbm().hidden_means(held_out, threads))
-        return Model(self.encoding, stack, self._record(history))
+                checkpoint.end_stage(layer_arrays(stack))
+        pretrained = replace(self.start, network=None).records if self.start else []
+        earlier = [msgspec.structs.replace(record, earlier=[]) for record in pretrained]
+        record = msgspec.structs.replace(self._record(checkpoint), earlier=earlier)
+        return Model(self.encoding, stack, record)
 
-
-def _initial_layer(
-    rows: RowStore, runs: Runs, units: int, settings: LayerSettings, plan: Plan
-) -> Layer:
-    """Small weights, and visible biases that already give each unit its mean in the data."""
-    generator = plan.generator(0)
-    weight = generator.standard_normal((rows.units, units), np.float32)
-    weight *= settings.init_std
-    bias = base_bias(rows.mean(plan.weighted_rows(generator)), len(plan.rows), runs)
-    gaussian = units_of_type(runs, "gaussian").any()
-    log_variance = np.zeros(rows.units, np.float32) if gaussian else None
-    return Layer(weight, bias, np.zeros(units, np.float32), log_variance, bias, runs)
+    def _initial_layer(self, index: int, rows: RowStore) -> Layer:
+        """Small weights, and visible biases that already give each unit its mean in the data."""
+        plan, runs, units = self.plans[index], self.runs[index], self.hidden[index]
+        generator = plan.generator(0)
+        weight = generator.standard_normal((rows.units, units), np.float32)
+        weight *= self.settings[index].init_std
+        mean = self.share.mean(rows, plan.weighted_rows(generator))
+        bias = base_bias(mean, len(self.split.training), runs)
+        if self.start and index < len(self.start.stack):
+            layer = self.start.stack[index]
+            return (
+                replace(layer, base_bias=bias) if plan.epochs or layer.base_bias is None else layer
+            )
+        gaussian = units_of_type(runs, "gaussian").any()
+        log_variance = np.zeros(rows.units, np.float32) if gaussian else None
+        return Layer(weight, bias, np.zeros(units, np.float32), log_variance, bias, runs)
 
 
 def _activity(layer: Layer, rows: RowStore, threads: int) -> RowStore:
     """Every row's hidden means. They will only be sampled from, so a byte each is enough."""
-    shape = (len(rows), len(layer.hidden_bias))
-    stored: Array
-    if shape[0] * shape[1] <= MEMORY_BUDGET:
-        stored = np.empty(shape, np.uint8)
-    else:
-        with tempfile.TemporaryFile() as file:
-            stored = np.memmap(file, np.uint8, "w+", shape=shape)
+    stored = storage.empty((len(rows), len(layer.hidden_bias)), np.uint8)
     network = core.Network([layer.upwards()], "sigmoid")
     for block in blocks(len(rows), max(layer.weight.shape), threads):
         means = network.predict(rows.take(block), threads)
         means *= 255
         stored[block] = np.rint(means, out=means)
-    return RowStore(stored, *shape, scale=1 / 255)
+    return RowStore(stored, len(stored), len(layer.hidden_bias), scale=1 / 255)

@@ -1,6 +1,7 @@
 """Training one RBM, and watching how it goes."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,9 @@ from dbncli.generative.streams import Stream
 from dbncli.model import Figures, Layer
 from dbncli.native import core
 from dbncli.settings import LayerSettings
+from dbncli.training.checkpoint import State, flattened, shaped_like
 from dbncli.training.plan import Plan
+from dbncli.training.share import Share
 
 _MONITORED_ROWS = 500
 _FRESH_CHAINS = 64
@@ -25,12 +28,18 @@ def monitored(rows: RowNumbers) -> RowNumbers:
 
 class RbmLearner:
     def __init__(
-        self, layer: Layer, rows: RowStore, held_out: core.Rows, settings: LayerSettings, plan: Plan
+        self,
+        layer: Layer,
+        rows: RowStore,
+        held_out: core.Rows,
+        settings: LayerSettings,
+        plan: Plan,
+        share: Share,
     ) -> None:
         self._layer, self._rows, self._settings, self._plan = layer, rows, settings, plan
         self._rbm = layer.rbm()
         self._seen, self._held_out = rows.take(monitored(plan.rows)), held_out
-        sweeps = settings.gibbs_steps or 1
+        sweeps, chains = settings.gibbs_steps or 1, share.ranks.part_of(settings.chains or 0)
         self._rule = core.ContrastiveDivergence(
             self._rbm,
             gibbs_steps=sweeps,
@@ -39,22 +48,33 @@ class RbmLearner:
             sparsity_target=settings.sparsity_target,
             sparsity_cost=settings.sparsity_cost or 0,
             centering=settings.centering == "on",
-            chains=settings.chains or 0,
+            chains=chains,
             temperatures=settings.temperatures or 1,
-            seed=plan.seed,
+            seed=share.ranks.own_seed(plan.seed),
             layer=plan.layer or 0,
+            average=share.ranks.gradient_average(share.weight),
         )
         self._unaveraged = plan.epochs - math.ceil((settings.average or 0) * plan.epochs)
         self._average: list[Floats] = []
         self._untrained = self._reconstruct(self._seen, 1)["reconstruction_cross_entropy"]
         self.inputs = rows.units
-        chains = (settings.chains or plan.batch_size) * (settings.temperatures or 1)
+        chains = (chains or plan.batch_size) * (settings.temperatures or 1)
         # Stepping the weights costs about as much as 40 rows of one product.
         products = 3 * plan.batch_size + 2 * sweeps * chains + 40
         self.work_per_update = float(layer.weight.size * products)
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
         self._rule.train(self._rows.take(rows), self._plan.batch_size, first_step, rates, threads)
+
+    def state(self) -> State:
+        return {"rule": self._rule.shared_state(), "average": flattened(self._average)}
+
+    def own_state(self) -> bytes:
+        return self._rule.own_state().tobytes()
+
+    def resume(self, state: State, own: Array | None) -> None:
+        self._rule.resume(state["rule"], own)
+        self._average = shaped_like(self._parameters(), state["average"])
 
     def result(self) -> Layer:
         weight, visible_bias, hidden_bias, log_variance = self._average or self._parameters()
@@ -74,7 +94,9 @@ class RbmLearner:
         )
         return worsening > self.inputs / 20 + (0 if stuck else abs(self._untrained) + self.inputs)
 
-    def measure(self, epoch: int, thorough: bool, threads: int) -> Figures:
+    def measure(
+        self, epoch: int, thorough: bool, threads: int, tend: Callable[[], None]
+    ) -> Figures:
         if (count := epoch - self._unaveraged) > 0:
             now = self._parameters()
             self._average = [

@@ -4,11 +4,9 @@ import csv
 import re
 from dataclasses import replace
 
-import pyarrow as pa
-
 from dbncli.data.dataset import Dataset
 from dbncli.data.options import ReadOptions
-from dbncli.data.table import table_from_cells
+from dbncli.data.table import Grid, Table
 from dbncli.errors import InputError
 
 _ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(\{?)""", re.IGNORECASE)
@@ -37,9 +35,8 @@ def read_arff(text: str, name: str, options: ReadOptions) -> Dataset:
             raise InputError(f"{name}, line {number} has {len(row)} cells, not {len(names)}.")
         numbers.append(number)
         rows.append(row)
-    if not rows:
+    if not rows or not names:
         raise InputError(f"{name} has no rows after @data.")
-    cells = [pa.array(column, pa.large_string()) for column in zip(*rows, strict=True)]
-    data = table_from_cells(cells, names, lambda row: f"line {numbers[row]}", name, options)
+    data = Table(names, [Grid.of_rows(rows, numbers)], name, options).whole()
     pairs = zip(data.content, nominal, strict=False)
     return replace(data, content=[replace(column, categorical=flag) for column, flag in pairs])

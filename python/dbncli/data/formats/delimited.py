@@ -1,148 +1,149 @@
 """CSV and its relatives: cells separated by tabs, semicolons, bars, commas or spaces."""
 
+import collections
 import csv
-import io
 import itertools
-import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from dbncli.data.dataset import Dataset
-from dbncli.data.header import JUDGED_ROWS, find_header, is_blank, is_number, usual_width
+from dbncli.data.dataset import check_width
+from dbncli.data.formats.separators import (
+    find_separator,
+    first_records,
+    quoted_cells,
+    records,
+    tidy,
+)
+from dbncli.data.formats.text import LONGEST_LINE, whole_text
+from dbncli.data.header import JUDGED_ROWS, Row, find_header, usual_width
 from dbncli.data.options import ReadOptions
-from dbncli.data.table import table_from_cells, table_from_rows
-from dbncli.errors import InputError
-
-# In order of preference: decimal commas can make a file look comma-separated too.
-_SEPARATORS = "\t;|, "
-_ONE_COLUMN = 0.3  # the regularity that a separator must beat
-_DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
-_LONGEST_ROW = 16 << 20
-_HEAD = 2 * _LONGEST_ROW
+from dbncli.data.sources import Loaded, Source
+from dbncli.data.table import Grid, Table, table_from_rows
+from dbncli.errors import InputError, RowError
 
 
-def read_delimited(text: str, name: str, options: ReadOptions) -> Dataset:
-    csv.field_size_limit(_LONGEST_ROW)
+def read_delimited(texts: Iterator[str], name: str, options: ReadOptions) -> Source:
+    csv.field_size_limit(2 * LONGEST_LINE)
     try:
-        separator = max(_SEPARATORS, key=lambda each: _regularity(text[:_HEAD], each, options))
-        text = _tidy(text, separator)
         if options.transpose:
-            return table_from_rows([row for _, row in _records(text, separator)], name, options)
-        return _read(text, separator, name, options)
-    except (csv.Error, pa.ArrowInvalid) as error:
+            text = whole_text(texts, name)
+            separator = find_separator(text, options)
+            rows = [row for _, row in records(tidy(text, separator), separator)]
+            return Loaded(table_from_rows(rows, name, options))
+        head = ""
+        for text in texts:
+            head += text
+            enough = options.live or head.count("\n") > JUDGED_ROWS
+            if len(head) > 2 * LONGEST_LINE or (enough and _Dialect.of(head, name, options).width):
+                break
+        dialect = _Dialect.of(head, name, options)
+    except csv.Error as error:
         raise InputError(f"{name} cannot be read as a table ({error}).") from error
+    body = itertools.chain([head.split("\n", dialect.first_line - 1)[-1]], texts)
+    return Table(dialect.header, dialect.grids(body) if dialect.width else (), name, options)
 
 
-def _read(text: str, separator: str, name: str, options: ReadOptions) -> Dataset:
-    records = _head(text[:_HEAD], separator)
-    if not records:
-        raise InputError(f"{name} has no rows.")
-    rows = [row for _, row in records]
-    header, start = find_header(rows, options)
-    if start == len(rows):
-        raise InputError(f"{name} has no rows below its header.")
-    width, first_line = usual_width(rows[start:]), records[start][0]
-    if header is not None and any(len(row) == len(header) for row in rows[start:]):
-        width = len(header)
-    ragged: list[pyarrow.csv.InvalidRow] = []
+@dataclass(frozen=True)
+class _Dialect:
+    """What a file's first lines show."""
 
-    def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
-        if not row.text.strip(f' \t"{separator}') or row.text.startswith("#"):
-            return "skip"
-        ragged.append(row)
-        return "error"
+    name: str
+    separator: str
+    header: Row | None
+    width: int  # 0 if they hold no row of data
+    first_line: int
+    skip_bad_rows: bool
 
-    def data_lines() -> Iterator[tuple[int, list[str]]]:
-        return (record for record in _records(text, separator) if record[0] >= first_line)
+    @classmethod
+    def of(cls, head: str, name: str, options: ReadOptions) -> "_Dialect":
+        separator = find_separator(head, options)
+        found = first_records(tidy(head, separator), separator)
+        rows = [row for _, row in found]
+        check_width(max(map(len, rows), default=0), name)
+        header, start = find_header(rows, options) if rows else (None, 0)
+        if start == len(rows):
+            return cls(name, separator, header, 0, 1, False)
+        width = usual_width(rows[start:])
+        if header is not None and any(len(row) == len(header) for row in rows[start:]):
+            width = len(header)
+        return cls(name, separator, header, width, found[start][0], options.skip_bad_rows)
 
-    def line_of(index: int) -> str:
-        whole = (line for line, row in data_lines() if len(row) == width)
-        return f"line {next(itertools.islice(whole, index, None), '?')}"
+    def grids(self, texts: Iterator[str]) -> Iterator[Grid | RowError]:
+        line = self.first_line
+        for text in texts if self.skip_bad_rows else self._whole_records(texts):
+            yield from self._grids(text, line)
+            line += text.count("\n")
 
-    names = [str(position) for position in range(width)]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(text.split("\n", first_line - 1)[-1].encode()),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=_LONGEST_ROW, use_threads=False),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid as error:
-        if not ragged:
-            raise
-        odd = (n for n, row in data_lines() if len(row) == ragged[0].actual_columns and any(row))
-        raise InputError(
-            f"{name}, line {next(odd, '?')} has {ragged[0].actual_columns} cells where the table "
-            f"has {width}: {ragged[0].text[:60]!r}. Mend or delete that line."
-        ) from error
-    cells = table.columns
-    del table
-    for position, column in enumerate(cells):
-        cells[position] = column.combine_chunks()
-    last = cells[-1][-1].as_py() if len(cells[-1]) else ""
-    if "\n" in last and not text.rstrip().endswith('"'):
-        raise InputError(f"{name}, {line_of(len(cells[-1]) - 1)}: a quote is never closed.")
-    return table_from_cells(cells, header, line_of, name, options)
+    def _whole_records(self, texts: Iterator[str]) -> Iterator[str]:
+        """A block that ends within quotes is joined to the next."""
+        line, block = self.first_line, ""
+        for text in itertools.chain(texts, [""]):
+            block += text
+            last = collections.deque(quoted_cells(block, self.separator), 1)
+            if not last or last[0][1]:
+                yield block
+                line, block = line + block.count("\n"), ""
+            elif not text or len(last[0][0]) > LONGEST_LINE:
+                line += block.count("\n", 0, last[0].start())
+                raise InputError(f"{self.name}, line {line}: a quote is never closed.")
 
+    def _grids(self, text: str, line: int) -> Iterator[Grid | RowError]:
+        """Bad lines are found by halving, which is quick while they are rare."""
+        try:
+            if text.strip():
+                yield self._grid(tidy(text, self.separator).rstrip("\n") + "\n", line)
+        except RowError as error:
+            if not self.skip_bad_rows:
+                raise
+            lines = text.rstrip("\n").split("\n")
+            if len(lines) == 1:
+                yield error
+                return
+            half = len(lines) // 2
+            yield from self._grids("\n".join(lines[:half]), line)
+            yield from self._grids("\n".join(lines[half:]), line + half)
 
-def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row, with the number of the line on which it starts."""
-    lines = (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = 1
-    for row in reader:
-        yield line, row
-        line = reader.line_num + 1
+    def _grid(self, text: str, first_line: int) -> Grid:
+        separator, width = self.separator, self.width
+        if self.skip_bad_rows and any("\n" in cell[0] for cell in quoted_cells(text, separator)):
+            raise RowError(f"{self.name}, line {first_line}: a quote is not closed on its line.")
+        ragged: list[pyarrow.csv.InvalidRow] = []
 
+        def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
+            if not row.text.strip(f' \t"{separator}') or row.text.startswith("#"):
+                return "skip"
+            ragged.append(row)
+            return "error"
 
-def _head(text: str, separator: str) -> list[tuple[int, list[str]]]:
-    filled = (record for record in _records(text, separator) if not is_blank(record[1]))
-    return list(itertools.islice(filled, JUDGED_ROWS))
+        def lines_with(cells: int, filled: bool) -> Iterator[int]:
+            for line, row in records(text, separator):
+                if len(row) == cells and (any(row) or not filled):
+                    yield first_line + line - 1
 
-
-def _regularity(text: str, separator: str, options: ReadOptions) -> float:
-    """Roughly, the share of rows that this separator cuts into one same number of cells."""
-    try:
-        rows = [row for _, row in _head(text, separator)]
-    except csv.Error:
-        return -1
-    if not rows:
-        return 1  # nothing but separators
-    if (width := usual_width(rows)) == 1:
-        return _ONE_COLUMN
-    share = sum(len(row) == width for row in rows) / len(rows)
-    if separator == " ":
-        return _regularity_of_spaces(rows[-1], share)
-    if (
-        separator == ","
-        and (len(rows[0]) == 1 or options.decimal == ",")
-        and all(_DECIMAL_COMMA.fullmatch(",".join(row)) for row in rows[1:])
-    ):
-        return 0  # one column with decimal commas
-    return share - 0.02 * _SEPARATORS.index(separator)
-
-
-def _regularity_of_spaces(row: list[str], share: float) -> float:
-    """Spaces also occur within cells, so they win only where other separators fail."""
-    if all(map(_DECIMAL_COMMA.fullmatch, row)):
-        return share - 0.05  # just ahead of the comma
-    phrases = not any(map(is_number, row)) and (share < 1 or len(row) == 2)
-    return 0 if phrases or share < 0.6 else _ONE_COLUMN + 0.01
-
-
-def _tidy(text: str, separator: str) -> str:
-    """Remove the spaces that PyArrow would take for cells, or for the start of unquoted ones."""
-    if separator == " ":
-        lines = (line.strip() for line in io.StringIO(text.replace("\t", " ")))
-        return re.sub("  +", " ", "\n".join(lines))
-    if ' "' not in text:
-        return text
-    gap = re.escape(separator)
-    # Quoted cells match whole and are put back, so that nothing within them changes.
-    return re.sub(rf'(?m)(?:^|(?<={gap})) *("(?:[^"]|"")*+")', r"\1", text)
+        content, names = text.encode(), [str(position) for position in range(width)]
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(content),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, block_size=len(content) + 1, use_threads=False
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+        except pa.ArrowInvalid as error:
+            if not ragged:
+                raise InputError(f"{self.name} cannot be read as a table ({error}).") from error
+            count = ragged[0].actual_columns
+            raise RowError(
+                f"{self.name}, line {next(lines_with(count, True), '?')} has {count} cells where "
+                f"the table has {width}: {ragged[0].text[:60]!r}. Mend or delete that line."
+            ) from error
+        if table.num_rows == text.count("\n"):
+            return Grid(table.columns, first_line + np.arange(table.num_rows))
+        return Grid(table.columns, np.resize([*lines_with(width, False)], table.num_rows))

@@ -6,8 +6,8 @@ from typing import IO
 import numpy as np
 
 from dbncli.arrays import Array
+from dbncli.data import storage
 from dbncli.errors import InputError
-from dbncli.machine import require_memory
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
@@ -28,5 +28,4 @@ def read_idx(file: IO[bytes], size: int, name: str) -> Array:
         )
     if 0 in shape:
         raise InputError(f"{name} has no rows.")
-    require_memory(promised, f"Reading {name}")
-    return np.frombuffer(file.read(), dtype).reshape(shape)
+    return storage.read(file, promised - file.tell(), in_place=True).view(dtype).reshape(shape)

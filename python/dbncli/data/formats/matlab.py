@@ -6,24 +6,39 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
+from dbncli.data.formats.isolation import converted
+from dbncli.data.formats.npy import Archive
+from dbncli.data.formats.sparse_npz import read_sparse_npz
 from dbncli.data.matrices import Matrix
 from dbncli.errors import InputError
-from dbncli.files import peek
+from dbncli.files import peek, size_of
 from dbncli.machine import require_memory
+
+_SPARSE_PARTS = ("format", "shape", "data", "indices", "indptr")
 
 
 def read_matlab(file: IO[bytes], name: str) -> dict[str, Matrix]:
     """The arrays of numbers, and lists of text, in the shapes that MATLAB shows."""
-    try:
-        arrays = _hdf5(file, name) if peek(file, 10) == b"MATLAB 7.3" else _version_5(file)
-        for array in filter(scipy.sparse.issparse, arrays.values()):
-            array.check_format()
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # both libraries raise nearly every kind on a damaged file
-        raise InputError(f"{name} is truncated or damaged ({error}).") from error
-    # Single numbers are settings saved beside the data.
-    return {key: array for key, array in arrays.items() if np.prod(array.shape) > 1}
+    with converted(lambda npz: _convert(file, name, npz), name, size_of(file)) as npz:
+        saved, arrays = Archive(npz, name), {}
+        for entry in saved:
+            part, _, key = entry.partition("/")
+            if part == "dense":
+                arrays[key] = saved[entry]
+            elif part == "format":
+                arrays[key] = read_sparse_npz({p: saved[f"{p}/{key}"] for p in _SPARSE_PARTS}, name)
+        return arrays
+
+
+def _convert(file: IO[bytes], name: str, npz: IO[bytes]) -> None:
+    arrays = _hdf5(file, name) if peek(file, 10) == b"MATLAB 7.3" else _version_5(file)
+    entries: dict[str, Any] = {}
+    for key, array in arrays.items():
+        if scipy.sparse.issparse(array):
+            entries |= {f"{part}/{key}": getattr(array, part) for part in _SPARSE_PARTS}
+        elif array.size > 1:  # single numbers are settings saved beside the data
+            entries[f"dense/{key}"] = array
+    np.savez(npz, allow_pickle=False, **entries)
 
 
 def _version_5(file: IO[bytes]) -> dict[str, Matrix]:

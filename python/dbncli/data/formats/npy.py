@@ -1,5 +1,6 @@
 """NumPy's .npy files and .npz archives, read without trusting their headers or unpickling."""
 
+import lzma
 import math
 import tokenize
 import zipfile
@@ -11,42 +12,43 @@ from typing import IO
 from numpy.lib import format as npy_format
 
 from dbncli.arrays import Array
+from dbncli.data import storage
 from dbncli.errors import InputError
-from dbncli.machine import require_memory
+from dbncli.files import size_of
 
 NPY_MAGIC = b"\x93NUMPY"
 ZIP_MAGIC = b"PK"
 
+_MOST_DEFLATION = 1032  # the format's own limit
 
-def read_npy(file: IO[bytes], size: int, name: str) -> Array:
+
+def read_npy(file: IO[bytes], size: int, name: str, in_place: bool = True) -> Array:
     with _reporting_damage(name):
         version = npy_format.read_magic(file)
         if version == (1, 0):
-            shape, _, dtype = npy_format.read_array_header_1_0(file)
+            shape, by_columns, dtype = npy_format.read_array_header_1_0(file)
         else:
-            shape, _, dtype = npy_format.read_array_header_2_0(file)
+            shape, by_columns, dtype = npy_format.read_array_header_2_0(file)
         if dtype.hasobject:
             raise InputError(
                 f"{name} holds pickled Python objects, which are unsafe to load. Save numbers or "
                 "text instead, for example with array.astype(float) or array.astype(str)."
             )
         promised = math.prod(shape) * max(dtype.itemsize, 1)
-        if promised > size - file.tell():
+        if min(shape, default=0) < 0 or promised > size - file.tell():
             raise InputError(
                 f"{name} is truncated: its header promises {promised:,} bytes, "
                 f"and it holds {size - file.tell():,}."
             )
-        require_memory(promised, f"Reading {name}")
-        file.seek(0)
-        array: Array = npy_format.read_array(file, allow_pickle=False)
-        return array
+        content = storage.read(file, promised, in_place).view(dtype)
+        return content.reshape(shape, order="F" if by_columns else "C")
 
 
 class Archive(Mapping[str, Array]):
     """The arrays of a .npz file, each read when it is asked for."""
 
     def __init__(self, file: IO[bytes], name: str) -> None:
-        self._name = name
+        self._name, self._size = name, size_of(file)
         with _reporting_damage(name):
             self._zip = zipfile.ZipFile(file)
         self._members = {
@@ -57,8 +59,9 @@ class Archive(Mapping[str, Array]):
 
     def __getitem__(self, key: str) -> Array:
         member, name = self._members[key], f"{self._name}:{key}"
+        growth = 1 if member.compress_type == zipfile.ZIP_STORED else _MOST_DEFLATION
         with _reporting_damage(name), self._zip.open(member) as file:
-            return read_npy(file, member.file_size, name)
+            return read_npy(file, min(member.file_size, growth * self._size), name, in_place=False)
 
     def __contains__(self, key: object) -> bool:
         return key in self._members
@@ -86,6 +89,7 @@ def _reporting_damage(name: str) -> Iterator[None]:
         ValueError,
         tokenize.TokenError,
         zipfile.BadZipFile,
+        lzma.LZMAError,
         zlib.error,
     ) as error:
         raise InputError(f"{name} is truncated or damaged ({error}).") from error

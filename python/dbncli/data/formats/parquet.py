@@ -1,49 +1,98 @@
 """Parquet, whose columns keep their declared types."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-from dbncli.data.cells import parse_columns
+from dbncli.data.cells import number_column, parse_columns
 from dbncli.data.column import Column
-from dbncli.data.dataset import Dataset
-from dbncli.data.matrices import compact
+from dbncli.data.dataset import Dataset, check_width
 from dbncli.data.options import ReadOptions
-from dbncli.data.table import unique_names
+from dbncli.data.sources import Block
+from dbncli.data.table import joined, stored, unique_names
 from dbncli.errors import InputError
-from dbncli.machine import require_memory
+
+_CELLS_PER_BATCH = 1 << 21
 
 
-def read_parquet(file: IO[bytes], name: str, options: ReadOptions) -> Dataset:
-    if options.transpose:
-        raise InputError(f"--transpose does not apply to {name}: Parquet stores examples as rows.")
+class Parquet:
+    def __init__(self, file: IO[bytes], name: str, options: ReadOptions) -> None:
+        if options.transpose:
+            raise InputError(
+                f"--transpose does not apply to {name}: Parquet stores examples as rows."
+            )
+        self._name = name
+        with self._reporting_damage():
+            self._file = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
+            # pandas saves its row numbers under this name.
+            self._fields = {
+                position: field
+                for position, field in enumerate(self._file.schema_arrow)
+                if not field.name.startswith("__index_level_")
+            }
+        check_width(len(self._fields), name)
+        self._marks = [options.decimal] * len(self._fields)
+
+    def whole(self) -> Dataset:
+        return self._dataset(joined([stored(cells) for cells in self._batches()]), 0)
+
+    def blocks(self) -> Iterator[Block]:
+        first = 0
+        for cells in self._batches():
+            yield self._dataset(cells, first)
+            first += len(cells[0])
+
+    def _batches(self) -> Iterator[list[pa.ChunkedArray]]:
+        empty, rows = True, 1 + _CELLS_PER_BATCH // max(32, len(self._fields))
+        with self._reporting_damage():
+            for batch in self._file.iter_batches(rows, use_threads=False) if self._fields else ():
+                if len(batch):
+                    batch.validate(full=True)
+                    empty = False
+                    yield [pa.chunked_array([_plain(batch.column(i))]) for i in self._fields]
+        if empty:
+            raise InputError(f"{self._name} has no rows.")
+
+    def _dataset(self, cells: list[pa.ChunkedArray], first: int) -> Dataset:
+        fields = list(self._fields.values())
+        columns = list(map(_column, cells, fields, self._marks))
+        self._marks = [column.mark for column in columns]
+        names = unique_names([field.name for field in fields])
+        return Dataset(self._name, columns, names, line_of=lambda row: f"row {first + row + 1}")
+
+    @contextlib.contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError, OverflowError, UnicodeError) as error:
+            raise InputError(
+                f"{self._name} cannot be read as a Parquet table ({error})."
+            ) from error
+
+
+def _holds_numbers(kind: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    )
+
+
+def _plain(cells: pa.Array) -> pa.Array:
+    """Numbers, or else text."""
+    if _holds_numbers(cells.type):
+        return cells
     try:
-        parquet = pyarrow.parquet.ParquetFile(file)
-        require_memory(8 * parquet.metadata.num_rows * parquet.metadata.num_columns, name)
-        table = parquet.read(use_threads=False)
-        # pandas saves its row numbers under this name.
-        table = table.drop_columns(
-            [n for n in table.column_names if n.startswith("__index_level_")]
-        )
-        if not table.num_rows or not table.num_columns:
-            raise InputError(f"{name} has no rows.")
-        columns = [_column(each.combine_chunks(), options) for each in table.columns]
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise InputError(f"{name} cannot be read as a Parquet table ({error}).") from error
-    return Dataset(name, columns, unique_names(table.column_names))
-
-
-def _column(cells: pa.Array, options: ReadOptions) -> Column:
-    kind = cells.type
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        numbers = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        return Column(compact(numbers), written=lambda: np.array(cells.to_pylist(), object))
-    try:
-        texts = cells.cast(pa.large_string()).fill_null("")
+        return cells.cast(pa.large_string()).fill_null("")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, records, or bytes of images
-        texts = pa.array(["" if cell is None else str(cell) for cell in cells.to_pylist()])
-    (column,) = parse_columns([texts], options.decimal)
-    return replace(column, categorical=pa.types.is_dictionary(kind))
+        texts = ["" if cell is None else str(cell) for cell in cells.to_pylist()]
+        return pa.array(texts, pa.large_string())
+
+
+def _column(cells: pa.ChunkedArray, field: pa.Field, mark: str | None) -> Column:
+    if _holds_numbers(field.type) and (column := number_column(cells)) is not None:
+        return column
+    (column,) = parse_columns([cells], [mark])
+    return replace(column, categorical=pa.types.is_dictionary(field.type))

@@ -25,6 +25,6 @@ def read_sparse_npz(arrays: Mapping[str, Array], name: str) -> Matrix:
         make = {"csr": scipy.sparse.csr_array, "csc": scipy.sparse.csc_array}[kind]
         matrix = make((arrays["data"], arrays["indices"], arrays["indptr"]), (rows, columns))
         matrix.check_format()
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, OverflowError, TypeError, ValueError) as error:
         raise InputError(f"{name} is not a sound CSR, CSC or COO matrix ({error}).") from error
     return matrix

@@ -2,18 +2,30 @@
 
 from typing import IO, Any
 
+import msgspec
 from python_calamine import CalamineError, CalamineWorkbook
 
 from dbncli.data.column import number_text
 from dbncli.data.dataset import Dataset
+from dbncli.data.formats.isolation import converted
 from dbncli.data.options import ReadOptions
 from dbncli.data.table import table_from_rows
 from dbncli.errors import InputError
+from dbncli.files import size_of
+from dbncli.machine import require_memory
 
 
 def read_spreadsheet(
     file: IO[bytes], name: str, selector: str | None, options: ReadOptions
 ) -> Dataset:
+    def convert(result: IO[bytes]) -> None:
+        result.write(msgspec.json.encode(_rows(file, name, selector)))
+
+    with converted(convert, name, size_of(file)) as result:
+        return table_from_rows(msgspec.json.decode(result.read()), name, options)
+
+
+def _rows(file: IO[bytes], name: str, selector: str | None) -> list[list[str]]:
     try:
         book = CalamineWorkbook.from_filelike(file)
         wanted = [each for each in book.sheet_names if selector in (None, each)]
@@ -31,8 +43,9 @@ def read_spreadsheet(
         raise InputError(f"{name} has no rows.")
     sheet = sheets[filled[0]]
     margin = sheet.start[1] if sheet.start else 0
-    rows = [list(map(_text, row[margin:])) for row in sheet.to_python(skip_empty_area=False)]
-    return table_from_rows(rows, name, options)
+    rows, columns = sheet.end or (0, 0)
+    require_memory(40 * (rows + 1) * (columns + 1), f"Reading {name}")
+    return [list(map(_text, row[margin:])) for row in sheet.to_python(skip_empty_area=False)]
 
 
 def _text(cell: Any) -> str:

@@ -1,0 +1,47 @@
+"""The --log file: one line of JSON for each epoch."""
+
+import contextlib
+import itertools
+import json
+import os
+import sys
+from typing import IO, Any
+
+from dbncli.cli.console import say
+from dbncli.errors import InputError
+from dbncli.outputs import is_stream
+
+
+def check_log(path: str) -> None:
+    """It may replace an earlier log, but nothing else."""
+    if os.path.isfile(path) and not is_stream(path):
+        with open(path, "rb") as old:
+            if not b'{"stage"'.startswith(old.read(8)):
+                raise InputError(f"--log {path} would replace a file that is not a log of dbn's.")
+
+
+class Log:
+    def __init__(self, path: str, lines_to_keep: int) -> None:
+        """A resumed run keeps the lines of the epochs before its checkpoint."""
+        self._path = path
+        target = sys.stdout.fileno() if path == "-" else path
+        self._file: IO[bytes] | None = open(target, "ab", 0, closefd=path != "-")  # noqa: SIM115
+        if not is_stream(path):
+            with open(path, "rb") as old:
+                kept = itertools.islice(old, lines_to_keep)
+                self._file.truncate(sum(len(line) for line in kept if line.endswith(b"\n")))
+
+    def write(self, record: dict[str, Any]) -> None:
+        """A log that cannot be written is no reason to lose the training."""
+        try:
+            if self._file:
+                self._file.write(json.dumps(record).encode() + b"\n")
+        except OSError as error:
+            say(f"Cannot write {self._path}: {error.strerror}. Training goes on without a log.")
+            self.close()
+
+    def close(self) -> None:
+        file, self._file = self._file, None
+        with contextlib.suppress(OSError):
+            if file:
+                file.close()

@@ -1,0 +1,49 @@
+"""The settings for training a finished stack further, or adding layers to it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+import msgspec
+
+from dbncli.errors import InputError
+from dbncli.model import Model
+from dbncli.settings import LayerSettings, check_counts
+
+
+def layer_settings(
+    model: Model, hidden: Sequence[int], given: Mapping[str, Sequence[Any]]
+) -> list[LayerSettings]:
+    """If layers are added, options are for them alone, unless they have a value for every layer.
+    An old layer keeps its settings, save for its epochs, and unless its method changes."""
+    old, depth = len(model.stack), len(hidden)
+    if list(hidden[:old]) != model.sizes[1:]:
+        sizes = ",".join(map(str, model.sizes[1:]))
+        raise InputError(f"--layers must begin with the --from model's own layers: auto,{sizes}.")
+    for_all = {name: v for name, v in given.items() if len(v) == depth or depth == old}
+    for_new = {name: v for name, v in given.items() if name not in for_all}
+    check_counts(for_all, depth)
+    check_counts(for_new, depth - old)
+    recorded = model.record.recipe.settings if model.record else {}
+    settings = []
+    for layer in range(depth):
+        values = {name: v[layer % len(v)] for name, v in for_all.items()}
+        if layer >= old:
+            values |= {name: v[(layer - old) % len(v)] for name, v in for_new.items()}
+        else:
+            values = _inherited(recorded, layer, values) | values
+            values.setdefault("epochs", 0 if depth > old else None)
+        settings.append(LayerSettings(**values))
+    return settings
+
+
+def _inherited(recorded: Mapping[str, Any], layer: int, given: Mapping[str, Any]) -> dict[str, Any]:
+    names = {field.name for field in fields(LayerSettings)} - {"epochs"}
+    if "sparsity_target" in given:
+        names.remove("sparsity_cost")
+    try:
+        values = {name: recorded[name][layer] for name in names & recorded.keys()}
+        msgspec.convert(values, LayerSettings)
+    except (LookupError, TypeError, msgspec.ValidationError) as error:
+        raise InputError(f"The --from model's settings are damaged ({error}).") from error
+    return values if given.get("method") in (None, values.get("method")) else {}

@@ -1,0 +1,80 @@
+"""Several ranks on this machine, under the `mpich` wheel's launcher."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from helpers import patterns, wait_for_epochs
+
+TWO = "mpiexec -n 2"
+LONG = "pretrain train.npz --layers auto,64,32 --epochs 60 --batch-size 8 --mpi --threads 1"
+
+
+def ranks_of(process):
+    """The launcher's grandchildren."""
+    parents = [process.pid]
+    for _ in range(2):
+        files = (Path(f"/proc/{pid}/task/{pid}/children") for pid in parents)
+        parents = [int(word) for file in files for word in file.read_text().split()]
+    return parents
+
+
+def test_full_batch_finetuning_is_that_of_one_process(dbn):
+    """Nothing is random, so only rounding differs; Adam's steps are of the size of the rate."""
+    line = "finetune model.npz train.npz --batch-size 600 --epochs 5 --validation 0 --dropout 0"
+    dbn(f"{line} --learning-rate 0.01 -o one.npz")
+    dbn(f"{line} --learning-rate 0.01 --mpi -o three.npz", before="mpiexec -n 3")
+    one, three, start = np.load("one.npz"), np.load("three.npz"), np.load("model.npz")
+    moved = np.abs(one["network0.weight"] - start["layer0.weight"]).mean()
+    for name in (name for name in one if name.startswith("network")):
+        assert np.abs(one[name] - three[name]).mean() < moved / 1000
+
+
+def test_the_likelihood_is_that_of_one_process(dbn):
+    """Rows alternate between two patterns, so each rank sees one: alone, it would learn half."""
+    images, labels = patterns(1000, classes=2)
+    np.save(
+        "pairs.npy", np.stack([images[labels == c][:400] > 0 for c in (0, 1)], 1).reshape(800, -1)
+    )
+    line = "pretrain pairs.npy --layers auto,6 --validation 0 --method cd --epochs 60"
+    dbn(f"{line} -o one.npz")
+    dbn(f"{line} --epochs 0 -o none.npz")
+    assert dbn(f"{line} --mpi -o two.npz", before=TWO).stderr.count("Wrote") == 1
+    none, one, two = (
+        dbn.json(f"evaluate {name}.npz pairs.npy --likelihood")["log_likelihood"]
+        for name in ("none", "one", "two")
+    )
+    assert abs(two - one) < (one - none) / 10
+
+
+def test_a_signal_or_death_ends_all_ranks_and_the_job_resumes(dbn):
+    dbn(f"{LONG} -o unbroken.npz", before=TWO)
+    for epochs, number in [(5, signal.SIGTERM), (65, signal.SIGKILL)]:
+        job = dbn.start(f"{LONG} -o out.npz --log log", before=TWO, stdout=subprocess.DEVNULL)
+        wait_for_epochs(job, "log", epochs)
+        os.kill(ranks_of(job)[-1], number)
+        job.communicate(timeout=60)
+        assert job.returncode == 143 if number == signal.SIGTERM else job.returncode
+        if number == signal.SIGTERM:
+            Path("alone.npz.ckpt").write_bytes(Path("out.npz.ckpt").read_bytes())
+    assert "Resuming" in dbn(f"{LONG} -o out.npz", before=TWO).stderr
+    assert Path("out.npz").read_bytes() == Path("unbroken.npz").read_bytes()
+    assert "may differ" in dbn(f"{LONG} -o alone.npz").stderr
+    assert dbn(f"{LONG} -o out.npz", before=TWO).stderr.count("up to date") == 1
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"), [("absent.npz", "absent.npz"), ("test.npz", "same data")]
+)
+def test_an_error_on_one_rank_ends_the_others(dbn, other, cause):
+    line = f"{LONG} -o out.npz : -n 1 dbn {LONG.replace('train.npz', other)} -o out.npz"
+    assert cause in dbn(line, 2, before="mpiexec -n 1").stderr
+    assert "out.npz" not in dbn.names()
+
+
+def test_a_launcher_of_another_mpi_is_refused(dbn):
+    assert "alone" in dbn(f"{LONG} -o out.npz", 2, env={"OMPI_COMM_WORLD_SIZE": "2"}).stderr
