@@ -123,7 +123,7 @@ class LayerSettings(Settings):
     )
     average: float | None = _setting(
         None,
-        Spec(float, "The last share of epochs whose parameters are averaged.", 0, 1, usual="0"),
+        Spec(float, "The last share of epochs whose parameters are averaged.", 0, 1),
     )
     init_std: float = _setting(0.01, Spec(float, "The deviation of the first weights.", 0, 100))
     sparsity_target: float = _setting(

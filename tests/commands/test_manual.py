@@ -26,4 +26,8 @@ def test_every_option_in_the_manual_exists():
         for name in (*parameter.opts, *parameter.secondary_opts)
     }
     of_benchmarks = {"--help", "--only"}
-    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*[a-z]", MANUAL)) - of_benchmarks <= known
+    assert (
+        set(re.findall(r"(?<![\w-])--[a-z][a-z-]*[a-z]", re.sub("#SBATCH.*", "", MANUAL)))
+        - of_benchmarks
+        <= known
+    )

@@ -85,7 +85,8 @@ def _for_layer(
         else 2e-4,
         gibbs_steps=3 if small and given.method == "pcd" else 1,
         centering="off" if plain else "on",
-        average=0.0,
+        # Chains cross between modes so rarely that the modes' masses swing. The mean is steadier.
+        average=0.2 if persistent and lone else 0.0,
         sparsity_cost=1 / length if given.sparsity_target else 0.0,
     )
 

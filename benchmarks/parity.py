@@ -1,0 +1,111 @@
+"""Does pretraining's rounding to 16 bits cost quality? Compare it with plain floats, over seeds.
+
+DATA_FOLDER holds mnist-train.npz and mnist-test.npz. Fine-tuning is in float32 on both sides.
+"""
+
+import argparse
+import json
+import statistics
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import machine
+from dbn_runs import dbn
+from processes import run
+from tables import print_facts, print_table
+
+EPOCHS, BATCH, RATE, MOMENTUM, DECAY = 10, 100, 0.05, 0.9, 2e-4
+OPTIONS = (
+    f"--epochs {EPOCHS} --batch-size {BATCH} --learning-rate {RATE} --momentum {MOMENTUM} "
+    f"--weight-decay {DECAY} --method cd --schedule linear --centering off --validation 0"
+).split()
+
+
+def sigmoid(x: np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(x / 2)) / 2
+
+
+def float_rbm(rows: np.ndarray, units: int, rng: np.random.Generator) -> list[np.ndarray]:
+    def draw(p: np.ndarray) -> np.ndarray:
+        return (rng.random(p.shape, np.float32) < p).astype(np.float32)
+
+    mean = (rows.sum(axis=0, dtype=np.float64) + 0.5) / (len(rows) + 1)
+    start = rng.normal(0, 0.01, (rows.shape[1], units)), np.log(mean / (1 - mean)), np.zeros(units)
+    w, a, b = parameters = [each.astype(np.float32) for each in start]
+    velocities = [np.zeros_like(each) for each in parameters]
+    batches = np.concatenate([rng.permutation(len(rows)) for _ in range(EPOCHS)]).reshape(-1, BATCH)
+    for step, batch in enumerate(batches):
+        rate = RATE * min(1, 20 * (step + 1) / len(batches)) * (1 - step / len(batches))
+        v0 = draw(rows[batch])
+        h0 = sigmoid(v0 @ w + b)
+        v1 = draw(sigmoid(draw(h0) @ w.T + a))
+        h1 = sigmoid(v1 @ w + b)
+        gradients = (
+            (v0.T @ h0 - v1.T @ h1) / BATCH - DECAY * w,
+            (v0 - v1).mean(0),
+            (h0 - h1).mean(0),
+        )
+        for parameter, velocity, gradient in zip(parameters, velocities, gradients, strict=True):
+            velocity[:] = MOMENTUM * velocity + rate * gradient
+            parameter += velocity
+    return parameters
+
+
+def float_stack(data: Path, hidden: list[int], seed: int, model: Path) -> None:
+    rows, rng, arrays = np.load(data)["X"], np.random.default_rng(seed), {}
+    for index, units in enumerate(hidden):
+        w, a, b = float_rbm(rows, units, rng)
+        parts = {"weight": w, "visible_bias": a, "hidden_bias": b}
+        arrays |= {f"layer{index}.{name}": values for name, values in parts.items()}
+        rows = sigmoid(rows @ w + b)
+    np.savez(model, **arrays)
+
+
+def fast_stack(data: Path, hidden: list[int], seed: int, model: Path) -> None:
+    layers = ",".join(map(str, ["auto", *hidden]))
+    run(dbn("pretrain", data, "--layers", layers, *OPTIONS, "--seed", seed, "-q", "-o", model))
+
+
+def rows(train: Path, test: Path, model: Path) -> Iterator[list[str]]:
+    def likelihood(_: int) -> float:
+        report = run(dbn("evaluate", model, test, "--likelihood", "--json", "-q")).output
+        return json.loads(report)["log_likelihood"]
+
+    def error(seed: int) -> float:
+        run(dbn("finetune", model, train, "--epochs", 15, "--seed", seed, "-q", "-o", model))
+        return 100 * json.loads(run(dbn("evaluate", model, test, "--json")).output)["error_rate"]
+
+    cases = [
+        ("Exact log-likelihood of 784,20", [20], likelihood, 8),
+        ("Error (%) of 784,500,200, fine-tuned", [500, 200], error, 4),
+    ]
+    for title, hidden, measure, seeds in cases:
+        cells = []
+        for pretrain in (fast_stack, float_stack):
+            values = []
+            for seed in range(seeds):
+                pretrain(train, hidden, seed, model)
+                values.append(measure(seed))
+            cells.append(f"{statistics.mean(values):.2f} ± {statistics.stdev(values):.2f}")
+        yield [title, str(seeds), *cells]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, metavar="DATA_FOLDER")
+    folder = parser.parse_args().folder
+    print_facts(machine.describe())
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [Path(scratch, f"mnist-{part}.npz") for part in ("train", "test")]
+        for file in files:  # weights from elsewhere take inputs in 0..1
+            data = np.load(folder / file.name)
+            np.savez(file, X=data["X"].reshape(-1, 784) / np.float32(255), y=data["y"])
+        columns = ["Mean ± deviation", "Seeds", "dbn", "NumPy float32"]
+        print_table("Fast and plain products", columns, rows(*files, Path(scratch, "model.npz")))
+
+
+if __name__ == "__main__":
+    main()
