@@ -26,7 +26,7 @@ def read_text(source: Input, options: ReadOptions) -> Iterator[str]:
         f"{encoding or 'UTF-8, UTF-16 or Windows-1252'} (see --encoding)."
     )
     first = next(chunks)
-    if encoding is None and b"\0" in first[:1024]:
+    if encoding is None and first[:1024].count(0) > 1:
         encoding = _encoding_of(first[: len(first) // 4 * 4][: 1 << 20], _WIDE)
         if not encoding:
             raise unreadable
