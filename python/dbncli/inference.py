@@ -24,6 +24,10 @@ class Result:
     matrix: Array | None = None
     matrix_names: list[str] = field(default_factory=list)
     kept: dict[str, Array] = field(default_factory=dict)  # copied from the input, to go first
+    copied: dict[str, Column] = field(default_factory=dict)  # the sources of unchanged columns
+    shape: tuple[
+        int, ...
+    ] = ()  # of a row of the matrix, where a format can hold more than one axis
     labels: list[Column] = field(default_factory=list)  # the input's
 
     @property
@@ -36,7 +40,7 @@ class Result:
     def numbers(self) -> Array:
         """What a format with room for one array gets: the matrix, or else the columns."""
         if self.matrix is not None:
-            return self.matrix
+            return self.matrix.reshape(len(self), *self.shape or [-1])
         columns = list(self.columns.values())
         if len({column.dtype.kind for column in columns}) > 1 or columns[0].dtype == object:
             raise InputError("This table does not fit in one array: write .csv or .parquet.")

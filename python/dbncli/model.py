@@ -129,9 +129,11 @@ class Model:
             self.encoding.layout.conform(data)
         )
 
-    def accept(self, data: Dataset, **leniency: bool) -> tuple[Dataset, RowStore]:
+    def accept(
+        self, data: Dataset, any_size: bool = False, **leniency: bool
+    ) -> tuple[Dataset, RowStore]:
         """The data with its targets marked, and its rows as Encoding.apply gives them."""
-        data = self.with_targets(data)
+        data = self.with_targets(data.clamped() if any_size else data)
         return data, self.encoding.apply(data, **leniency)
 
     def stack_upwards(self) -> list[Dense]:

@@ -75,6 +75,14 @@ def model_bytes(model: Model) -> memoryview:
     return content.getbuffer()
 
 
+def holds_model(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return "layer0.weight" in Archive(file, path)
+    except (InputError, OSError):
+        return False
+
+
 def load_model(path: str) -> Model:
     with open_input(path) as content:
         name = content.name

@@ -22,8 +22,12 @@ def is_stream(path: str) -> bool:
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
-def check_output(path: str, protected: Iterable[str | None] = ()) -> None:
+def check_output(path: str, protected: Iterable[str | None] = (), text: bool = True) -> None:
     """Refuse, before any work, an output that cannot be written or would replace an input."""
+    if path == STANDARD_STREAM and sys.stdout is None:
+        raise InputError("Standard output is closed: give -o a file.")
+    if path == STANDARD_STREAM and not text and sys.stdout.isatty():
+        raise InputError("This output is not text: pipe it somewhere, or give -o a file.")
     if is_stream(path):
         return
     for source in filter(None, protected):

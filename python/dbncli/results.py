@@ -51,22 +51,23 @@ def write_results(results: Iterable[Result | None], path: str, threads: int) -> 
             case ".npz":
                 _write_npz(filled, file)
             case _:
-                _write_parquet(filled, file)
+                from dbncli.parquet_results import write_parquet
+
+                write_parquet(filled, file)
 
 
 def with_inputs(results: Iterator[Result], data: Dataset) -> Iterator[Result]:
     """Adds the kept columns and the labels of the rows that the results answer."""
-    kept = {
-        data.names[position] if data.names else f"column{position + 1}": data.column(position)
-        for position in data.kept
-    }
+    kept = {data.header(position): data.column(position) for position in data.kept}
     labels, start = list(target_columns(data).values()), 0
     for result in results:
         taken = {"X", "y", "file", "allow_pickle", *result.columns, *result.matrix_names}
         rows = slice(start, start := start + len(result))
+        copied = {name + "_input" * (name in taken): column[rows] for name, column in kept.items()}
         yield replace(
             result,
-            kept={name + "_input" * (name in taken): c[rows].cells() for name, c in kept.items()},
+            kept={name: column.cells() for name, column in copied.items()},
+            copied=result.copied | copied,
             labels=[column[rows] for column in labels],
         )
 
@@ -99,7 +100,7 @@ def _write_csv(results: Iterable[Result | None], file: IO[bytes], threads: int) 
 
 def _csv_lines(result: Result, threads: int) -> Iterator[bytes]:
     parts = [_cells(column) for column in result.all_columns.values()]
-    if result.matrix is not None and result.matrix.dtype == np.float64:
+    if result.matrix is not None and not np.can_cast(result.matrix.dtype, np.float32):
         parts += map(_cells, result.matrix.T)
     elif result.matrix is not None:
         parts.append(core.format_rows(result.matrix, threads))
@@ -143,9 +144,9 @@ def _write_npz(results: Iterator[Result], file: IO[bytes]) -> None:
 
     def set_aside(result: Result) -> Array:
         for name, column in result.all_columns.items():
-            columns.setdefault(name, []).append(
-                column.astype(str) if column.dtype == object else column
-            )
+            if column.dtype == object:
+                column = np.array(["" if cell is None else str(cell) for cell in column])
+            columns.setdefault(name, []).append(column)
         labels.append(result.labels)
         return result.numbers()
 
@@ -170,28 +171,3 @@ def _label_array(blocks: list[list[Column]]) -> Array:
 
     labels = np.concatenate([np.stack(list(map(cells, block)), axis=1) for block in blocks])
     return labels[:, 0] if labels.shape[1] == 1 else labels
-
-
-def _write_parquet(results: Iterator[Result], file: IO[bytes]) -> None:
-    import pyarrow
-    import pyarrow.parquet
-
-    def table(result: Result) -> pyarrow.Table:
-        numbers = [] if result.matrix is None else list(np.ascontiguousarray(result.matrix.T))
-        names = [*result.all_columns, *result.matrix_names]
-        # An array's blocks may each be in another type of number.
-        kept = [
-            cells if cells.dtype == object else cells.astype(float)
-            for cells in result.kept.values()
-        ]
-        return pyarrow.table([*kept, *result.columns.values(), *numbers], names=names)
-
-    tables = map(table, results)
-    first = next(tables)
-    empty = pyarrow.null()
-    schema = pyarrow.schema(
-        f.with_type(pyarrow.float64()) if f.type == empty else f for f in first.schema
-    )
-    with pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=False) as writer:
-        for each in itertools.chain([first], tables):
-            writer.write_table(each.cast(schema))

@@ -37,7 +37,7 @@ def accepted_blocks(
                 yield from accept(data[0 : len(data) // 2])
                 yield from accept(data[len(data) // 2 : len(data)])
             return
-        for message in rows.notes:
+        for message in [*data.notes, *rows.notes]:
             if (subject := message.partition(": ")[0]) not in noted:
                 noted.add(subject)
                 note(message if first else f"{message} (From {data.line_of(0)}.)")

@@ -1,6 +1,8 @@
 """Rows that do not fit in memory, and rows that arrive one by one."""
 
+import re
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import pyarrow.csv
 import pyarrow.parquet
 import pytest
 
+from dbncli.files import CHUNK_BYTES
 from helpers import houses, read_csv, write_csv
 
 
@@ -75,3 +78,57 @@ def test_what_cannot_fit_is_refused_with_the_amount(dbn):
     dbn.refuses("pretrain train.npz --layers auto,1000000,1000000 -o x.npz", "GB of memory")
     Path("long.csv").write_bytes(b"1," * (13 << 20))
     dbn.refuses("predict tuned.npz long.csv", "16 MB")
+
+
+def test_a_stray_decimal_comma_does_not_change_later_rows(dbn, rng):
+    write_csv("n.csv", {name: rng.normal(10, 1, 200) for name in "ab"})
+    dbn("pretrain n.csv --layers auto,3 --epochs 1 -o n.npz")
+    rows = ["a,b\n10,10\n", '10,"10,5"\n', "10.125,10.5\n"]
+    with dbn.start("score n.npz -", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as live:
+        for row, lines in zip(rows, (2, 1, 1), strict=True):
+            live.stdin.write(row.encode())
+            live.stdin.flush()
+            last = [live.stdout.readline() for _ in range(lines)][-1]
+        live.communicate()
+    assert dbn("score n.npz -", stdin=(rows[0][:4] + rows[2]).encode()).stdout.endswith(last)
+    assert float(dbn("score n.npz -", stdin=b"a,b\n1e200,10\n").stdout.split()[1]) < -1e70
+
+
+def test_memory_does_not_grow_with_the_rows(grader):
+    header, body = (grader.folder / "houses.csv").read_text().split("\n", 1)
+
+    def peak_kilobytes(blocks):
+        copies = blocks * CHUNK_BYTES // len(body)
+        (grader.folder / "many.csv").write_text(header + "\n" + body * copies)
+        process = grader.start("predict grader.npz many.csv -q -o many.npy")
+        peak = 0
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
+            time.sleep(0.02)
+        assert len(np.load(grader.folder / "many.npy")) == 300 * copies
+        return peak
+
+    # Keeping the cells of the further blocks would take over twice their text.
+    assert peak_kilobytes(9) - peak_kilobytes(3) < 6 * CHUNK_BYTES / 1024
+
+
+def test_parquet_columns_keep_their_types(grader):
+    table = pyarrow.csv.read_csv(grader.folder / "houses.csv")
+    table = table.append_column("key", [[None] + [2**60 + 1] * 299])
+    pyarrow.parquet.write_table(table, grader.folder / "h.parquet")
+    grader("impute m.npz h.parquet -o same.parquet")
+    grader("impute m.npz houses.csv -o typed.parquet")
+    same, typed = (
+        pyarrow.parquet.read_table(grader.folder / f"{n}.parquet") for n in ("same", "typed")
+    )
+    assert same.select(["id", "sold", "key", "price"]) == table.select(
+        ["id", "sold", "key", "price"]
+    )
+    assert same["age"] == typed["age"] and same["age"].null_count == 0 < table["age"].null_count
+    assert typed["price"].to_pylist() == table["price"].to_pylist()
+
+
+def test_row_results_never_replace_a_model(dbn):
+    dbn.refuses("transform tuned.npz test.npz -o model.npz", "is a model")
+    dbn.refuses("predict tuned.npz test.npz >&-", "closed")

@@ -1,5 +1,3 @@
-import sys
-
 import click
 
 from dbncli.cli import options
@@ -25,11 +23,9 @@ def command(model_path: str, output: str, quiet: bool) -> None:
     from dbncli.model_file import load_model
     from dbncli.outputs import check_output, open_output
 
-    if output == "-" and sys.stdout.isatty():
-        raise InputError("An export is not text: pipe it somewhere, or give -o a file.")
     if output != "-" and not output.lower().endswith(".onnx"):
         raise InputError(f"Cannot write {output}: its name must end in .onnx.")
-    check_output(output, [model_path])
+    check_output(output, [model_path], text=False)
     content = to_onnx(load_model(model_path))
     with open_output(output, durable=True) as file:
         file.write(content)

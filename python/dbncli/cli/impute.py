@@ -15,25 +15,17 @@ from dbncli.cli import options
 @options.memory()
 @options.threads
 @options.quiet
-def command(
-    model_path: str, data_path: str, draw: bool, seed: int, threads: int, **given: Any
-) -> None:
+def command(model_path: str, data_path: str, draw: bool, seed: int, **given: Any) -> None:
     """Write the same table with its empty cells filled from the rest of their rows.
 
     \b
     Example:
       dbn impute model.npz survey.csv -o complete.csv
     """
-    from dbncli.cli.inputs import notes, open_model, read_options
-    from dbncli.data.read import read_dataset
-    from dbncli.generative.imputation import impute
-    from dbncli.results import with_inputs, write_results
+    from dbncli.cli.inputs import answer_rows, notes, open_model, stream_rows
+    from dbncli.generative.imputation import Imputer
 
-    model, note = open_model(model_path, data_path, given), notes(given)
-    data = read_dataset(data_path, read_options(given, model))
-    data, rows = model.accept(data, gaps_expected=True)
-    for message in rows.notes:
-        note(message)
-    table, count = impute(model, data, rows, draw, seed, threads)
-    write_results(with_inputs(iter([table]), data), given["output"], threads)
-    note(f"Filled {count:,} cells.")
+    model = open_model(model_path, data_path, given)
+    imputer = Imputer(model, draw, seed, given["threads"])
+    answer_rows(stream_rows(model, data_path, given, gaps_expected=True), imputer, given)
+    notes(given)(f"Filled {imputer.filled:,} cells.")

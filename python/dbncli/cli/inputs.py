@@ -14,7 +14,7 @@ from dbncli.data.rows import RowStore
 from dbncli.errors import InputError, RowError
 from dbncli.inference import Result
 from dbncli.model import Model
-from dbncli.model_file import load_model
+from dbncli.model_file import holds_model, load_model
 from dbncli.outputs import check_output, is_stream
 from dbncli.results import result_format, with_inputs, write_results
 from dbncli.streaming import Accepted, accepted_blocks
@@ -26,7 +26,7 @@ def read_options(given: dict[str, Any], model: Model | None = None) -> ReadOptio
         layout = model.encoding.layout
         values |= {
             "expected_names": tuple(layout.names or ()),
-            "comma_expected": layout.decimal_comma,
+            "expected_mark": "," if layout.decimal_comma else ".",
         }
     return ReadOptions(**values)
 
@@ -38,6 +38,8 @@ def open_model(model_path: str, data_path: str, given: dict[str, Any]) -> Model:
         if result_format(given["output"]) != ".csv" and given.get("on_error") == "blank":
             raise InputError("--on-error blank writes empty rows, which only CSV can hold.")
         check_output(given["output"], [model_path, data_path, given["labels"]])
+        if not is_stream(given["output"]) and holds_model(given["output"]):
+            raise InputError(f"{given['output']} is a model: write the results to another file.")
     model = load_model(model_path)
     storage.set_budget(given["memory"])
     return model
@@ -51,7 +53,7 @@ def stream_rows(
     model: Model, data_path: str, given: dict[str, Any], **leniency: bool
 ) -> Iterator[Accepted | RowError]:
     skip = given.get("on_error") == "blank"
-    live = "output" in given and is_stream(given["output"])
+    live = "on_error" in given and is_stream(given["output"])
     reading = replace(read_options(given, model), live=live, skip_bad_rows=skip)
     return accepted_blocks(model, read_blocks(data_path, reading), notes(given), skip, **leniency)
 

@@ -52,4 +52,4 @@ def command(data_path: str, layers: str | None, model_path: str | None, **given:
             check_orientation(data)
         return Pretraining(data, sizes, model or EncodingSettings(**columns), settings, *rest)
 
-    TrainingCommand(given, _DEFAULT_OUTPUT, data_path, model_path).run(job)
+    TrainingCommand(given, _DEFAULT_OUTPUT, data_path, model_path, changes_stack=True).run(job)

@@ -27,4 +27,6 @@ def command(model_path: str, data_path: str, **given: Any) -> None:
 
     model = open_model(model_path, data_path, given)
     score = scorer(model, given["threads"])
-    answer_rows(stream_rows(model, data_path, given, check_scale=False), score, given)
+    answer_rows(
+        stream_rows(model, data_path, given, check_scale=False, any_size=True), score, given
+    )

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -38,6 +37,7 @@ class TrainingCommand:
     default_output: str
     data_path: str
     model_path: str | None
+    changes_stack: bool = False
 
     @property
     def output(self) -> str:
@@ -118,9 +118,9 @@ class TrainingCommand:
             raise InputError("Ranks cannot share standard input: give them a file.")
         if not ranks.leads:
             return
-        if self.output == "-" and sys.stdout.isatty():
-            raise InputError("A model is not text: pipe it somewhere, or give -o a file.")
-        check_output(self.output, data_files)
+        # Each requeue would train a model that replaces its own start still further.
+        continued = self.model_path if self.changes_stack else None
+        check_output(self.output, [*data_files, continued], text=False)
         written = [] if is_stream(self.output) else [self.output, f"{self.output}.ckpt"]
         for checkpoint in written[1:]:
             check_output(checkpoint, [self.model_path, *data_files])
@@ -152,7 +152,8 @@ class TrainingCommand:
             return False
         same = False
         with contextlib.suppress(InputError):
-            same = load_model(self.output).recipe == recipe
+            model = load_model(self.output)  # which may have been fine-tuned in place since
+            same = recipe in (model.recipe, model.record and model.record.recipe)
         if not same and self.given["output"] is None:
             raise InputError(
                 f"{self.output} already exists and is not this model. "

@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dbncli.arrays import Array
+from dbncli.arrays import Array, RowNumbers
 from dbncli.data import storage
 from dbncli.data.column import MISSING, NO_WORD, Column
 from dbncli.data.matrices import smallest_type
 
+_LEAST_EVIDENCE = 3
 _CURRENCY = "[$€£¥]"
 _GROUPING = "[ '\u2019\u00a0\u202f]"
 _SPACE = "[ \u00a0\u202f]"
@@ -30,10 +31,14 @@ def _number_pattern(mark: str) -> str:
 class Written:
     """A column's cells as its file has them."""
 
-    source: pa.ChunkedArray
+    source: pa.ChunkedArray  # numbers or text
+    typed: pa.ChunkedArray | None = None  # the same in the type that its file declares
 
-    def __getitem__(self, rows: slice) -> "Written":
-        return Written(self.source[rows])
+    def __getitem__(self, rows: RowNumbers | slice) -> "Written":
+        def part(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+            return cells[rows] if isinstance(rows, slice) else cells.take(rows)
+
+        return Written(part(self.source), None if self.typed is None else part(self.typed))
 
     def cells(self) -> Array:
         if not (pa.types.is_string(self.source.type) or pa.types.is_large_string(self.source.type)):
@@ -50,29 +55,39 @@ class Written:
 
 
 def parse_columns(
-    cells: Sequence[pa.ChunkedArray], marks: Sequence[str | None], comma_expected: bool = False
+    cells: Sequence[pa.ChunkedArray], marks: Sequence[str | None], expected: str | None = None
 ) -> list[Column]:
-    """Each column's decimal mark is the one given, else the one that it shows, else the file's."""
+    """Each column's decimal mark is the one given, else the one that it shows, else the file's.
+    A few stray cells do not overturn the `expected` one, that of the model's training data."""
+    contrary = 0  # distinct cells that show the other mark
 
-    def parse(position: int, of_file: str | None, suspicious: bool) -> Column:
+    def parse(position: int, suspicious: bool, of_file: str | None = None) -> Column:
+        nonlocal contrary
         text, mark = cells[position], marks[position]
         if mark != "," and not suspicious and (plain := number_column(text)) is not None:
             fractions = np.any(plain.numbers > np.floor(plain.numbers))
             return replace(plain, mark="." if fractions else mark)
         spellings = _Spellings(text)
-        return spellings.column(mark or spellings.shown_mark() or of_file, comma_expected)
+        shown, evidence = spellings.shown_mark()
+        if shown != expected and not mark:
+            contrary += evidence
+        return spellings.column(
+            mark or shown or of_file, "[.,]" if expected and suspicious else ","
+        )
 
     positions = range(len(cells))
-    columns = [parse(position, None, comma_expected) for position in positions]
+    columns = [parse(position, expected == ",") for position in positions]
+    stray = [p for p in positions if not marks[p] and columns[p].mark not in (None, expected)]
+    stray = stray if expected and contrary < _LEAST_EVIDENCE else []
     commas = any(column.mark == "," for column in columns)
     for position in positions:  # beside decimal commas, 1.234 may be a thousand and more
-        if commas and not comma_expected and columns[position].mark == ".":
-            columns[position] = parse(position, None, True)
-    if len(shown := {column.mark for column in columns} - {None}) == 1:
+        if commas and expected != "," and columns[position].mark == ".":
+            columns[position] = parse(position, True)
+    if len(shown := {columns[p].mark for p in positions if p not in stray} - {None}) == 1:
         for position in positions:
-            if not columns[position].mark and (commas or columns[position].doubt):
-                columns[position] = parse(position, "," if "," in shown else ".", True)
-    return columns
+            if not columns[position].mark and (commas or columns[position].doubtful is not None):
+                columns[position] = parse(position, True, next(iter(shown)))
+    return [replace(each, mark=None) if p in stray else each for p, each in enumerate(columns)]
 
 
 def number_column(cells: pa.ChunkedArray) -> Column | None:
@@ -108,15 +123,17 @@ class _Spellings:
         self._bare = bare
         self._fits = {m: _flags(pc.match_substring_regex(bare, _number_pattern(m))) for m in ".,"}
 
-    def shown_mark(self) -> str | None:
+    def shown_mark(self) -> tuple[str | None, int]:
+        """And by how many cells it leads."""
         point, comma = self._fits["."], self._fits[","]
         if 2 * np.sum(point | comma) < np.sum(~self._missing):
-            return None  # a column of text
+            return None, 0  # a column of text
         lead = int(np.sum(point & ~comma)) - int(np.sum(comma & ~point))
-        return "." if lead > 0 else "," if lead < 0 else None
+        return "." if lead > 0 else "," if lead < 0 else None, abs(lead)
 
-    def column(self, mark: str | None, comma_expected: bool) -> Column:
-        doubt = None if mark else self._doubt("[.,]" if comma_expected else ",")
+    def column(self, mark: str | None, doubtful_marks: str) -> Column:
+        either = self._fits["."] & self._fits[","] & (mark is None)
+        either &= _flags(pc.match_substring_regex(self._bare, doubtful_marks))
         point = mark or "."
         fits = self._fits[point]
         digits = pc.replace_substring_regex(self._bare.filter(fits), rf"[^-+\deE{point}]", "")
@@ -131,20 +148,6 @@ class _Spellings:
             storage.keep(codes[self._places]) if words else None,
             words,
             written=Written(self._cells),
-            doubt=doubt,
+            doubtful=storage.keep(either[self._places]) if either.any() else None,
             mark=mark,
-        )
-
-    def _doubt(self, doubtful: str) -> tuple[int, str] | None:
-        either = (
-            self._fits["."]
-            & self._fits[","]
-            & _flags(pc.match_substring_regex(self._bare, doubtful))
-        )
-        if not either.any():
-            return None
-        row = int(either[self._places].argmax())
-        return row, (
-            f"the separator in {self._texts[self._places[row]].as_py()} may mark decimals or "
-            "thousands. Say which is the decimal mark, with --decimal , or --decimal ."
         )

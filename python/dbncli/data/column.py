@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dbncli.arrays import Array
-from dbncli.errors import InputError, RowError
+from dbncli.arrays import Array, RowNumbers
+from dbncli.errors import RowError
 
 if TYPE_CHECKING:
     from dbncli.data.cells import Written
@@ -28,7 +28,7 @@ class Column:
     words: Sequence[str] = ()
     categorical: bool = False  # its file says that it is, whatever its cells look like
     written: "Written | None" = None
-    doubt: tuple[int, str] | None = None  # a row whose number can be read in two ways, and why
+    doubtful: Array | None = None  # the cells whose number can be read in two ways
     mark: str | None = None  # the decimal one, where the user or the file has settled it
 
     @classmethod
@@ -44,16 +44,13 @@ class Column:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, rows: slice) -> "Column":
-        doubt = self.doubt
-        if doubt and rows.start <= doubt[0]:
-            doubt = (doubt[0] - rows.start, doubt[1]) if doubt[0] < rows.stop else None
+    def __getitem__(self, rows: RowNumbers | slice) -> "Column":
         return replace(
             self,
             numbers=self.numbers[rows],
             codes=None if self.codes is None else self.codes[rows],
             written=self.written and self.written[rows],
-            doubt=doubt,
+            doubtful=None if self.doubtful is None else self.doubtful[rows],
         )
 
     def stray_rows(self) -> Array:
@@ -106,10 +103,19 @@ class Column:
 
     def checked_numbers(self, place: Callable[[int], str], advice: str | None) -> Array:
         """The numbers. A stray word is refused with this advice; without any, it is missing."""
-        if self.doubt:
-            raise InputError(f"{place(self.doubt[0])}: {self.doubt[1]}")
+        if self.doubtful is not None and self.doubtful.any():
+            row = int(self.doubtful.argmax())
+            raise RowError(
+                f"{place(row)}: the separator in {self[row : row + 1].cells()[0]} may mark "
+                "decimals or thousands. Say which is the decimal mark, with --decimal , or "
+                "--decimal ."
+            )
         if advice and self.codes is not None and len(strays := self.stray_rows()):
-            more = f" (nor are {len(strays) - 1:,} more cells)" if len(strays) > 1 else ""
+            more = (
+                f" (nor {'is' if len(strays) == 2 else 'are'} {len(strays) - 1:,} more)"
+                if len(strays) > 1
+                else ""
+            )
             if strays.tolist() == [0] and place(0).count(", line 1,"):
                 advice = f"If that line is a header, add --header. {advice}"
             word = self.words[self.codes[strays[0]]][:60]
@@ -122,6 +128,12 @@ class Column:
 def too_large(values: Array) -> Array:
     """Infinite, or beyond float32."""
     return np.asarray(np.abs(values) > np.finfo(np.float32).max)
+
+
+def clamp(values: Array) -> Array:
+    if values.dtype != np.float64:
+        return values
+    return np.where(np.isinf(values), values, np.clip(values, -3.4e38, 3.4e38))
 
 
 def number_text(number: float) -> str:

@@ -5,12 +5,13 @@ import math
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from dbncli.arrays import Array
+from dbncli.arrays import Array, RowNumbers
 from dbncli.data import storage
-from dbncli.data.column import Column, too_large
+from dbncli.data.column import Column, clamp, too_large
 from dbncli.data.matrices import (
     Matrix,
     assembled,
@@ -42,6 +43,9 @@ class Dataset:
     line_of: Callable[[int], str] = lambda row: f"row {row + 1}"
     first_index: int | None = None  # of a libsvm file's features, which have no stated number
     alphabet: bool = False  # the text columns are positions in aligned sequences
+    stored_as: np.dtype[Any] | None = None  # an array's type of number in its file
+    unknown: Array | None = None  # each sparse row's number of features that the model lacks
+    notes: Sequence[str] = ()  # what the user should know of its reading
     by_columns: Array | None = None  # a transposed copy of the numbers
     # The user's choice of columns.
     targets: tuple[int, ...] = ()
@@ -62,21 +66,44 @@ class Dataset:
         else:
             values = compact(array).reshape(rows, math.prod(shape))
         columns = {} if labels is None else label_columns(labels, values.shape, name)
-        return cls(name, values, shape=tuple(shape), labels=columns)
+        return cls(name, values, shape=tuple(shape), labels=columns, stored_as=array.dtype)
 
     def __len__(self) -> int:
         return len(self.content[0]) if self.is_table else int(self.content.shape[0])
 
-    def __getitem__(self, rows: slice) -> "Dataset":
-        """Some consecutive rows, which keep their line numbers."""
+    def __getitem__(self, rows: RowNumbers | slice) -> "Dataset":
+        """Some rows, which keep their line numbers."""
+        numbers = range(len(self))[rows] if isinstance(rows, slice) else rows
+        content: Matrix
+        if self.is_table:
+            content = [column[rows] for column in self.content]
+        elif self.is_sparse or isinstance(rows, slice):
+            content = self.content[rows]
+        else:
+            content = assembled(
+                len(rows), self.width, self.content.dtype, lambda block: self.content[rows[block]]
+            )
         return replace(
             self,
-            content=[each[rows] for each in self.content] if self.is_table else self.content[rows],
+            content=content,
             labels={name: column[rows] for name, column in self.labels.items()},
-            line_of=lambda row: self.line_of(rows.start + row),
+            line_of=lambda row: self.line_of(int(numbers[row])),
             by_columns=None,
+            unknown=None if self.unknown is None else self.unknown[rows],
             weights=None if self.weights is None else self.weights[rows],
         )
+
+    def clamped(self) -> "Dataset":
+        """With finite numbers that are beyond float32 brought within it."""
+        if self.is_table:
+            return replace(
+                self, content=[replace(c, numbers=clamp(c.numbers)) for c in self.content]
+            )
+        if not self.is_sparse:
+            return replace(self, content=clamp(self.content))
+        matrix = self.content.copy()
+        matrix.data = clamp(matrix.data)
+        return replace(self, content=matrix)
 
     @property
     def is_table(self) -> bool:
@@ -93,6 +120,10 @@ class Dataset:
     def title(self, position: int) -> str:
         """A column's name, or else its number from 1."""
         return self.names[position] if self.names else str(position + 1)
+
+    def header(self, position: int) -> str:
+        """For a result."""
+        return self.names[position] if self.names else f"column{position + 1}"
 
     def place(self, row: int, position: int) -> str:
         return f"{self.name}, {self.line_of(row)}, column {self.title(position)}"

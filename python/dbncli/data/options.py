@@ -18,4 +18,4 @@ class ReadOptions:
     skip_bad_rows: bool = False  # hand a row's error over in its place
     # The columns of the model that will take the data: their names, or () if they had none.
     expected_names: tuple[str, ...] | None = None
-    comma_expected: bool = False  # its training data had decimal commas
+    expected_mark: str | None = None  # its training data's decimal one

@@ -49,6 +49,7 @@ class Table:
         # Settled by the first rows, so that later blocks are read alike.
         self._used: list[int] = []
         self._marks: list[str | None] = []
+        self._notes: list[str] = []
 
     def whole(self) -> Dataset:
         cells, lines = [], []
@@ -67,6 +68,9 @@ class Table:
         for grid in self._grids:
             if isinstance(grid, Grid):
                 dropped = _rows_equal_to(grid.cells, [""] * len(grid.cells))
+                if dropped[: len(dropped) - np.argmin(dropped[::-1])].any():
+                    line = f"{self._unit} {grid.lines[dropped.argmax()]}"
+                    self._notes = [f"Rows of only empty cells are skipped: {line} is one."]
                 if self._header:
                     self._header = _aligned(self._header, grid.cells, self._name)
                     dropped |= _rows_equal_to(grid.cells, self._header)
@@ -85,14 +89,21 @@ class Table:
             self._used = self._used_columns(grid.cells)
             self._marks = [options.decimal] * len(self._used)
         cells = [grid.cells[i] for i in self._used]
-        if (first or len(lines) >= JUDGED_ROWS) and _ends_in_totals(cells[0]):
+        judged = (first or len(lines) >= JUDGED_ROWS) and not options.skip_bad_rows
+        if judged and _ends_in_totals(cells[0]):
             place = f"{self._name}, {self._unit} {lines[-1]}"
             raise InputError(f"{place} holds totals, not an example: delete it.")
-        columns = parse_columns(cells, self._marks, options.comma_expected)
+        columns = parse_columns(cells, self._marks, options.expected_mark)
         self._marks = [column.mark for column in columns]
         names = unique_names([header[i] for i in self._used]) if header else None
         unit = self._unit
-        return Dataset(self._name, columns, names, line_of=lambda row: f"{unit} {lines[row]}")
+        return Dataset(
+            self._name,
+            columns,
+            names,
+            line_of=lambda row: f"{unit} {lines[row]}",
+            notes=self._notes,
+        )
 
     def _used_columns(self, cells: list[pa.ChunkedArray]) -> list[int]:
         """A margin of empty columns is not part of the table."""

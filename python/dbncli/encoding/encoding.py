@@ -104,8 +104,10 @@ class Encoding(msgspec.Struct, frozen=True):
         pairs = ((found.get(each.column), each) for each in self.left_out if each.value is not None)
         return [(position, each) for position, each in pairs if position is not None]
 
-    def surprise_of_constants(self, data: Dataset) -> Array:
-        data, total = self.layout.conform(data), np.zeros(len(data))
+    def surprise_of_unused(self, data: Dataset) -> Array:
+        """Of constants that changed, and of features that training never had."""
+        data = self.layout.conform(data)
+        total = np.zeros(len(data)) if data.unknown is None else NOVELTY * data.unknown
         for position, constant in self.constants_in(data):
             texts, places = data.column(position).texts()
             total += NOVELTY * (places_among(texts, ["", constant.value or ""]) == UNSEEN)[places]

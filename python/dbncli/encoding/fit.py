@@ -23,6 +23,7 @@ from dbncli.settings import EncodingSettings
 
 _WIDEST_SPARSE_TABLE = 1000  # up to here, sparse real values are fitted column by column
 _FEWEST_JUDGED_ROWS = 20
+_PLAINLY_DISTINCT = 10_000
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d{{4}}"
@@ -44,6 +45,8 @@ class _Numeric:
 
 
 def fit_encoding(data: Dataset, settings: EncodingSettings) -> Encoding:
+    if data.weights is not None and not data.weights.all():
+        data = data[np.flatnonzero(data.weights)]
     layout = Layout.of(data)
     fitter = _Fitter(data, settings)
     if not layout.inputs:
@@ -94,10 +97,14 @@ class _Fitter:
             self.left_out = [each for each in self.left_out if each.column not in gappy]
             yield Presence(columns=gappy, lenient=True, constants=constants)
 
+    def _asked(self, column: int) -> bool:
+        """To be categories."""
+        return column in self._categorical or self._visible == "categorical"
+
     def _is_numeric(self, column: int) -> bool:
         if column in self._numeric:
             return True
-        if column in self._categorical or self._visible == "categorical":
+        if self._asked(column):
             return False
         return not self._data.is_table or self._data.column(column).is_numeric()
 
@@ -166,7 +173,10 @@ class _Fitter:
         }
 
     def _count(self, column: int) -> dict[str, int]:
-        texts, rows = self._data.column(column).texts()
+        cells = self._data.column(column)
+        if len(cells.words) > max(_PLAINLY_DISTINCT, 0.9 * len(cells)) and not self._asked(column):
+            return dict.fromkeys(cells.words[:_PLAINLY_DISTINCT], 1)  # enough to leave it out by
+        texts, rows = cells.texts()
         counts = merge_spellings(texts, np.bincount(rows).tolist())
         if counts.get("", 0) < OFTEN_MISSING * len(rows):
             counts.pop("", None)
@@ -174,7 +184,7 @@ class _Fitter:
 
     def _category(self, column: int, counts: dict[str, int]) -> Category | None:
         filled = Counter({text: count for text, count in counts.items() if text})
-        asked = column in self._categorical or self._visible == "categorical"
+        asked = self._asked(column)
         if asked and len(filled) > MOST_CATEGORIES and self._data.column(column).is_numeric():
             raise InputError(
                 f"Column {self._data.title(column)} of {self._data.name} has {len(filled):,} "

@@ -10,7 +10,7 @@ from dbncli.data.column import Column
 from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import Matrix, assembled_sparse, sparse_blocks
 from dbncli.encoding.part import Position
-from dbncli.errors import InputError
+from dbncli.errors import InputError, RowError
 
 
 class Targets(msgspec.Struct, frozen=True):
@@ -73,8 +73,11 @@ class Layout(msgspec.Struct, frozen=True):
         if data.first_index is None:
             return data
         shift = data.first_index - (1 if self.first_index is None else self.first_index)
-        if shift < 0:
-            raise InputError(f"{data.name} counts features from 0, but the training data from 1.")
+        if shift < 0 and len(rows := data.content[:, :1].nonzero()[0]):
+            raise RowError(
+                f"{data.name}, {data.line_of(rows[0])} counts features from 0, "
+                "but the training data from 1."
+            )
 
         def fitted(block: Matrix) -> Matrix:
             block.resize((block.shape[0], data.width + self.width))
@@ -84,7 +87,8 @@ class Layout(msgspec.Struct, frozen=True):
         matrix = data.content
         if shift or data.width != self.width:
             matrix = assembled_sparse(fitted(block.copy()) for block in sparse_blocks(matrix))
-        return replace(data, content=matrix, first_index=None)
+        unknown = np.diff(data.content.indptr) - np.diff(matrix.indptr)
+        return replace(data, content=matrix, first_index=None, unknown=unknown)
 
     def _without_trailing_separator(self, data: Dataset) -> Dataset:
         fits = (self.width, self.width - len(self.targets.positions), len(self.inputs))

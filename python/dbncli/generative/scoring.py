@@ -32,7 +32,7 @@ def scorer(model: Model, threads: int) -> Callable[[Dataset, RowStore], Iterator
     words = units_of_type(model.encoding.runs(), "counts")
 
     def score(data: Dataset, rows: RowStore) -> Iterator[Result]:
-        changed_constants = model.encoding.surprise_of_constants(data)
+        unused = model.encoding.surprise_of_unused(data)
         for block in blocks(len(rows), max(model.sizes)):
             v = rows.values(block)
             values = np.mean(
@@ -42,7 +42,7 @@ def scorer(model: Model, threads: int) -> Callable[[Dataset, RowStore], Iterator
                 ],
                 axis=0,
             )
-            values -= log_z + model.encoding.surprise(rows, block) + changed_constants[block]
+            values -= log_z + model.encoding.surprise(rows, block) + unused[block]
             if words.any():
                 values /= np.maximum(1, v[:, words].sum(axis=1))
             yield Result({"score": values})

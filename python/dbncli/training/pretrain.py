@@ -1,6 +1,7 @@
 """Greedy pretraining: each RBM learns to model the hidden activity of the one below it."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -63,7 +64,8 @@ class Pretraining(Job):
         self.plans = [self._plan(number, each) for number, each in enumerate(self.settings, 1)]
         sizes = list(itertools.pairwise([self.rows.units, *self.hidden]))
         whole_stack = 8 * sum(below * above for below, above in sizes)
-        for (below, above), each in zip(sizes, self.settings, strict=True):
+        layers = zip(sizes, self.settings, strict=True)
+        for (below, above), each in sorted(layers, key=lambda layer: -math.prod(layer[0])):
             states = (each.batch_size or 0) + (each.chains or 0) * (each.temperatures or 1)
             needed = 24 * below * above + 16 * (ranks.part_of(states) + 500) * (below + above)
             require_memory(whole_stack + needed, f"A layer of {below:,} by {above:,} units")

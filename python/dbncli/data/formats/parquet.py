@@ -8,7 +8,7 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet
 
-from dbncli.data.cells import number_column, parse_columns
+from dbncli.data.cells import Written, number_column, parse_columns
 from dbncli.data.column import Column
 from dbncli.data.dataset import Dataset, check_width
 from dbncli.data.options import ReadOptions
@@ -38,13 +38,15 @@ class Parquet:
         self._marks = [options.decimal] * len(self._fields)
 
     def whole(self) -> Dataset:
-        return self._dataset(joined([stored(cells) for cells in self._batches()]), 0)
+        return self._dataset(joined([stored(list(map(_plain, b))) for b in self._batches()]), 0)
 
     def blocks(self) -> Iterator[Block]:
         first = 0
-        for cells in self._batches():
-            yield self._dataset(cells, first)
-            first += len(cells[0])
+        for batch in self._batches():
+            data = self._dataset(cells := list(map(_plain, batch)), first)
+            pairs = zip(data.content, map(Written, cells, batch), strict=True)
+            yield replace(data, content=[replace(column, written=w) for column, w in pairs])
+            first += len(data)
 
     def _batches(self) -> Iterator[list[pa.ChunkedArray]]:
         empty, rows = True, 1 + _CELLS_PER_BATCH // max(32, len(self._fields))
@@ -53,7 +55,7 @@ class Parquet:
                 if len(batch):
                     batch.validate(full=True)
                     empty = False
-                    yield [pa.chunked_array([_plain(batch.column(i))]) for i in self._fields]
+                    yield [pa.chunked_array([batch.column(i)]) for i in self._fields]
         if empty:
             raise InputError(f"{self._name} has no rows.")
 
@@ -80,7 +82,7 @@ def _holds_numbers(kind: pa.DataType) -> bool:
     )
 
 
-def _plain(cells: pa.Array) -> pa.Array:
+def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Numbers, or else text."""
     if _holds_numbers(cells.type):
         return cells
@@ -88,7 +90,7 @@ def _plain(cells: pa.Array) -> pa.Array:
         return cells.cast(pa.large_string()).fill_null("")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, records, or bytes of images
         texts = ["" if cell is None else str(cell) for cell in cells.to_pylist()]
-        return pa.array(texts, pa.large_string())
+        return pa.chunked_array([texts], pa.large_string())
 
 
 def _column(cells: pa.ChunkedArray, field: pa.Field, mark: str | None) -> Column:

@@ -17,6 +17,7 @@ LONGEST_LINE = 16 << 20  # bytes
 # A free guess among all code pages could read one word in two ways in two files.
 _NARROW = ["utf_8", "cp1252"]
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]  # their separators hold a zero byte
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def read_text(source: Input, options: ReadOptions) -> Iterator[str]:
@@ -26,7 +27,9 @@ def read_text(source: Input, options: ReadOptions) -> Iterator[str]:
         f"{encoding or 'UTF-8, UTF-16 or Windows-1252'} (see --encoding)."
     )
     first = next(chunks)
-    if encoding is None and first[:1024].count(0) > 1:
+    if encoding is None and (
+        first[:2] in _WIDE_MARKS or 10 * first[:4096].count(0) > len(first[:4096])
+    ):
         encoding = _encoding_of(first[: len(first) // 4 * 4][: 1 << 20], _WIDE)
         if not encoding:
             raise unreadable

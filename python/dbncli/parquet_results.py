@@ -1,0 +1,55 @@
+"""Row results as Parquet, whose columns each have one type from the first block to the last."""
+
+import itertools
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+from dbncli.data.column import Column
+from dbncli.errors import InputError
+from dbncli.inference import Result
+
+
+def write_parquet(results: Iterator[Result], file: IO[bytes]) -> None:
+    first = next(results)
+    schema = _table(first, None).schema
+    with pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=False) as writer:
+        for result in itertools.chain([first], results):
+            writer.write_table(_table(result, schema))
+
+
+def _table(result: Result, schema: pa.Schema | None) -> pa.Table:
+    columns = [
+        _copy(name, result.copied[name], schema) if name in result.copied else cells
+        for name, cells in result.all_columns.items()
+    ]
+    numbers = [] if result.matrix is None else list(np.ascontiguousarray(result.matrix.T))
+    return pa.table([*columns, *numbers], names=[*result.all_columns, *result.matrix_names])
+
+
+def _copy(name: str, column: Column, schema: pa.Schema | None) -> pa.Array:
+    """In its declared type. Without one it is numbers if that loses nothing, or else text."""
+    if column.written and column.written.typed is not None:
+        return column.written.typed
+    numeric = column.codes is None and not (column.doubtful is not None or _holds_codes(column))
+    if schema is None:
+        numeric &= not np.isnan(column.numbers).all()
+    elif not pa.types.is_floating(schema.field(name).type):
+        numeric = False
+    elif not numeric:
+        raise InputError(f"Column {name} begins with numbers and goes on with text: write .csv.")
+    if numeric:
+        return pa.array(column.numbers.astype(float), from_pandas=True)
+    return pa.array(["" if cell is None else str(cell) for cell in column.cells()], pa.string())
+
+
+def _holds_codes(column: Column) -> bool:
+    """Digits with leading zeros, or more of them than a float keeps."""
+    if column.written is None:
+        return False
+    texts = column.written.source.cast(pa.large_string())
+    return bool(pc.any(pc.match_substring_regex(texts, r"^\s*(0\d|[-+]?\d{16})")).as_py())
