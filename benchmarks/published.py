@@ -52,14 +52,14 @@ FIGURES = {
         "MNIST DBN, bound",
         "-86.22",
         MNIST,
-        "--layers 784,500,2000 --method pcd --epochs 200,100",
+        "--layers 784,500,2000 --method pcd",
         BINARY_MNIST,
     ),
-    "adult": density("Adult", "-16.26", "--method pt"),
+    "adult": density("Adult", "-16.26", "--epochs 3000"),
     "connect4": density("Connect4", "-22.66", ""),
     "mushrooms": density("Mushrooms", "-15.15", ""),
     "nips": density(
-        "NIPS", "-277.37", "--learning-rate 0.02 --weight-decay 0.003 --average 0.5 --epochs 1000"
+        "NIPS", "-277.37", "--learning-rate 0.01 --weight-decay 0.005 --average 0.5 --epochs 1000"
     ),
     "caltech": Figure(
         "Caltech silhouettes, 500 units",

@@ -21,9 +21,9 @@ from sklearn.preprocessing import normalize
 
 import machine
 from dbn_runs import dbn
+from dbncli.data.layout import Layout, target_columns
 from dbncli.data.options import ReadOptions
 from dbncli.data.read import read_dataset
-from dbncli.encoding.layout import Layout, target_columns
 from processes import peer_command, peer_report, run
 from tables import at_least, print_facts, print_table
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dbncli.data.dataset import Dataset
 from dbncli.evaluation import evaluate
 from dbncli.native import core
 from dbncli.settings import (
@@ -19,6 +20,7 @@ from dbncli.settings import (
 from dbncli.training.finetune import Finetuning
 from dbncli.training.loop import Observer
 from dbncli.training.pretrain import Pretraining
+from dbncli.training.split import Holdout
 
 DBN = Path(sys.executable).with_name("dbn")
 ROOT = Path(__file__).parent.parent
@@ -43,16 +45,27 @@ def random_parameters(rng, visible, hidden, scale=1.0):
     return tuple(rng.normal(0, scale, shape).astype(np.float32) for shape in shapes)
 
 
+def held(validation):
+    return validation if isinstance(validation, Dataset) else Holdout(validation)
+
+
 def pretrain(data, hidden, validation=None, seed=0, visible=None, **settings):
     layers, columns = {name: [v] for name, v in settings.items()}, EncodingSettings(visible=visible)
     job = Pretraining(
-        data, Architecture(None, hidden), columns, layers, validation, RunSettings(seed=seed)
+        data,
+        Architecture(None, hidden),
+        columns,
+        layers,
+        Holdout(validation),
+        RunSettings(seed=seed),
     )
     return job.run(2, Observer())
 
 
 def finetune(model, data, validation=None, seed=0, **settings):
-    job = Finetuning(model, data, FinetuneSettings(**settings), validation, RunSettings(seed=seed))
+    job = Finetuning(
+        model, data, FinetuneSettings(**settings), held(validation), RunSettings(seed=seed)
+    )
     return job.run(2, Observer())
 
 

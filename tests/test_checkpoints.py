@@ -13,6 +13,7 @@ from dbncli.training.finetune import Finetuning
 from dbncli.training.loop import Observer
 from dbncli.training.pretrain import Pretraining
 from dbncli.training.ranks import Ranks
+from dbncli.training.split import Holdout
 from helpers import patterns, pretrain
 
 
@@ -27,7 +28,7 @@ class Interrupter(Observer):
 def pretraining(data, **settings):
     given = {name: [value] for name, value in ({"epochs": 3} | settings).items()}
     return Pretraining(
-        data, Architecture(None, (70, 9)), EncodingSettings(), given, 0.2, RunSettings()
+        data, Architecture(None, (70, 9)), EncodingSettings(), given, Holdout(0.2), RunSettings()
     )
 
 
@@ -73,7 +74,9 @@ def test_pretraining(tmp_path, rng, kind, settings):
 def test_finetuning(tmp_path, validation):
     data = Dataset.from_array(*patterns(200))
     settings = FinetuneSettings(epochs=4, dropout=0.2, learning_rate=0.1, schedule="constant")
-    job = Finetuning(pretrain(data, (20,), epochs=1), data, settings, validation, RunSettings())
+    job = Finetuning(
+        pretrain(data, (20,), epochs=1), data, settings, Holdout(validation), RunSettings()
+    )
     assert_stops_change_nothing(job, tmp_path / "c")
 
 

@@ -13,6 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet
 import pytest
 import scipy.io
+import scipy.io.wavfile
 import scipy.sparse
 
 from dbncli.data.options import ReadOptions
@@ -75,6 +76,7 @@ FILES = {
     "parquet": written(
         lambda f: pyarrow.parquet.write_table(pyarrow.csv.read_csv(io.BytesIO(CSV)), f)
     ),
+    "wav": written(lambda file: scipy.io.wavfile.write(file, 8000, X.astype(np.int16))),
     "xlsx": written(sheet),
 }
 

@@ -13,6 +13,10 @@ from dbncli.generative.likelihood import Likelihood
 from dbncli.generative.sampling import sample_units
 from dbncli.generative.scoring import scorer
 from dbncli.model import Model
+from dbncli.settings import Architecture, RunSettings
+from dbncli.training.loop import Observer
+from dbncli.training.pretrain import Pretraining
+from dbncli.training.split import Holdout
 from helpers import pretrain
 
 
@@ -71,6 +75,17 @@ def test_the_bound_of_a_stack_is_the_enumerated_one_and_below_the_likelihood(rng
     each = scores(model, states)
     np.testing.assert_allclose(each, bound, atol=4 * 3 / np.sqrt(256))
     np.testing.assert_allclose(scores(model, states[::-1])[::-1], each, atol=1e-5)
+
+
+def test_a_tied_layer_starts_with_the_likelihood_of_the_one_below(rng):
+    values = (rng.random((400, 1)) < 0.5) ^ (rng.random((400, 6)) < 0.1)
+    data = Dataset.from_array(values)
+    lone = pretrain(data, (4,), epochs=100)
+    sizes, given = Architecture(None, (4, 6)), {"epochs": [0]}
+    stack = Pretraining(data, sizes, lone, given, Holdout(0), RunSettings()).run(1, Observer())
+    one, two = (report(model, values)["log_likelihood"] for model in (lone, stack))
+    assert one > 6 * np.log(0.5) + 1
+    assert two == pytest.approx(one, abs=5 * 1.4 / np.sqrt(40_000))  # draws of 4 units' surprise
 
 
 @pytest.mark.parametrize("heavy", [False, True])

@@ -1,4 +1,4 @@
-"""The library's training: splits, schedules, defaults and every setting."""
+"""The library's training: schedules, defaults and every setting."""
 
 from dataclasses import fields
 
@@ -7,9 +7,11 @@ import pytest
 
 import twins
 from dbncli.data.dataset import Dataset
-from dbncli.settings import FinetuneSettings, LayerSettings
+from dbncli.settings import Architecture, FinetuneSettings, LayerSettings, RunSettings
+from dbncli.training.loop import Observer
 from dbncli.training.plan import Plan
-from dbncli.training.split import split_rows
+from dbncli.training.pretrain import Pretraining
+from dbncli.training.split import Holdout
 from helpers import finetune, patterns, pretrain, report_of
 
 DATA = Dataset.from_array(*patterns(300))
@@ -27,6 +29,7 @@ PRETRAINING_CHANGES = {
     "schedule": "cosine",
     "momentum": 0.2,
     "weight_decay": 0.05,
+    "init": "tied",
     "init_std": 0.1,
     "sparsity_target": 0.2,
     "sparsity_cost": 0.1,
@@ -59,9 +62,15 @@ def test_no_setting_is_left_untried():
 @pytest.mark.parametrize("name", PRETRAINING_CHANGES)
 def test_every_pretraining_setting_changes_the_weights(name):
     usual = {"epochs": 2, "sparsity_target": 0.1, "centering": "off", "method": "pt"}
-    models = [pretrain(DATA, (8,), **usual | c) for c in ({}, {name: PRETRAINING_CHANGES[name]})]
-    assert not np.array_equal(*(model.stack[0].weight for model in models))
-    assert models[0].recipe != models[1].recipe
+    if name == "init":  # which only a layer above another can have
+        lone, sizes = pretrain(DATA, (8,), **usual), Architecture(None, (8, DATA.width))
+        given = [{"epochs": [0], "init": [init]} for init in ("random", "tied")]
+        jobs = (Pretraining(DATA, sizes, lone, each, Holdout(), RunSettings()) for each in given)
+        models = [job.run(1, Observer()) for job in jobs]
+    else:
+        changes = ({}, {name: PRETRAINING_CHANGES[name]})
+        models = [pretrain(DATA, (8,), **usual | each) for each in changes]
+    assert not np.array_equal(*(model.stack[-1].weight for model in models))
 
 
 @pytest.mark.parametrize("name", FINETUNING_CHANGES)
@@ -131,13 +140,6 @@ def test_the_best_epoch_is_kept(rng):
         np.logaddexp.reduce(drive, axis=1) - drive[np.arange(100), held_out.labels["y"].numbers]
     )
     assert kept == pytest.approx(min(losses), rel=1e-4)
-
-
-def test_the_split_is_stratified_and_keeps_a_lone_row():
-    labels = np.repeat([0, 1, 2, 3], [700, 200, 99, 1])
-    split = split_rows(Dataset.from_array(np.zeros((1000, 1))), np.arange(1000), labels, 0.2)
-    assert np.bincount(labels[split.validation], minlength=4).tolist() == [140, 40, 20, 0]
-    assert sorted([*split.training, *split.validation]) == list(range(1000))
 
 
 @pytest.mark.parametrize("count", [1, 65, 200_000])

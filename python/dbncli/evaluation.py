@@ -9,10 +9,10 @@ import numpy as np
 from dbncli.arrays import Array
 from dbncli.data.dataset import Dataset
 from dbncli.data.fingerprint import RowsFingerprint
+from dbncli.data.layout import target_columns
 from dbncli.data.matrices import blocks
 from dbncli.data.rows import RowStore, whole
 from dbncli.encoding.category import UNSEEN
-from dbncli.encoding.layout import target_columns
 from dbncli.errors import InputError
 from dbncli.inference import predictor
 from dbncli.model import Model

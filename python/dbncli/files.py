@@ -1,5 +1,6 @@
 """Opening inputs: files, pipes and gzip streams."""
 
+import glob
 import gzip
 import os
 import select
@@ -7,7 +8,7 @@ import sys
 import tempfile
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import IO
 
@@ -31,6 +32,26 @@ def split_selector(source: str) -> tuple[str, str | None]:
     if colon and not os.path.exists(source) and (path == STANDARD_STREAM or os.path.exists(path)):
         return path, selector
     return source, None
+
+
+def expand(sources: Sequence[str]) -> list[str]:
+    """With each pattern, such as `*.mat` or `*.mat:X`, replaced by its files in sorted order."""
+    expanded = []
+    for source in sources:
+        path, colon, selector = source.rpartition(":")
+        if os.path.exists(split_selector(source)[0]) or not glob.has_magic(source):
+            expanded.append(source)
+        elif files := _matches(source) or [
+            f"{each}:{selector}" for each in _matches(path) if colon
+        ]:
+            expanded += files
+        else:
+            raise InputError(f"No file matches {source}.")
+    return expanded
+
+
+def _matches(pattern: str) -> list[str]:
+    return sorted(filter(os.path.isfile, glob.glob(os.path.expanduser(pattern), recursive=True)))
 
 
 class Input:

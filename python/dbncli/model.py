@@ -8,9 +8,9 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats, Runs
 from dbncli.data.dataset import Dataset
+from dbncli.data.layout import Targets
 from dbncli.data.rows import RowStore
 from dbncli.encoding.encoding import Encoding
-from dbncli.encoding.layout import Targets
 from dbncli.errors import InputError
 from dbncli.native import core
 from dbncli.tasks import Task

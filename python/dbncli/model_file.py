@@ -10,8 +10,8 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats, Runs
 from dbncli.data.formats.npy import ZIP_MAGIC, Archive
+from dbncli.data.layout import Targets
 from dbncli.encoding.encoding import Encoding
-from dbncli.encoding.layout import Targets
 from dbncli.errors import InputError
 from dbncli.files import open_input
 from dbncli.machine import require_memory

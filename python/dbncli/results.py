@@ -5,6 +5,7 @@ import itertools
 import re
 import shutil
 import tempfile
+import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from numpy.lib import format as npy_format
 from dbncli.arrays import Array
 from dbncli.data.column import Column
 from dbncli.data.dataset import Dataset
-from dbncli.encoding.layout import target_columns
+from dbncli.data.layout import target_columns
 from dbncli.errors import InputError
 from dbncli.inference import Result
 from dbncli.native import core
@@ -43,11 +44,11 @@ def write_results(results: Iterable[Result | None], path: str, threads: int) -> 
                 _write_csv(results, file, threads)
             case ".npy" if is_stream(path):
                 with tempfile.TemporaryFile() as spool:
-                    _write_npy(map(_lone_array, filled), spool)
+                    _write_npy(map(Result.numbers, filled), spool)
                     spool.seek(0)
                     shutil.copyfileobj(spool, file)
             case ".npy":
-                _write_npy(map(_lone_array, filled), file)
+                _write_npy(map(Result.numbers, filled), file)
             case ".npz":
                 _write_npz(filled, file)
             case _:
@@ -58,10 +59,10 @@ def write_results(results: Iterable[Result | None], path: str, threads: int) -> 
 
 def with_inputs(results: Iterator[Result], data: Dataset) -> Iterator[Result]:
     """Adds the kept columns and the labels of the rows that the results answer."""
-    kept = {data.header(position): data.column(position) for position in data.kept}
+    kept = data.kept
     labels, start = list(target_columns(data).values()), 0
     for result in results:
-        taken = {"X", "y", "file", "allow_pickle", *result.columns, *result.matrix_names}
+        taken = {"X", "y", *result.columns, *result.matrix_names}
         rows = slice(start, start := start + len(result))
         copied = {name + "_input" * (name in taken): column[rows] for name, column in kept.items()}
         yield replace(
@@ -119,12 +120,6 @@ def _cells(column: Array) -> list[bytes]:
     return list(map(cell, column.tolist()))
 
 
-def _lone_array(result: Result) -> Array:
-    if result.kept:
-        raise InputError("A .npy file has no room for --keep: write .csv, .parquet or .npz.")
-    return result.numbers()
-
-
 def _write_npy(parts: Iterator[Array], file: IO[bytes]) -> None:
     """The header leaves room for any number of rows, and is written again when that is known."""
     first, rows = next(parts), 0
@@ -156,8 +151,10 @@ def _write_npz(results: Iterator[Result], file: IO[bytes]) -> None:
         arrays = {name: np.concatenate(parts) for name, parts in columns.items()}
         arrays |= {"X": np.load(spool.name, mmap_mode="r")}
         arrays |= {"y": _label_array(labels)} if all(labels) else {}
-        arrays.pop("file", None)  # the name of savez's own argument
-        np.savez(file, allow_pickle=False, **arrays)
+        with zipfile.ZipFile(file, "w") as archive:  # numpy.savez reserves the name `file`
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    npy_format.write_array(member, array, allow_pickle=False)
 
 
 def _label_array(blocks: list[list[Column]]) -> Array:

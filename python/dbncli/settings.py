@@ -125,6 +125,15 @@ class LayerSettings(Settings):
         None,
         Spec(float, "The last share of epochs whose parameters are averaged.", 0, 1),
     )
+    init: str | None = _setting(
+        None,
+        Spec(
+            str,
+            "tied starts a layer as the mirror image of the one below.",
+            choices=("random", "tied"),
+            usual="tied where both have persistent chains and it fits",
+        ),
+    )
     init_std: float = _setting(0.01, Spec(float, "The deviation of the first weights.", 0, 100))
     sparsity_target: float = _setting(
         0.0, Spec(float, "How often each hidden unit should be on; 0 for no target.", 0, 1)
@@ -175,6 +184,9 @@ class FinetuneSettings(Settings):
 class Architecture:
     inputs: int | None  # None: as many as the data has
     hidden: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return ",".join(map(str, [self.inputs or "auto", *self.hidden]))
 
     @classmethod
     def parse(cls, text: str) -> "Architecture":

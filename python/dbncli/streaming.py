@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from dbncli.data.dataset import Dataset
+from dbncli.data.read import converted
 from dbncli.data.rows import RowStore
 from dbncli.data.sources import Block
 from dbncli.errors import RowError
@@ -18,31 +19,21 @@ def accepted_blocks(
     skip_bad_rows: bool = False,
     **leniency: bool,
 ) -> Iterator[Accepted | RowError]:
-    """The scale is judged on the first block alone, and each column gets at most one note."""
+    """The scale is judged on a file's first block alone, and each column gets at most one note."""
     noted: set[str] = set()
-    first = True
+    name = None  # of the last file whose scale was judged
 
-    def accept(data: Dataset) -> Iterator[Accepted | RowError]:
-        nonlocal first
-        try:
-            data, rows = model.accept(
-                data, **(leniency if first else leniency | {"check_scale": False})
-            )
-        except RowError as error:
-            if not skip_bad_rows:
-                raise
-            if len(data) == 1:
-                yield error
-            else:  # bad rows are found by halving
-                yield from accept(data[0 : len(data) // 2])
-                yield from accept(data[len(data) // 2 : len(data)])
-            return
+    def accept(data: Dataset) -> Accepted:
+        nonlocal name
+        first = data.name != name
+        data, rows = model.accept(
+            data, **(leniency if first else leniency | {"check_scale": False})
+        )
         for message in [*data.notes, *rows.notes]:
             if (subject := message.partition(": ")[0]) not in noted:
                 noted.add(subject)
                 note(message if first else f"{message} (From {data.line_of(0)}.)")
-        first = False
-        yield data, rows
+        name = data.name
+        return data, rows
 
-    for block in blocks:
-        yield from accept(block) if isinstance(block, Dataset) else [block]
+    return converted(blocks, accept, skip_bad_rows)

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from dbncli.arrays import Floats
-from dbncli.model import Model, Record
+from dbncli.model import Figures, Model, Record
 from dbncli.model_file import FORMAT_VERSION
 
 
@@ -14,6 +14,8 @@ def summarise(model: Model) -> dict[str, Any]:
     summary: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "layers": model.sizes,
+        "settings": model.recipe and model.recipe.settings,
+        "validation": _validation(model.records[-1]) if model.records else None,
         "units": model.encoding.runs(),
         "encoding": msgspec.to_builtins(model.encoding),
         "stack": [
@@ -33,6 +35,12 @@ def summarise(model: Model) -> dict[str, Any]:
             ],
         }
     return summary
+
+
+def _validation(record: Record) -> Figures | None:
+    """The figures of the epoch whose weights were kept, if rows were held out."""
+    kept = [each for each in record.history if record.best_epoch in (None, each.get("epoch"))]
+    return kept[-1] | {"rows": record.validation_rows} if kept and record.validation_rows else None
 
 
 def _run(record: Record) -> dict[str, Any]:

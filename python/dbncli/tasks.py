@@ -9,8 +9,8 @@ import numpy as np
 from dbncli.arrays import Array, Floats
 from dbncli.data.column import Column
 from dbncli.data.dataset import Dataset
+from dbncli.data.layout import target_columns
 from dbncli.encoding.category import UNSEEN, merge_spellings, places_among
-from dbncli.encoding.layout import target_columns
 from dbncli.encoding.real import LEAST_SPREAD
 from dbncli.errors import InputError
 
@@ -185,7 +185,9 @@ def glitches(values: Array) -> Array:
 
 def require_labels(data: Dataset, option: str = "--labels") -> None:
     if not target_columns(data):
-        raise InputError(f"{data.name} has no labels: give --target COLUMN or {option} FILE.")
+        raise InputError(
+            f"{data.name} has no labels: give --target COLUMN, {option} FILE or --label-by-file."
+        )
 
 
 def has_classes(data: Dataset) -> bool:

@@ -11,11 +11,11 @@ from helpers import ROOT
 MANUAL = "".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
 
 
-@pytest.mark.parametrize("page", ["docs/tutorial.md"])
+@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/crossvalidation.md"])
 def test_a_walk_through_runs(dbn, page):
     os.symlink(ROOT / "data", "data")
     script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
-    assert b"accuracy" in dbn(f"--version; set -e\n{script}").stdout
+    assert b"accuracy" in dbn(f"--version; set -e\n{script}").stdout.lower()
 
 
 def test_every_option_in_the_manual_exists():

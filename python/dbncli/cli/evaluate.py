@@ -19,7 +19,9 @@ _LARGEST_SHOWN_CONFUSION = 30
 @options.as_json
 @options.threads
 @options.quiet
-def command(model_path: str, data_path: str, as_json: bool, threads: int, **given: Any) -> None:
+def command(
+    model_path: str, data_paths: list[str], as_json: bool, threads: int, **given: Any
+) -> None:
     """Measure a model on some data, beside trivial baselines.
 
     \b
@@ -28,19 +30,18 @@ def command(model_path: str, data_path: str, as_json: bool, threads: int, **give
     """
     from dbncli.cli.inputs import notes, open_model, stream_rows
     from dbncli.evaluation import Measure, evaluate
-    from dbncli.files import display_name
 
-    model = open_model(model_path, data_path, given)
+    model = open_model(model_path, data_paths, given)
     more: list[Measure] = []
     if given["likelihood"]:
         from dbncli.generative.likelihood import Likelihood
 
         more.append(Likelihood(model, given["seed"], threads, notes(given)))
-    blocks = stream_rows(model, data_path, given, bits_expected=given["likelihood"])
+    blocks = stream_rows(model, data_paths, given, bits_expected=given["likelihood"])
     report = evaluate(model, (each for each in blocks if isinstance(each, tuple)), threads, more)
     if model.network and not given["quiet"]:
         if "unlabelled_rows" not in report:
-            say(f"{display_name(data_path)} has no labels to judge predictions by (see --target).")
+            say("The data has no labels to judge predictions by (see --target).")
         elif report["unlabelled_rows"]:
             say(f"{report['unlabelled_rows']:,} rows without a label are not judged.")
     if as_json:

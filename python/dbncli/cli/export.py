@@ -1,6 +1,7 @@
 import click
 
 from dbncli.cli import options
+from dbncli.cli.console import say
 from dbncli.errors import InputError
 
 
@@ -19,6 +20,7 @@ def command(model_path: str, output: str, quiet: bool) -> None:
     Example:
       dbn export classifier.npz -o classifier.onnx
     """
+    from dbncli.export.onnx_encoding import describe_input
     from dbncli.export.onnx_model import to_onnx
     from dbncli.model_file import load_model
     from dbncli.outputs import check_output, open_output
@@ -26,6 +28,9 @@ def command(model_path: str, output: str, quiet: bool) -> None:
     if output != "-" and not output.lower().endswith(".onnx"):
         raise InputError(f"Cannot write {output}: its name must end in .onnx.")
     check_output(output, [model_path], text=False)
-    content = to_onnx(load_model(model_path))
+    model = load_model(model_path)
+    content = to_onnx(model)
     with open_output(output, durable=True) as file:
         file.write(content)
+    if not quiet:
+        say(describe_input(model.encoding))

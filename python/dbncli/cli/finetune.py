@@ -12,8 +12,9 @@ _DEFAULT_OUTPUT = "finetuned.npz"
 @options.model
 @options.data
 @options.training_options(_DEFAULT_OUTPUT)
+@options.windows
 @options.settings(FinetuneSettings)
-def command(model_path: str, data_path: str, **given: Any) -> None:
+def command(model_path: str, data_paths: list[str], **given: Any) -> None:
     """Teach a pretrained stack to predict classes or quantities, by backpropagation.
 
     The weights of the epoch that does best on the held-out rows are kept.
@@ -30,4 +31,4 @@ def command(model_path: str, data_path: str, **given: Any) -> None:
     def job(model: Any, data: Any, *rest: Any) -> Finetuning:
         return Finetuning(model, data, settings, *rest)
 
-    TrainingCommand(given, _DEFAULT_OUTPUT, data_path, model_path).run(job)
+    TrainingCommand(given, _DEFAULT_OUTPUT, data_paths, model_path).run(job)

@@ -15,7 +15,7 @@ from dbncli.cli import options
 @options.memory()
 @options.threads
 @options.quiet
-def command(model_path: str, data_path: str, draw: bool, seed: int, **given: Any) -> None:
+def command(model_path: str, data_paths: list[str], draw: bool, seed: int, **given: Any) -> None:
     """Write the same table with its empty cells filled from the rest of their rows.
 
     \b
@@ -25,7 +25,7 @@ def command(model_path: str, data_path: str, draw: bool, seed: int, **given: Any
     from dbncli.cli.inputs import answer_rows, notes, open_model, stream_rows
     from dbncli.generative.imputation import Imputer
 
-    model = open_model(model_path, data_path, given)
+    model = open_model(model_path, data_paths, given)
     imputer = Imputer(model, draw, seed, given["threads"])
-    answer_rows(stream_rows(model, data_path, given, gaps_expected=True), imputer, given)
+    answer_rows(stream_rows(model, data_paths, given, gaps_expected=True), imputer, given)
     notes(given)(f"Filled {imputer.filled:,} cells.")

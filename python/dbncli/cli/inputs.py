@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from typing import Any
 
+import msgspec
+
 from dbncli.cli.console import say
 from dbncli.cli.options import check_one_standard_input
 from dbncli.data import storage
 from dbncli.data.dataset import Dataset
 from dbncli.data.options import ReadOptions
+from dbncli.data.preparation import FILE_STEM, Preparation, parse_window
 from dbncli.data.read import read_blocks
 from dbncli.data.rows import RowStore
 from dbncli.errors import InputError, RowError
@@ -22,22 +25,49 @@ from dbncli.streaming import Accepted, accepted_blocks
 
 def read_options(given: dict[str, Any], model: Model | None = None) -> ReadOptions:
     values = {field.name: given[field.name] for field in fields(ReadOptions) if field.name in given}
+    if given["label_by_file"] and not given["label_pattern"]:
+        values["label_pattern"] = FILE_STEM
+    if values.get("spectrum") and not values.get("window"):
+        raise InputError("--spectrum needs --window.")
     if model:
-        layout = model.encoding.layout
+        remembered = model.encoding.preparation
+        if "group" not in given:  # only splits need it
+            remembered = msgspec.structs.replace(remembered, group=None)
+        if "output" in given and "group" not in given:  # a new file's name is not its class
+            remembered = msgspec.structs.replace(remembered, label_pattern=None)
+        layout = remembered.windows.recording if remembered.windows else model.encoding.layout
         values |= {
             "expected_names": tuple(layout.names or ()),
             "expected_mark": "," if layout.decimal_comma else ".",
+            "remembered": remembered,
         }
+        _check_windows(values.pop("window", None), values.pop("spectrum", False), remembered)
     return ReadOptions(**values)
 
 
-def open_model(model_path: str, data_path: str, given: dict[str, Any]) -> Model:
+def _check_windows(window: str | None, spectrum: bool, remembered: Preparation) -> None:
+    """The options may be repeated, but not changed."""
+    stored = remembered.windows
+    if window and not (
+        stored
+        and parse_window(window) == (stored.length, stored.step)
+        and spectrum <= stored.spectrum
+    ):
+        raise InputError(
+            f"The model's encoding is fixed ({stored.describe() if stored else 'no windows'}): "
+            "leave --window and --spectrum out."
+        )
+
+
+def open_model(model_path: str, data_paths: list[str], given: dict[str, Any]) -> Model:
     """For the commands that run a model on rows."""
-    check_one_standard_input(model_path, data_path, given["labels"])
+    check_one_standard_input(model_path, *data_paths, given["labels"])
     if "output" in given:
         if result_format(given["output"]) != ".csv" and given.get("on_error") == "blank":
             raise InputError("--on-error blank writes empty rows, which only CSV can hold.")
-        check_output(given["output"], [model_path, data_path, given["labels"]])
+        if result_format(given["output"]) == ".npy" and given.get("keep"):
+            raise InputError("A .npy file has no room for --keep: write .csv, .parquet or .npz.")
+        check_output(given["output"], [model_path, *data_paths, given["labels"]])
         if not is_stream(given["output"]) and holds_model(given["output"]):
             raise InputError(f"{given['output']} is a model: write the results to another file.")
     model = load_model(model_path)
@@ -50,12 +80,12 @@ def notes(given: dict[str, Any]) -> Callable[[str], None]:
 
 
 def stream_rows(
-    model: Model, data_path: str, given: dict[str, Any], **leniency: bool
+    model: Model, data_paths: list[str], given: dict[str, Any], **leniency: bool
 ) -> Iterator[Accepted | RowError]:
     skip = given.get("on_error") == "blank"
     live = "on_error" in given and is_stream(given["output"])
     reading = replace(read_options(given, model), live=live, skip_bad_rows=skip)
-    return accepted_blocks(model, read_blocks(data_path, reading), notes(given), skip, **leniency)
+    return accepted_blocks(model, read_blocks(data_paths, reading), notes(given), skip, **leniency)
 
 
 def answer_rows(

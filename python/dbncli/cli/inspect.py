@@ -1,32 +1,52 @@
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from dbncli.cli import options
 from dbncli.cli.console import number, printable, show_json, table
+from dbncli.errors import InputError
+
+if TYPE_CHECKING:
+    from dbncli.model import Model
 
 _STATISTICS = ("mean", "std", "min", "max")
 
 
 @click.command("inspect")
-@options.model
+@click.argument("paths", metavar="MODEL...", nargs=-1, required=True, callback=options.expanded)
 @options.as_json
-def command(model_path: str, as_json: bool) -> None:
-    """Show a model's architecture, settings, history and weights.
+def command(paths: list[str], as_json: bool) -> None:
+    """Show models' architectures, settings, histories and weights.
+
+    With --json each model gets one line. A file that cannot be read does not stop the others.
 
     \b
     Example:
       dbn inspect model.npz
+      dbn inspect --json sweep/*.npz
     """
     from dbncli.model_file import load_model
     from dbncli.summary import summarise
 
-    model = load_model(model_path)
-    summary = summarise(model)
-    if as_json:
-        show_json(summary)
-        return
+    options.check_one_standard_input(*paths)
+    failures = []
+    for path in paths:
+        try:
+            model = load_model(path)
+        except InputError as error:
+            failures.append(str(error))
+            continue
+        if as_json:
+            show_json({"model": printable(path)} | summarise(model))
+        else:
+            title = f"== {printable(path)}\n" * (len(paths) > 1)
+            click.echo(title + _text(model, summarise(model)))
+    if failures:
+        raise InputError(" ".join(failures))
+
+
+def _text(model: "Model", summary: dict[str, Any]) -> str:
     layers = " - ".join(map(str, summary["layers"]))
     sections = [f"Layers: {layers}\nInput: {printable(model.encoding.describe())}"]
     if left_out := model.encoding.describe_left_out():
@@ -40,7 +60,7 @@ def command(model_path: str, as_json: bool) -> None:
         title, key = ("Classes", "classes") if "classes" in finetuning else ("Targets", "names")
         sections.append(f"{title}: " + printable(", ".join(map(str, finetuning[key]))))
         sections.append(_parameters("network", finetuning["network"]))
-    click.echo("\n\n".join(sections))
+    return "\n\n".join(sections)
 
 
 def _parameters(prefix: str, layers: list[dict[str, Any]]) -> str:

@@ -7,6 +7,7 @@ import click
 
 from dbncli import __version__
 from dbncli.cli import (
+    crossvalidate,
     evaluate,
     export,
     finetune,
@@ -48,6 +49,7 @@ def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> N
         pretrain.command,
         finetune.command,
         evaluate.command,
+        crossvalidate.command,
         predict.command,
         transform.command,
         sample.command,

@@ -1,7 +1,7 @@
 """Options shared between commands, and those made from the declared settings."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any, TypeVar
 
@@ -36,8 +36,14 @@ def _threads_or_default(_: click.Context, __: click.Parameter, given: int | None
     return min(given or default_threads(), 64)
 
 
+def expanded(_: click.Context, __: click.Parameter, sources: tuple[str, ...]) -> list[str]:
+    from dbncli.files import expand
+
+    return expand(sources)
+
+
 model = click.argument("model_path", metavar="MODEL")
-data = click.argument("data_path", metavar="DATA")
+data = click.argument("data_paths", metavar="DATA...", nargs=-1, required=True, callback=expanded)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress or notes.")
 threads = click.option(
@@ -50,6 +56,10 @@ threads = click.option(
 reading = combine(
     click.option("--target", metavar="COLUMNS", help="The label column, by name or number from 1."),
     click.option("--labels", metavar="FILE", help="Labels in a file of their own."),
+    click.option("--label-by-file", is_flag=True, help="Each file's name is its rows' class."),
+    click.option(
+        "--label-pattern", metavar="PATTERN", help="Each file's class is this part of its path."
+    ),
     click.option("--ignore", metavar="COLUMNS", help="Columns to leave out, with commas between."),
     click.option(
         "--transpose/--no-transpose", default=None, help="The file's examples are its columns."
@@ -68,6 +78,24 @@ reading = combine(
     click.option(
         "--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or Windows-1252."
     ),
+)
+training_data = combine(
+    reading,
+    click.option("--weights", metavar="COLUMN|FILE", help="How much each row counts."),
+    click.option(
+        "--group",
+        metavar="COLUMN[=PATTERN]",
+        help="Rows that share this stay on one side of a split.",
+    ),
+    click.option(
+        "--validation",
+        metavar="FILE|FRACTION",
+        help="Rows to hold out; last:0.1 for the end, 0 for none.  [default: a tenth, up to 3,000]",
+    ),
+)
+windows = combine(
+    click.option("--window", metavar="N[:STEP]", help="Cut recordings into rows of N samples."),
+    click.option("--spectrum", is_flag=True, help="Take each window's log FFT magnitudes."),
 )
 keep = click.option("--keep", metavar="COLUMNS", help="Columns to copy into the result.")
 seed = click.option(
@@ -132,9 +160,13 @@ class _PerLayer(click.ParamType[tuple[Any, ...]]):
         return tuple(self.item.convert(word.strip(), param, ctx) for word in value.split(","))
 
 
-def settings(kind: type[Settings], per_layer: bool = False) -> Callable[[F], F]:
-    """An option for each setting. One that is not given arrives as None."""
-    return combine(*(_option(f.name, f.default, spec_of(f), per_layer) for f in fields(kind)))
+def settings(
+    kind: type[Settings], per_layer: bool = False, renamed: Mapping[str, str] | None = None
+) -> Callable[[F], F]:
+    """An option for each setting, or for those `renamed`. One not given arrives as None."""
+    names = renamed or {f.name: f.name for f in fields(kind)}
+    chosen = (f for f in fields(kind) if f.name in names)
+    return combine(*(_option(names[f.name], f.default, spec_of(f), per_layer) for f in chosen))
 
 
 def training_options(default_output: str) -> Callable[[F], F]:
@@ -145,13 +177,7 @@ def training_options(default_output: str) -> Callable[[F], F]:
             metavar="FILE",
             help=f"The model to write; - for standard output.  [default: {default_output}]",
         ),
-        reading,
-        click.option("--weights", metavar="COLUMN|FILE", help="How much each row counts."),
-        click.option(
-            "--validation",
-            metavar="FILE|FRACTION",
-            help="Rows to hold out; 0 for none.  [default: a tenth, at most 3,000 rows]",
-        ),
+        training_data,
         click.option(
             "--validation-labels", metavar="FILE", help="As --labels, for a --validation file."
         ),

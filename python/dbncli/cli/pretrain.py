@@ -20,9 +20,12 @@ _DEFAULT_OUTPUT = "model.npz"
     "--from", "model_path", metavar="MODEL", help="Train this model further, or add --layers to it."
 )
 @options.training_options(_DEFAULT_OUTPUT)
+@options.windows
 @options.settings(EncodingSettings)
 @options.settings(LayerSettings, per_layer=True)
-def command(data_path: str, layers: str | None, model_path: str | None, **given: Any) -> None:
+def command(
+    data_paths: list[str], layers: str | None, model_path: str | None, **given: Any
+) -> None:
     """Train a stack of RBMs, one layer at a time, without labels.
 
     The options from --method on take one value, or one for each hidden layer.
@@ -33,7 +36,7 @@ def command(data_path: str, layers: str | None, model_path: str | None, **given:
       dbn pretrain train.npz --layers auto,500,200 --epochs 20,10 -o model.npz
     """
     from dbncli.cli.training import TrainingCommand
-    from dbncli.data.read import check_orientation
+    from dbncli.data.read import check_form
     from dbncli.training.pretrain import Pretraining
 
     architecture = None if layers is None else Architecture.parse(layers)
@@ -48,8 +51,8 @@ def command(data_path: str, layers: str | None, model_path: str | None, **given:
 
     def job(model: Any, data: Any, *rest: Any) -> Pretraining:
         sizes = architecture or Architecture(None, tuple(model.sizes[1:]))
-        if not model and given["transpose"] is None and sizes.inputs != data.width:
-            check_orientation(data)
+        if not model:
+            check_form(data, given["transpose"] is not None or sizes.inputs == data.width)
         return Pretraining(data, sizes, model or EncodingSettings(**columns), settings, *rest)
 
-    TrainingCommand(given, _DEFAULT_OUTPUT, data_path, model_path, changes_stack=True).run(job)
+    TrainingCommand(given, _DEFAULT_OUTPUT, data_paths, model_path, changes_stack=True).run(job)

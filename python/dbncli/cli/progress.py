@@ -1,7 +1,10 @@
 """Showing how training goes: a bar on a terminal, sparse lines elsewhere."""
 
+import contextlib
+import itertools
 import sys
 import time
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NoReturn
 
 from dbncli.cli.console import number, say
@@ -89,3 +92,24 @@ class Progress(Observer):
         if self._bar is not None:
             self._bar.close()
             self._bar = None
+
+
+@contextlib.contextmanager
+def counter(things: str, total: int, quiet: bool) -> Iterator[Callable[[], object]]:
+    """Gives a function to call as each of so many things is done."""
+    if not quiet and sys.stderr and sys.stderr.isatty():
+        from tqdm import tqdm
+
+        with tqdm(desc=things, total=total, leave=False) as bar:
+            yield bar.update
+        return
+    counts, last_line = itertools.count(1), time.monotonic()
+
+    def done() -> None:
+        nonlocal last_line
+        count = next(counts)
+        if not quiet and time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
+            say(f"{count} of {total} {things} are done.")
+            last_line = time.monotonic()
+
+    yield done

@@ -15,7 +15,7 @@ from dbncli.cli import options
 @options.memory()
 @options.threads
 @options.quiet
-def command(model_path: str, data_path: str, **given: Any) -> None:
+def command(model_path: str, data_paths: list[str], **given: Any) -> None:
     """Write a score for each row: the lower, the more unusual.
 
     \b
@@ -25,8 +25,8 @@ def command(model_path: str, data_path: str, **given: Any) -> None:
     from dbncli.cli.inputs import answer_rows, open_model, stream_rows
     from dbncli.generative.scoring import scorer
 
-    model = open_model(model_path, data_path, given)
+    model = open_model(model_path, data_paths, given)
     score = scorer(model, given["threads"])
     answer_rows(
-        stream_rows(model, data_path, given, check_scale=False, any_size=True), score, given
+        stream_rows(model, data_paths, given, check_scale=False, any_size=True), score, given
     )

@@ -16,8 +16,10 @@ from dbncli.cli.log import Log, check_log
 from dbncli.cli.progress import Progress
 from dbncli.data import storage
 from dbncli.data.dataset import Dataset
+from dbncli.data.preparation import Preparation
 from dbncli.data.read import read_dataset
 from dbncli.errors import Diverged, InputError, Stopped
+from dbncli.files import expand, split_selector
 from dbncli.machine import default_threads
 from dbncli.model import Model, Recipe
 from dbncli.model_file import load_model, model_bytes
@@ -26,16 +28,40 @@ from dbncli.settings import RunSettings
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.job import Job, json_fingerprint
 from dbncli.training.ranks import MpiRanks, Ranks
-from dbncli.training.split import Validation
+from dbncli.training.split import Holdout, Validation
 
 MakeJob = Callable[[Model | None, Dataset, Validation, RunSettings, Ranks], Job]
+
+
+def parse_validation(text: str | None) -> Holdout | str:
+    """A share of the rows, or else a file."""
+    if text is None:
+        return Holdout()
+    last = text.lower().startswith("last:")
+    try:
+        number = text[5 * last :].strip()
+        fraction = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
+    except ValueError:
+        return text
+    return Holdout(fraction, last)
+
+
+def input_files(data_paths: list[str], given: dict[str, Any]) -> list[str | None]:
+    files = [*data_paths, given["labels"], given.get("validation_labels")]
+    if isinstance(validation := parse_validation(given["validation"]), str):
+        files += expand([validation])
+    elif given.get("validation_labels"):
+        raise InputError("--validation-labels needs a file in --validation.")
+    if given["weights"] and os.path.exists(split_selector(given["weights"])[0]):
+        files.append(given["weights"])
+    return files
 
 
 @dataclass(frozen=True)
 class TrainingCommand:
     given: dict[str, Any]  # the command's options
     default_output: str
-    data_path: str
+    data_paths: list[str]
     model_path: str | None
     changes_stack: bool = False
 
@@ -102,18 +128,7 @@ class TrainingCommand:
 
     def _check_files(self, ranks: Ranks) -> None:
         given = self.given
-        data_files = [
-            self.data_path,
-            self._validation_file(),
-            given["labels"],
-            given["validation_labels"],
-        ]
-        if given["validation_labels"] and not self._validation_file():
-            raise InputError("--validation-labels needs a file in --validation.")
-        if given["weights"] and os.path.exists(
-            given["weights"].rpartition(":")[0] or given["weights"]
-        ):
-            data_files.append(given["weights"])
+        data_files = input_files(self.data_paths, given)
         if options.check_one_standard_input(self.model_path, *data_files) and ranks.count > 1:
             raise InputError("Ranks cannot share standard input: give them a file.")
         if not ranks.leads:
@@ -132,20 +147,19 @@ class TrainingCommand:
 
     def _read(self, model: Model | None) -> tuple[Dataset, Validation]:
         reading = read_options(self.given, model)
-        data = read_dataset(self.data_path, reading)
-        if (file := self._validation_file()) is not None:
-            labels, names = self.given["validation_labels"], tuple(data.names or ())
-            reading = replace(reading, weights=None, labels=labels, expected_names=names)
-            return data, read_dataset(file, reading)
-        return data, None if self.given["validation"] is None else float(self.given["validation"])
-
-    def _validation_file(self) -> str | None:
-        text: str | None = self.given["validation"]
-        try:
-            float("0" if text is None else text)
-        except ValueError:
-            return text
-        return None
+        data = read_dataset(self.data_paths, reading)
+        if isinstance(validation := parse_validation(self.given["validation"]), Holdout):
+            return data, validation
+        windows = data.preparation.windows
+        reading = replace(
+            reading,
+            weights=None,
+            group=None,
+            labels=self.given["validation_labels"],
+            expected_names=tuple((windows.recording if windows else data).names or ()),
+            remembered=Preparation(windows, data.preparation.label_pattern),
+        )
+        return data, read_dataset(expand([validation]), reading)
 
     def _up_to_date(self, recipe: Recipe) -> bool:
         if is_stream(self.output) or not os.path.exists(self.output):

@@ -16,7 +16,7 @@ from dbncli.cli import options
 @options.memory()
 @options.threads
 @options.quiet
-def command(model_path: str, data_path: str, layer: int | None, **given: Any) -> None:
+def command(model_path: str, data_paths: list[str], layer: int | None, **given: Any) -> None:
     """Write the features that a hidden layer gives each row.
 
     \b
@@ -26,6 +26,6 @@ def command(model_path: str, data_path: str, layer: int | None, **given: Any) ->
     from dbncli.cli.inputs import answer_rows, open_model, stream_rows
     from dbncli.inference import transformer
 
-    model = open_model(model_path, data_path, given)
+    model = open_model(model_path, data_paths, given)
     transform = transformer(model, layer, given["threads"])
-    answer_rows(stream_rows(model, data_path, given), lambda _, rows: transform(rows), given)
+    answer_rows(stream_rows(model, data_paths, given), lambda _, rows: transform(rows), given)

@@ -40,6 +40,13 @@ class Written:
 
         return Written(part(self.source), None if self.typed is None else part(self.typed))
 
+    def followed_by(self, others: Sequence["Written"]) -> "Written":
+        sources = [each.source for each in (self, *others)]
+        if len({source.type for source in sources}) > 1:
+            sources = [source.cast(pa.large_string()).fill_null("") for source in sources]
+        chunks = [chunk for source in sources for chunk in source.chunks]
+        return Written(pa.chunked_array(chunks, sources[0].type))
+
     def cells(self) -> Array:
         if not (pa.types.is_string(self.source.type) or pa.types.is_large_string(self.source.type)):
             return np.array(self.source.to_pylist(), object)

@@ -12,6 +12,7 @@ import numpy as np
 from dbncli.arrays import Array, RowNumbers
 from dbncli.data import storage
 from dbncli.data.column import Column, clamp, too_large
+from dbncli.data.labels import label_columns
 from dbncli.data.matrices import (
     Matrix,
     assembled,
@@ -23,6 +24,8 @@ from dbncli.data.matrices import (
     is_sparse,
     sparse_blocks,
 )
+from dbncli.data.origin import Origin
+from dbncli.data.preparation import Preparation
 from dbncli.errors import InputError, RowError
 
 MOST_COLUMNS = 1_000_000
@@ -47,10 +50,16 @@ class Dataset:
     unknown: Array | None = None  # each sparse row's number of features that the model lacks
     notes: Sequence[str] = ()  # what the user should know of its reading
     by_columns: Array | None = None  # a transposed copy of the numbers
+    origin: Origin | None = None
+    rate: int | None = None  # of a recording's samples, a second
+    preparation: Preparation = field(default_factory=Preparation)
     # The user's choice of columns.
     targets: tuple[int, ...] = ()
     ignored: tuple[int, ...] = ()
-    kept: tuple[int, ...] = ()
+    kept_positions: tuple[int, ...] = ()
+    kept: dict[str, Column] = field(default_factory=dict)  # to copy into results
+    grouped_by: tuple[int, ...] = ()
+    groups: Array | None = None  # a number for each row
     weights: Array | None = None  # of the rows
 
     @classmethod
@@ -89,6 +98,9 @@ class Dataset:
             labels={name: column[rows] for name, column in self.labels.items()},
             line_of=lambda row: self.line_of(int(numbers[row])),
             by_columns=None,
+            origin=self.origin and self.origin[rows],
+            kept={name: column[rows] for name, column in self.kept.items()},
+            groups=None if self.groups is None else self.groups[rows],
             unknown=None if self.unknown is None else self.unknown[rows],
             weights=None if self.weights is None else self.weights[rows],
         )
@@ -216,30 +228,3 @@ def check_array(array: Matrix, name: str) -> None:
 def check_width(columns: int, name: str) -> None:
     if columns > MOST_COLUMNS:
         raise InputError(f"{name} has {columns:,} columns; the limit is {MOST_COLUMNS:,}.")
-
-
-def label_columns(labels: Array, shape: tuple[int, ...], name: str) -> dict[str, Column]:
-    """From a vector, a column, a row, one-hot rows, or a column for each of several targets."""
-    rows = shape[0]
-    labels = dense(labels)
-    if labels.dtype.kind not in "buifSU":
-        raise InputError(f"{name}: labels of type {labels.dtype} are neither numbers nor text.")
-    if labels.size == rows and rows in (*labels.shape, 1):
-        labels = labels.reshape(rows)
-    if labels.ndim not in (1, 2) or len(labels) != rows or not labels.size:
-        hint = " If its examples are columns, add --transpose." if shape[1] in labels.shape else ""
-        raise InputError(
-            f"{name} has {rows:,} rows, but its labels have the shape {labels.shape}.{hint}"
-        )
-    if labels.dtype.kind == "S":
-        labels = np.strings.decode(labels, errors="replace")
-    if labels.ndim == 2 and labels.dtype.kind != "U" and _is_one_hot(labels):
-        return {"y": Column(labels.argmax(axis=1), categorical=True)}
-    make = Column.of_words if labels.dtype.kind in "bU" else Column
-    if labels.ndim == 1:
-        return {"y": make(labels)}
-    return {f"y{number}": make(column) for number, column in enumerate(labels.T, 1)}
-
-
-def _is_one_hot(labels: Array) -> bool:
-    return bool(np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all())

@@ -110,8 +110,10 @@ def _holds_units(row: Row, width: int, numeric: list[int]) -> bool:
 
 
 def _has_expected_names(row: Row, options: ReadOptions) -> bool:
-    cells = set(map(name_key, row))
-    listed = ",".join(filter(None, (options.target, options.ignore, options.keep))).split(",")
+    cells, group = set(map(name_key, row)), (options.group or "").partition("=")[0]
+    listed = ",".join(filter(None, (options.target, options.ignore, options.keep, group))).split(
+        ","
+    )
     if any(name_key(word) in cells for word in listed if _is_word(word.strip())):
         return True
     expected = set(map(name_key, options.expected_names or ()))

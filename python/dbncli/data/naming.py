@@ -1,5 +1,6 @@
 """Which of a file's named arrays are the features, and which the labels that go with them."""
 
+import fnmatch
 import re
 from collections.abc import Collection
 
@@ -13,6 +14,13 @@ def pick_features(names: Collection[str], selector: str | None, file: str) -> st
     candidates = [name for name in names if _role(name, _FEATURE_WORDS) is not None]
     candidates = candidates or [name for name in names if _role(name, _LABEL_WORDS) is None]
     return _pick(names, candidates, selector, file)
+
+
+def matching(names: Collection[str], selector: str | None) -> list[str]:
+    """The arrays that a pattern such as `*_DE_time` picks, in sorted order."""
+    if selector is None or selector in names:
+        return []
+    return sorted(name for name in names if fnmatch.fnmatchcase(name, selector))
 
 
 def pick_labels(names: Collection[str], selector: str | None, file: str) -> str:
@@ -42,9 +50,10 @@ def _pick(names: Collection[str], candidates: list[str], selector: str | None, f
         raise InputError(f"{file} holds no arrays.")
     listing = ", ".join(names)
     if selector is not None:
-        if selector not in names:
-            raise InputError(f"{file} has no array named {selector}; it has {listing}.")
-        return selector
+        if len(found := [selector] if selector in names else matching(names, selector)) != 1:
+            count = "several arrays" if found else "no array"
+            raise InputError(f"{file} has {count} named {selector}; it has {listing}.")
+        return found[0]
     if len(names) == 1:
         return next(iter(names))
     if len(candidates) != 1:

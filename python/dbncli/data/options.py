@@ -1,4 +1,6 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from dbncli.data.preparation import Preparation
 
 
 @dataclass(frozen=True)
@@ -10,6 +12,10 @@ class ReadOptions:
     ignore: str | None = None
     keep: str | None = None
     weights: str | None = None
+    group: str | None = None
+    label_pattern: str | None = None
+    window: str | None = None
+    spectrum: bool = False
     transpose: bool | None = None
     header: bool | None = None
     decimal: str | None = None
@@ -19,3 +25,8 @@ class ReadOptions:
     # The columns of the model that will take the data: their names, or () if they had none.
     expected_names: tuple[str, ...] | None = None
     expected_mark: str | None = None  # its training data's decimal one
+    remembered: Preparation = field(default_factory=Preparation)  # for options that are not given
+
+    @property
+    def cuts_windows(self) -> bool:
+        return self.window is not None or self.remembered.windows is not None

@@ -1,98 +1,120 @@
-"""From a name on the command line to a dataset, with the columns that the options name."""
+"""From names on the command line to a dataset, whole or block by block."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
-from dbncli.data import naming
-from dbncli.data.column import Column
-from dbncli.data.dataset import Dataset, check_width, label_columns
-from dbncli.data.formats.choice import arrays_in, source_of, table_in
+from dbncli.data.companions import with_companions
+from dbncli.data.dataset import Dataset
+from dbncli.data.formats.choice import source_of
+from dbncli.data.joining import join
 from dbncli.data.options import ReadOptions
+from dbncli.data.origin import Origin
 from dbncli.data.sources import Block, Loaded
-from dbncli.errors import InputError
-from dbncli.files import open_input, split_selector
+from dbncli.data.windows import Cutter, windows_for
+from dbncli.errors import InputError, RowError
+from dbncli.files import display_name, open_input, split_selector
+
+T = TypeVar("T")
+
+_LONG_RECORDING = 1000  # samples
 
 
-def read_dataset(source: str, options: ReadOptions = ReadOptions()) -> Dataset:  # noqa: B008
-    """Read `FILE` or `FILE:NAME` whole. What is beyond the memory budget stays on disk."""
-    path, selector = split_selector(source)
-    with open_input(path) as content:
-        data = source_of(content, selector, options).whole()
-    if options.labels is not None:
-        if options.target is not None:
-            raise InputError("Give the labels by --labels or by --target, not both.")
-        data = replace(data, labels=_read_labels(options.labels, data, options))
-    if options.weights is not None:
-        data = _weighted(data, options.weights, options)
-    return _with_chosen_columns(data, options)
+def read_dataset(sources: str | Sequence[str], options: ReadOptions = ReadOptions()) -> Dataset:  # noqa: B008
+    """Read each `FILE` or `FILE:NAME` whole. What is beyond the memory budget stays on disk."""
+    sources, parts = [sources] if isinstance(sources, str) else sources, []
+    for path, selector in map(split_selector, sources):
+        with open_input(path) as content:
+            parts.append(source_of(content, selector, options).whole())
+    file = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, parts)))
+    start = np.concatenate([np.arange(len(p)) for p in parts]) if options.cuts_windows else None
+    data = with_companions(
+        replace(join(parts), origin=Origin(_paths(sources), file, start)), options
+    )
+    if not options.cuts_windows:
+        return data
+    cutter = Cutter(windows_for(data, options))
+    windows = cutter.cut(data)
+    cutter.finish()
+    assert windows is not None
+    return windows
 
 
-def read_blocks(source: str, options: ReadOptions) -> Iterator[Block]:
+def read_blocks(sources: str | Sequence[str], options: ReadOptions) -> Iterator[Block]:
     """The same rows a block at a time, for the commands that need each only once."""
     if options.labels is not None:  # which are matched with the rows by their number
-        yield from Loaded(read_dataset(source, options)).blocks()
+        yield from Loaded(read_dataset(sources, options)).blocks()
         return
-    path, selector = split_selector(source)
-    with open_input(path) as content:
-        for block in source_of(content, selector, options).blocks():
-            yield _with_chosen_columns(block, options) if isinstance(block, Dataset) else block
+    blocks = _blocks([sources] if isinstance(sources, str) else sources, options)
+    if windows := options.remembered.windows:
+        cutter = Cutter(windows)
+        cut = converted(blocks, cutter.cut, options.skip_bad_rows)
+        yield from (block for block in cut if block is not None)
+        cutter.finish()
+    else:
+        yield from blocks
 
 
-def check_orientation(data: Dataset) -> None:
-    """Refuse data that has no labels to tell by, and looks as if its examples were columns."""
-    if not (data.labels or data.targets) and data.width >= max(1000, 50 * len(data)):
+def converted(
+    blocks: Iterable[Block], convert: Callable[[Dataset], T], skip_bad_rows: bool
+) -> Iterator[T | RowError]:
+    """Bad rows that are to be skipped are found by halving their block."""
+    for block in blocks:
+        if isinstance(block, RowError):
+            yield block
+            continue
+        try:
+            yield convert(block)
+        except RowError as error:
+            if not skip_bad_rows:
+                raise
+            half = len(block) // 2
+            yield from converted([block[:half], block[half:]], convert, True) if half else [error]
+
+
+def check_form(data: Dataset, transpose_settled: bool) -> None:
+    """Refuse what looks like a recording, or like data whose examples are its columns."""
+    if data.preparation.windows:
+        return
+    inputs = data.width - len({*data.targets, *data.ignored, *data.grouped_by})
+    labelled_by_row = data.targets or (data.labels and not data.preparation.label_pattern)
+    files = len(data.origin.paths) if data.origin else 1
+    if data.rate or (
+        not labelled_by_row
+        and (
+            (inputs == 1 and len(data) >= _LONG_RECORDING and data.column(0).is_numeric())
+            or (len(data) == files and data.width >= 10 * _LONG_RECORDING and not transpose_settled)
+        )
+    ):
+        raise InputError(
+            f"The data in {data.name} looks like a recording. Cut it into rows, such as with "
+            "--window 1024:512 --spectrum; or give --window 1 if each sample is an example."
+        )
+    unlabelled = not (transpose_settled or data.labels or data.targets)
+    if unlabelled and data.width >= max(1000, 50 * len(data)):
         raise InputError(
             f"{data.name} has {len(data):,} rows and {data.width:,} columns. Add --transpose if "
             "its examples are the columns, or --no-transpose if they are the rows."
         )
 
 
-def _with_chosen_columns(data: Dataset, options: ReadOptions) -> Dataset:
-    check_width(data.width, data.name)
-    return replace(
-        data,
-        targets=data.select("--target", options.target),
-        ignored=data.ignored + data.select("--ignore", options.ignore),
-        kept=data.select("--keep", options.keep),
-    )
+def _paths(sources: Sequence[str]) -> list[str]:
+    """What tells the files apart: their selectors too, if one file comes twice."""
+    paths = [display_name(split_selector(source)[0]) for source in sources]
+    return paths if len(set(paths)) == len(paths) else list(sources)
 
 
-def _weighted(data: Dataset, source: str, options: ReadOptions) -> Dataset:
-    """With the weights in one of its columns, or in a file."""
-    if data.position_of(source) is None and os.path.exists(split_selector(source)[0]):
-        columns, origin = list(_read_labels(source, data, options).values()), source
-    else:
-        positions = data.select("--weights", source)
-        columns, origin = [data.column(position) for position in positions], data.name
-        data = replace(data, ignored=data.ignored + positions)
-    if len(columns) != 1:
-        raise InputError(f"--weights {source} has {len(columns)} columns, not one.")
-    weights = columns[0].checked_numbers(lambda row: f"{origin}, weight {row + 1}", "Mend it.")
-    if not np.all(weights >= 0) or not weights.any():
-        raise InputError(
-            f"{origin}, weight {np.argmin(weights >= 0) + 1}: weights must be 0 or more, none "
-            "missing, and not all 0."
-        )
-    return replace(data, weights=weights / weights.mean(dtype=np.float64))
-
-
-def _read_labels(source: str, data: Dataset, options: ReadOptions) -> dict[str, Column]:
-    path, selector = split_selector(source)
-    with open_input(path) as content:
-        name, content = content.name, content.rewound()
-        if (arrays := arrays_in(content)) is not None:
-            labels = arrays[naming.pick_labels(arrays, selector, name)]
-            return label_columns(labels, (len(data), data.width), data.name)
-        # The number of rows tells whether there is a header.
-        plain = ReadOptions(header=False, decimal=options.decimal, encoding=options.encoding)
-        table = table_in(content, selector, plain).whole()
-        if len(table) == len(data) + 1:
-            table = table_in(content.rewound(), selector, replace(plain, header=True)).whole()
-    if len(table) != len(data):
-        raise InputError(
-            f"{data.name} has {len(data):,} rows, but {name} has {len(table):,} labels."
-        )
-    return {table.title(position): table.column(position) for position in range(table.width)}
+def _blocks(sources: Sequence[str], options: ReadOptions) -> Iterator[Block]:
+    for source, name in zip(sources, _paths(sources), strict=True):
+        (path, selector), row = split_selector(source), 0
+        with open_input(path) as content:
+            for block in source_of(content, selector, options).blocks():
+                if isinstance(block, RowError):
+                    row += 1
+                    yield block
+                    continue
+                start = np.arange(row, row := row + len(block))
+                origin = Origin([name], np.zeros(len(block), np.int32), start)
+                yield with_companions(replace(block, origin=origin), options)

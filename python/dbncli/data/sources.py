@@ -7,7 +7,8 @@ from typing import Protocol
 
 from dbncli.arrays import Array
 from dbncli.data import storage
-from dbncli.data.dataset import Dataset, check_array, label_columns
+from dbncli.data.dataset import Dataset, check_array
+from dbncli.data.labels import label_columns
 from dbncli.data.matrices import Matrix, blocks, is_sparse
 from dbncli.errors import RowError
 

@@ -70,6 +70,13 @@ def set_budget(size: int) -> None:
     _pool.budget = size
 
 
+def start_own_share(processes: int) -> None:
+    """For one of so many forked processes, which must not hand out the same room in a file."""
+    global _pool
+    left, _pool = _pool.budget - _pool.in_memory, _Pool()
+    set_budget(left // processes)
+
+
 def fits(size: int) -> bool:
     return _pool.in_memory + size <= _pool.budget
 

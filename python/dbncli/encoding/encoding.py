@@ -9,12 +9,13 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats, RowNumbers
 from dbncli.data.dataset import Dataset
+from dbncli.data.layout import Layout, Position
 from dbncli.data.matrices import Matrix, blocks, compact, dense, is_sparse
+from dbncli.data.preparation import Preparation
 from dbncli.data.rows import RowStore
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import UNSEEN, Category, places_among
-from dbncli.encoding.layout import Layout
-from dbncli.encoding.part import NOVELTY, Position
+from dbncli.encoding.part import NOVELTY
 from dbncli.encoding.real import Counts, Numbers
 from dbncli.errors import InputError, RowError
 
@@ -43,12 +44,15 @@ class Encoding(msgspec.Struct, frozen=True):
     left_out: list[LeftOut] = []
     shape: tuple[int, ...] = ()  # of an image
     sequences: bool = False
+    preparation: Preparation = Preparation()
 
     def __post_init__(self) -> None:
         mentioned = {*self.used_columns(), *(each.column for each in self.left_out)}
         counts = sum(isinstance(part, Counts) for part in self.parts)
         if not self.parts or counts > 1 or not mentioned <= set(self.layout.inputs):
             raise ValueError("the parts do not fit the columns")
+        if (windows := self.preparation.windows) and windows.width != self.layout.width:
+            raise ValueError("the windows do not fit the columns")
 
     @classmethod
     def of_probabilities(cls, columns: int) -> "Encoding":
@@ -120,6 +124,10 @@ class Encoding(msgspec.Struct, frozen=True):
         return np.asarray(np.sum([of_part(part, dense(s[chosen])) for part, s in pairs], axis=0))
 
     def describe(self) -> str:
+        windows = self.preparation.windows
+        return (f"{windows.describe()}: " if windows else "") + self._describe_columns()
+
+    def _describe_columns(self) -> str:
         if pixels := self.pixels:
             return f"{self.units:,} columns in {pixels.low}..{pixels.high}, as binary units"
         names = {"gaussian": "Gaussian", "softmax": "categorical", "counts": "word counts"}

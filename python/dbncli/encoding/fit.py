@@ -11,11 +11,11 @@ import numpy as np
 from dbncli.arrays import Array
 from dbncli.data.column import number_text
 from dbncli.data.dataset import Dataset
+from dbncli.data.layout import Layout
 from dbncli.data.matrices import every
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import MOST_CATEGORIES, OFTEN_MISSING, Category, merge_spellings
 from dbncli.encoding.encoding import AnyPart, Encoding, LeftOut
-from dbncli.encoding.layout import Layout
 from dbncli.encoding.part import STRAY_ADVICE
 from dbncli.encoding.real import LEAST_SPREAD, Counts, Numbers
 from dbncli.errors import InputError
@@ -56,9 +56,8 @@ def fit_encoding(data: Dataset, settings: EncodingSettings) -> Encoding:
         reasons = " or ".join(sorted({each.reason for each in fitter.left_out}))
         raise InputError(f"{data.name} has nothing to learn from: its columns are {reasons}.")
     left_out = sorted(fitter.left_out, key=lambda each: each.column)
-    return Encoding(
-        layout, parts, left_out, data.shape if len(data.shape) > 1 else (), data.alphabet
-    )
+    shape = data.shape if len(data.shape) > 1 else ()
+    return Encoding(layout, parts, left_out, shape, data.alphabet, data.preparation)
 
 
 class _Fitter:
@@ -113,7 +112,7 @@ class _Fitter:
         data = self._data
         if self._visible == "counts":
             return Counts.fit(columns, data.numbers(columns, STRAY_ADVICE))
-        if self._numeric:
+        if self._numeric or (data.preparation.windows and not self._visible):
             return None
         values = data.numbers(columns, STRAY_ADVICE)
         if self._visible != "gaussian":
@@ -155,7 +154,7 @@ class _Fitter:
     def _is_identifier(self, column: int, values: Array, distinct: int) -> bool:
         """Row numbers, or nearly distinct integers under a name such as `id`."""
         data = self._data
-        others = data.width - len({*data.targets, *data.ignored}) > 1
+        others = data.width - len({*data.targets, *data.ignored, *data.grouped_by}) > 1
         if not (data.is_table and others and distinct >= _FEWEST_JUDGED_ROWS):
             return False
         named = _IDENTIFIER_NAME.search(data.title(column)) and distinct > 0.9 * len(values)

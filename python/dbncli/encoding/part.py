@@ -8,9 +8,8 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.dataset import Dataset
+from dbncli.data.layout import Position
 from dbncli.data.matrices import Matrix
-
-Position = Annotated[int, msgspec.Meta(ge=0)]
 
 # Nats, for a value of a kind that training never saw: rarer than one row in ten billion.
 NOVELTY = 25.0

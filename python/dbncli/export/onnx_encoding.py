@@ -6,6 +6,8 @@ import numpy as np
 from onnx import TensorProto
 
 from dbncli.data.column import MISSING
+from dbncli.data.preparation import Windows
+from dbncli.data.windows import LEAST_MAGNITUDE, NOISE_FLOOR, taper
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import Category
 from dbncli.encoding.encoding import AnyPart, Encoding
@@ -28,7 +30,10 @@ def add_encoding(graph: Graph, encoding: Encoding) -> str:
         sources = [graph.join([names[c] for c in part.columns]) for part in encoding.parts]
     else:
         columns = matrix_columns(encoding)
-        matrix = graph.input("input", TensorProto.FLOAT, len(columns))
+        if windows := encoding.preparation.windows:
+            matrix = _window_rows(graph, windows)
+        else:
+            matrix = graph.input("input", TensorProto.FLOAT, len(columns))
         sources = [
             matrix
             if part.columns == columns
@@ -42,6 +47,38 @@ def matrix_columns(encoding: Encoding) -> list[int]:
     """The columns of `input`: the used ones, and those that merely did not vary in training."""
     idle = [each.column for each in encoding.left_out if each.reason in ("constant", "empty")]
     return sorted([*encoding.used_columns(), *idle])
+
+
+def _window_rows(graph: Graph, windows: Windows) -> str:
+    """From raw windows, sample after sample. See log_spectra, which also fills missing ones."""
+    add, (_, channels) = graph.add, windows.shape
+    x = graph.input("input", TensorProto.FLOAT, windows.length * channels)
+    if not windows.spectrum:
+        return x
+    x = add("Reshape", x, np.array([-1, windows.length, channels, 1]))
+    x = add("Mul", add("Cast", x, to=TensorProto.DOUBLE), taper(windows.length)[:, None, None])
+    parts = add("DFT", x, axis=1, onesided=1)
+    magnitudes = add("Sqrt", add("ReduceSumSquare", parts, axes=[3], keepdims=0))
+    largest = add("ReduceMax", magnitudes, axes=[1])
+    floor = add("Add", add("Mul", largest, np.array(NOISE_FLOOR)), np.array(LEAST_MAGNITUDE))
+    spectra = add("Cast", add("Log", add("Add", magnitudes, floor)), to=TensorProto.FLOAT)
+    return add("Flatten", spectra, axis=1)
+
+
+def describe_input(encoding: Encoding) -> str:
+    if windows := encoding.preparation.windows:
+        channels = windows.shape[1]
+        return (
+            f"It takes `input`: float32, a row of {windows.length * channels:,} values for each "
+            f"window of {windows.length:,} raw samples"
+            + f", each sample's {channels} channels side by side" * (channels > 1)
+            + (f", at {windows.rate:,} Hz with full scale at 1" if windows.rate else "")
+            + f". The caller cuts the windows; training took one every {windows.step:,} samples."
+            + " The export takes their spectra." * windows.spectrum
+        )
+    if any(isinstance(part, Category) for part in encoding.parts):
+        return "It takes one input for each column used, named like it, with raw values."
+    return f"It takes `input`: float32, rows by {len(matrix_columns(encoding)):,} raw values."
 
 
 def _units(graph: Graph, part: AnyPart, x: str) -> str:

@@ -8,7 +8,7 @@ from onnx import TensorProto, helper
 from dbncli import __version__
 from dbncli.errors import InputError
 from dbncli.export.graph import Graph, floats
-from dbncli.export.onnx_encoding import add_encoding, matrix_columns
+from dbncli.export.onnx_encoding import add_encoding, describe_input, matrix_columns
 from dbncli.model import Model, Predictor
 from dbncli.tasks import Quantities
 
@@ -35,6 +35,10 @@ def to_onnx(model: Model) -> bytes:
         properties["columns"] = json.dumps(
             [model.encoding.layout.title(column) for column in matrix_columns(model.encoding)]
         )
+    if windows := model.encoding.preparation.windows:
+        properties |= {"window": str(windows.length), "step": str(windows.step)}
+        channels = map(windows.recording.title, windows.recording.inputs)
+        properties["channels"] = json.dumps(list(channels))
     domains = sorted({node.domain for node in graph.nodes})
     exported = helper.make_model(
         helper.make_graph(graph.nodes, "dbn", graph.inputs, graph.outputs, graph.constants),
@@ -42,7 +46,7 @@ def to_onnx(model: Model) -> bytes:
         opset_imports=[helper.make_opsetid(domain, _OPSETS[domain]) for domain in domains],
         producer_name="dbn",
         producer_version=__version__,
-        doc_string=f"Takes raw values: {model.encoding.describe()}.",
+        doc_string=describe_input(model.encoding),
     )
     helper.set_model_props(exported, properties)
     return bytes(exported.SerializeToString())

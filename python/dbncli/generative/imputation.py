@@ -31,6 +31,8 @@ class Imputer:
     """Takes a table block by block."""
 
     def __init__(self, model: Model, draw: bool, seed: int, threads: int) -> None:
+        if model.encoding.preparation.windows:
+            raise InputError("impute fills tables, but this model is of windows of a recording.")
         self._model, self._draw, self._seed, self._threads = model, draw, seed, threads
         self._rbm, self._steps = model.stack[0].rbm(), itertools.count()
         self.filled = 0  # cells, so far

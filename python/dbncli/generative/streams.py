@@ -10,4 +10,5 @@ class Stream(IntEnum):
     SAMPLE = 1003
     IMPUTE = 1004
     FRESH_CHAINS = 1005
+    ACTIVITY = 1006
     DOWNWARD = 2000  # plus the layer's index

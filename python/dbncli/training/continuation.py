@@ -32,13 +32,14 @@ def layer_settings(
             values |= {name: v[(layer - old) % len(v)] for name, v in for_new.items()}
         else:
             values = _inherited(recorded, layer, values) | values
+            values["init"] = "random"  # it starts from its own weights
             values.setdefault("epochs", 0 if depth > old else None)
         settings.append(LayerSettings(**values))
     return settings
 
 
 def _inherited(recorded: Mapping[str, Any], layer: int, given: Mapping[str, Any]) -> dict[str, Any]:
-    names = {field.name for field in fields(LayerSettings)} - {"epochs"}
+    names = {field.name for field in fields(LayerSettings)} - {"epochs", "init"}
     if "sparsity_target" in given:
         names.remove("sparsity_cost")
     try:

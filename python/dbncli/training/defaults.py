@@ -38,14 +38,30 @@ def for_stack(
     if any(each.temperatures for each in given) and "pt" not in methods:
         raise InputError("--temperatures does nothing without --method pt.")
     runs = [encoding.runs(), *([("binary", units)] for units in hidden[:-1])]
-    return [
-        _for_layer(replace(each, method=method), rows, units, outputs, encoding, len(hidden) == 1)
-        for each, method, units, outputs in zip(given, methods, runs, hidden, strict=True)
-    ]
+    settings = []
+    for index, (each, method) in enumerate(zip(given, methods, strict=True)):
+        mirrors = index > 0 and _can_mirror(runs[index - 1], hidden[index])
+        if each.init == "tied" and not mirrors:
+            raise InputError(
+                f"--init tied does not fit layer {index + 1}: it needs a layer below with binary "
+                "inputs, and at least as many units as those. Give a value for each layer."
+            )
+        # A user who asks for persistent chains below the top, or for a lone RBM, wants a density.
+        density = "cd" not in methods[index : index + 2] and (
+            index == 0 or methods[index - 1] != "cd"
+        )
+        init = each.init or ("tied" if mirrors and density else "random")
+        each = replace(each, method=method, init=init)
+        settings.append(_for_layer(each, rows, runs[index], hidden[index], encoding, density))
+    return settings
+
+
+def _can_mirror(below: Runs, hidden: int) -> bool:
+    return all(kind == "binary" for kind, _ in below) and sum(n for _, n in below) <= hidden
 
 
 def _for_layer(
-    given: LayerSettings, rows: int, runs: Runs, hidden: int, encoding: Encoding, lone: bool
+    given: LayerSettings, rows: int, runs: Runs, hidden: int, encoding: Encoding, density: bool
 ) -> LayerSettings:
     batch_size = min(given.batch_size or _batch_size(rows, 100), rows)
     types, visible = {kind for kind, _ in runs}, sum(size for _, size in runs)
@@ -63,7 +79,9 @@ def _for_layer(
         rate = min(0.01, 2 / max(visible, hidden))
     updates = max(2000, 50 * math.sqrt(rows))
     crowding = hidden / rows  # each hidden unit can learn some rows by heart
-    if persistent and lone:  # a density goes on gaining long after features have settled
+    if given.init == "tied":  # it starts out good, and long steps would undo that
+        updates, rate = 1.5 * updates, rate / 5
+    elif density:  # a density goes on gaining long after features have settled
         caution = min(1, math.sqrt(0.02 / crowding))
         updates, rate = updates * max(1, 8 * caution), rate * max(0.3, caution)
     elif persistent:
@@ -80,13 +98,13 @@ def _for_layer(
         learning_rate=rate * min(1, math.sqrt(batch_size / 100)),
         # Persistent chains must keep up with the parameters, so those move more slowly.
         momentum=0.5 if persistent else 0.9,
-        weight_decay=min(0.002 if lone else 2e-4, max(2e-5, crowding**2 / 3))
+        weight_decay=min(0.002 if density else 2e-4, max(2e-5, crowding**2 / 3))
         if persistent
         else 2e-4,
         gibbs_steps=3 if small and given.method == "pcd" else 1,
         centering="off" if plain else "on",
         # Chains cross between modes so rarely that the modes' masses swing. The mean is steadier.
-        average=0.2 if persistent and lone else 0.0,
+        average=0.2 if density else 0.0,
         sparsity_cost=1 / length if given.sparsity_target else 0.0,
     )
 

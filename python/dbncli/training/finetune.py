@@ -8,8 +8,8 @@ import numpy as np
 
 from dbncli.data.dataset import Dataset
 from dbncli.data.fingerprint import fingerprint
+from dbncli.data.layout import Targets
 from dbncli.data.rows import RowStore
-from dbncli.encoding.layout import Targets
 from dbncli.errors import InputError
 from dbncli.machine import require_memory
 from dbncli.model import Dense, Model, Predictor
@@ -21,7 +21,7 @@ from dbncli.training.job import Job, json_fingerprint, stack_fingerprints
 from dbncli.training.loop import Observer, run_stage
 from dbncli.training.network_learner import Examples, NetworkLearner, Objective
 from dbncli.training.ranks import Ranks
-from dbncli.training.split import Validation, split_rows
+from dbncli.training.split import Holdout, Validation, split_rows
 
 
 class Finetuning(Job):
@@ -48,11 +48,14 @@ class Finetuning(Job):
                 f"the first in {data.line_of(int(odd.argmax()))}."
             )
         labelled = np.flatnonzero(usable)
-        if validation is None and len(labelled) < defaults.FEWEST_ROWS_TO_VALIDATE:
-            validation = 0.0
-        split = split_rows(
-            data, labelled, self.targets if isinstance(task, Classes) else None, validation
+        few = len(labelled) < defaults.FEWEST_ROWS_TO_VALIDATE
+        if few and isinstance(validation, Holdout) and validation.fraction is None:
+            validation = Holdout(0)
+        rows, classes = (
+            model.encoding.apply(data),
+            self.targets if isinstance(task, Classes) else None,
         )
+        split = split_rows(data, rows, labelled, classes, validation)
         self.validation_targets = self.targets
         if isinstance(validation, Dataset):
             held_out = Targets.of(data).mark(validation)
@@ -62,7 +65,7 @@ class Finetuning(Job):
             if not usable.any():
                 raise InputError(f"{held_out.name} has no labels like those of {data.name}.")
             split = replace(split, validation_data=held_out, validation=np.flatnonzero(usable))
-        super().__init__(data, model.encoding, split, run, ranks)
+        super().__init__(data, model.encoding, rows, split, run, ranks)
 
         self.settings = defaults.for_finetuning(settings, len(split.training), model, task)
         self.class_weights = np.ones(task.outputs)
@@ -81,7 +84,7 @@ class Finetuning(Job):
 
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
         observer.note(f"{self.task.describe()}; {self._describe_split()}.")
-        for note in [*self.notes, *self.rows.notes]:
+        for note in [*self.notes, *self._notes()]:
             observer.note(note)
         share, split = self.share, self.split
         training = Examples(share.hold(self.rows), share.pick(self.targets))

@@ -9,6 +9,7 @@ import numpy as np
 from dbncli import __version__
 from dbncli.data.dataset import Dataset
 from dbncli.data.fingerprint import fingerprint
+from dbncli.data.rows import RowStore
 from dbncli.encoding.encoding import Encoding
 from dbncli.model import Model, Recipe, Record
 from dbncli.settings import FinetuneSettings, LayerSettings, RunSettings
@@ -33,14 +34,14 @@ class Job(ABC):
         self,
         data: Dataset,
         encoding: Encoding,
+        rows: RowStore,
         split: Split,
         run: RunSettings,
         ranks: Ranks,
-        fitted_here: bool = False,
     ) -> None:
         self.data, self.encoding, self.seed = data, encoding, run.seed
         self.split, self.share = split, Share.of(split.training, data.weights, ranks)
-        self.rows = encoding.apply(data, check_scale=not fitted_here)
+        self.rows = rows
         held_out = self.split.validation_data
         self.validation_rows = self.rows if held_out is data else encoding.apply(held_out)
 
@@ -57,7 +58,7 @@ class Job(ABC):
             "data": self.rows.fingerprint,
             "validation_data": self.validation_rows.fingerprint,
             "encoding": json_fingerprint(self.encoding),
-            "split": fingerprint(self.split.validation),
+            "split": fingerprint(self.split.validation, self.split.training),
         }
         if self.data.weights is not None:
             inputs["weights"] = fingerprint(self.data.weights)
@@ -81,6 +82,9 @@ class Job(ABC):
     def _record(self, checkpoint: Checkpoint, best_epoch: int | None = None) -> Record:
         rows, held_out = len(self.split.training), len(self.split.validation)
         return Record(self.recipe, rows, held_out, checkpoint.position.history, best_epoch)
+
+    def _notes(self) -> list[str]:
+        return [*self.data.notes, *self.rows.notes]
 
     def _describe_split(self) -> str:
         rows, held_out = len(self.split.training), len(self.split.validation)

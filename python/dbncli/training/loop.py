@@ -16,12 +16,12 @@ from dbncli.training.plan import Plan
 _WORK_PER_SLICE = 2e10  # some hundredths of a second, after which signals and progress are served
 _CELLS_PER_SLICE = 1 << 24  # of rows that are encoded only when they are wanted
 _BATCHES_PER_SLICE = 1000  # a small one costs more than its work, above all between machines
-_HISTORY_LENGTH = 200
 
 
 class Learner(Resumable, Protocol):
     inputs: int
     work_per_update: float
+    best_epoch: int | None  # so far, if the learner keeps that one
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
         """Make one update for each rate, on consecutive batches of the rows."""
@@ -55,7 +55,7 @@ def run_stage(
     learner: Learner, plan: Plan, threads: int, observer: Observer, checkpoint: Checkpoint
 ) -> None:
     """Train by the plan, from the checkpoint's position. Its history gains the figures of evenly
-    spaced epochs, the last among them."""
+    spaced epochs, the last and the best among them."""
     threads = useful_threads(learner.work_per_update, threads)
     batches_per_slice = math.ceil(
         min(
@@ -82,11 +82,13 @@ def run_stage(
             if not learner.healthy():
                 raise _diverged(plan, at.epoch)
             observer.advanced(len(rows))
-        recorded = (plan.epochs - at.epoch) % math.ceil(plan.epochs / _HISTORY_LENGTH) == 0
+        recorded = plan.records(at.epoch)
         figures = learner.measure(at.epoch, recorded, threads, lambda: checkpoint.tend(learner))
         if not all(math.isfinite(value) for value in figures.values() if value is not None):
             raise _diverged(plan, at.epoch)
-        if recorded:
+        if learner.best_epoch == at.epoch:  # an earlier best stays only if it is a regular one
+            at.history[:] = [each for each in at.history if plan.records(int(each["epoch"] or 0))]
+        if recorded or learner.best_epoch == at.epoch:
             layer = {} if plan.layer is None else {"layer": plan.layer}
             at.history.append({**layer, "epoch": at.epoch, **figures})
         observer.epoch_ended(plan, at.epoch, figures, time.perf_counter() - started)

@@ -13,6 +13,7 @@ _WARM_UP = 0.05  # of all updates
 # are read together thus lie together, yet every batch mixes up to 1,024 parts of the file.
 _BLOCK_ROWS = 64
 _WINDOW_ROWS = 1024 * _BLOCK_ROWS
+_HISTORY_LENGTH = 200
 _MOST_UPDATES = 2**32  # the generator's counter holds the step in one word
 
 
@@ -44,6 +45,10 @@ class Plan:
     @property
     def updates(self) -> int:
         return self.epochs * self.batches
+
+    def records(self, epoch: int) -> bool:
+        """Whether the model's history gets this epoch."""
+        return (self.epochs - epoch) % math.ceil(self.epochs / _HISTORY_LENGTH) == 0
 
     def generator(self, epoch: int) -> np.random.Generator:
         """For an epoch's shuffle; that of epoch 0 makes the first weights."""

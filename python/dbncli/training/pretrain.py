@@ -9,12 +9,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from dbncli.arrays import Floats
 from dbncli.data import storage
 from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import blocks
 from dbncli.data.rows import RowStore, whole
 from dbncli.encoding.fit import fit_encoding
 from dbncli.errors import InputError
+from dbncli.generative.streams import Stream
 from dbncli.machine import require_memory
 from dbncli.model import Layer, Model, base_bias, units_of_type
 from dbncli.model_file import layer_arrays, read_stack
@@ -50,6 +52,7 @@ class Pretraining(Job):
         else:
             given, encoding = per_layer(settings, len(self.hidden)), fit_encoding(data, start)
         inputs = len(encoding.layout.inputs)
+        self._one_column = inputs == 1 and len(data) >= 1000 and not encoding.preparation.windows
         if architecture.inputs not in (None, inputs, len(encoding.used_columns())):
             raise InputError(
                 f"--layers starts with {architecture.inputs:,}, but {data.name} has {inputs:,} "
@@ -57,8 +60,9 @@ class Pretraining(Job):
                 + (", or add --transpose." if architecture.inputs == len(data) else ".")
             )
         classes = label_texts(data)[1] if has_classes(data) else None
-        split = split_rows(data, np.arange(len(data)), classes, validation)
-        super().__init__(data, encoding, split, run, ranks, fitted_here=self.start is None)
+        rows = encoding.apply(data, check_scale=self.start is not None)
+        split = split_rows(data, rows, np.arange(len(data)), classes, validation)
+        super().__init__(data, encoding, rows, split, run, ranks)
         self.runs = [encoding.runs(), *([("binary", units)] for units in self.hidden[:-1])]
         self.settings = defaults.for_stack(given, len(split.training), self.hidden, encoding)
         self.plans = [self._plan(number, each) for number, each in enumerate(self.settings, 1)]
@@ -78,8 +82,10 @@ class Pretraining(Job):
 
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
         observer.note(f"{self.encoding.describe()}; {self._describe_split()}.")
-        for note in filter(None, [self.encoding.describe_left_out(), *self.rows.notes]):
+        for note in filter(None, [self.encoding.describe_left_out(), *self._notes()]):
             observer.note(note)
+        if self._one_column:
+            observer.note("If that one column is a recording, cut it into rows with --window.")
         if self.start and self.start.network:
             observer.note("The fine-tuned network is dropped: run `dbn finetune` again afterwards.")
         rows = self.share.hold(self.rows)
@@ -87,11 +93,13 @@ class Pretraining(Job):
         stack = read_stack(checkpoint.results, self.runs[0], str(checkpoint.path))
         for index, (settings, plan) in enumerate(zip(self.settings, self.plans, strict=True)):
             if index > 0:
-                rows = _activity(stack[index - 1], rows, threads)
+                density = "cd" not in (settings.method, self.settings[index - 1].method)
+                seed = self.share.ranks.own_seed(self.seed) + index if density else None
+                rows = _activity(stack[index - 1], rows, seed, threads)
                 held_out = whole(stack[index - 1].rbm().hidden_means(held_out, threads))
             if index < len(stack):
                 continue
-            layer = self._initial_layer(index, rows)
+            layer = self._initial_layer(stack, rows)
             learner = RbmLearner(layer, rows, held_out, settings, plan, self.share)
             run_stage(learner, plan, threads, observer, checkpoint)
             stack.append(learner.result())
@@ -103,8 +111,9 @@ class Pretraining(Job):
         record = msgspec.structs.replace(self._record(checkpoint), earlier=earlier)
         return Model(self.encoding, stack, record)
 
-    def _initial_layer(self, index: int, rows: RowStore) -> Layer:
+    def _initial_layer(self, below: list[Layer], rows: RowStore) -> Layer:
         """Small weights, and visible biases that already give each unit its mean in the data."""
+        index = len(below)
         plan, runs, units = self.plans[index], self.runs[index], self.hidden[index]
         generator = plan.generator(0)
         weight = generator.standard_normal((rows.units, units), np.float32)
@@ -116,17 +125,37 @@ class Pretraining(Job):
             return (
                 replace(layer, base_bias=bias) if plan.epochs or layer.base_bias is None else layer
             )
+        if self.settings[index].init == "tied":
+            return _mirror_image(below[-1], weight, bias)
         gaussian = units_of_type(runs, "gaussian").any()
         log_variance = np.zeros(rows.units, np.float32) if gaussian else None
         return Layer(weight, bias, np.zeros(units, np.float32), log_variance, bias, runs)
 
 
-def _activity(layer: Layer, rows: RowStore, threads: int) -> RowStore:
-    """Every row's hidden means. They will only be sampled from, so a byte each is enough."""
+def _mirror_image(below: Layer, weight: Floats, base: Floats) -> Layer:
+    """The same RBM upside down gives its hidden units the prior that they already had, so the stack
+    starts out as likely as that layer alone (Hinton et al., 2006). Spare units start out off."""
+    hidden_bias = np.full(weight.shape[1], -4, np.float32)
+    mirrored = slice(len(below.visible_bias))
+    weight[:, mirrored], hidden_bias[mirrored] = below.weight.T, below.visible_bias
+    return Layer(weight, below.hidden_bias, hidden_bias, base_bias=base)
+
+
+def _activity(layer: Layer, rows: RowStore, seed: int | None, threads: int) -> RowStore:
+    """Every row's hidden means. They will only be sampled from, so a byte each is enough.
+    With a seed, grey inputs are sampled first, as they are when the likelihood is measured."""
     stored = storage.empty((len(rows), len(layer.hidden_bias)), np.uint8)
-    network = core.Network([layer.upwards()], "sigmoid")
-    for block in blocks(len(rows), max(layer.weight.shape), threads):
-        means = network.predict(rows.take(block), threads)
+    network, rbm = core.Network([layer.upwards()], "sigmoid"), layer.rbm()
+    sampled = seed is not None
+    for step, block in enumerate(
+        blocks(len(rows), max(layer.weight.shape), 8 if sampled else threads)
+    ):
+        visible = rows.take(block)
+        if seed is not None:
+            visible = whole(
+                core.observe(rbm, visible, (seed % 2**32, Stream.ACTIVITY, step), threads)
+            )
+        means = network.predict(visible, threads)
         means *= 255
         stored[block] = np.rint(means, out=means)
     return RowStore(stored, len(stored), len(layer.hidden_bias), scale=1 / 255)

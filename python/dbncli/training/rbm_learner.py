@@ -27,6 +27,8 @@ def monitored(rows: RowNumbers) -> RowNumbers:
 
 
 class RbmLearner:
+    best_epoch: int | None = None  # the last is kept
+
     def __init__(
         self,
         layer: Layer,

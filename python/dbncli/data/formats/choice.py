@@ -7,17 +7,20 @@ import itertools
 import re
 from collections.abc import Mapping
 
+import numpy as np
+
 from dbncli.data import naming
 from dbncli.data.formats.idx import is_idx, read_idx
 from dbncli.data.formats.npy import NPY_MAGIC, Archive, read_npy
 from dbncli.data.formats.sparse_npz import is_sparse_npz, read_sparse_npz
-from dbncli.data.matrices import Matrix
+from dbncli.data.matrices import Matrix, dense
 from dbncli.data.options import ReadOptions
 from dbncli.data.sources import Arrays, Loaded, Source
 from dbncli.errors import InputError
 from dbncli.files import Input, size_of
 
 _ZIP_MAGIC = b"PK\x03\x04"  # in full, since a header may begin with PK
+_WAV_MAGIC = (b"RIFF", b"RIFX", b"RF64")
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 _PICKLE = re.compile(rb"\x80[\x02-\x05]")
 _ARFF = re.compile(r"(\s*%[^\n]*\n)*+\s*@relation\b", re.IGNORECASE)
@@ -30,6 +33,10 @@ _LIBSVM = re.compile(
 
 
 def source_of(content: Input, selector: str | None, options: ReadOptions) -> Source:
+    if content.head[:4] in _WAV_MAGIC and content.head[8:12] == b"WAVE":
+        from dbncli.data.formats.wav import read_wav
+
+        return read_wav(content.seekable(), content.name)
     if (arrays := arrays_in(content)) is None:
         return table_in(content, selector, options)
     return _from_arrays(arrays, content.name, selector, options)
@@ -97,10 +104,14 @@ def _from_arrays(
 ) -> Source:
     if "layer0.weight" in arrays and selector is None:
         raise InputError(f"{name} is a model, not data. The model comes first, then the data.")
+    if options.cuts_windows and len(channels := naming.matching(arrays, selector)) > 1:
+        return Arrays(_side_by_side([arrays[key] for key in channels], name, channels), None, name)
     key = naming.pick_features(arrays, selector, name)
     partner = None if options.labels or options.target else naming.labels_for(key, arrays, name)
     features = arrays[key]
-    if options.transpose and features.ndim > 1:
+    if options.cuts_windows and features.ndim == 2 and features.shape[0] == 1:
+        features = features.T  # one channel, as MATLAB often has it
+    elif options.transpose and features.ndim > 1:
         features = (
             features.transpose(features.ndim - 1, *range(features.ndim - 1))
             if features.ndim > 2
@@ -108,3 +119,10 @@ def _from_arrays(
         )
     labels = None if partner is None else arrays[partner]
     return Arrays(features, labels, name if selector is None else f"{name}:{selector}")
+
+
+def _side_by_side(channels: list[Matrix], name: str, keys: list[str]) -> Matrix:
+    vectors = [dense(channel).squeeze() for channel in channels]
+    if len({vector.shape for vector in vectors}) > 1 or vectors[0].ndim != 1:
+        raise InputError(f"{name}: {', '.join(keys)} are not single channels of one length.")
+    return np.stack(vectors, axis=1)

@@ -1,16 +1,22 @@
 """Finding the training file's columns in another file."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 import numpy as np
 
 from dbncli.data.column import Column
-from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import Matrix, assembled_sparse, sparse_blocks
-from dbncli.encoding.part import Position
 from dbncli.errors import InputError, RowError
+
+if TYPE_CHECKING:  # a dataset may hold the layout of the recording that it was cut from
+    from dbncli.data.dataset import Dataset
+
+Position = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class Targets(msgspec.Struct, frozen=True):
@@ -21,7 +27,7 @@ class Targets(msgspec.Struct, frozen=True):
     width: int = 0
 
     @classmethod
-    def of(cls, data: Dataset) -> "Targets":
+    def of(cls, data: Dataset) -> Targets:
         names = data.names and [data.names[position] for position in data.targets]
         return cls(list(data.targets), names, data.width)
 
@@ -54,8 +60,8 @@ class Layout(msgspec.Struct, frozen=True):
             raise ValueError("the columns do not fit the width")
 
     @classmethod
-    def of(cls, data: Dataset) -> "Layout":
-        others = {*data.targets, *data.ignored}
+    def of(cls, data: Dataset) -> Layout:
+        others = {*data.targets, *data.ignored, *data.grouped_by}
         inputs = [position for position in range(data.width) if position not in others]
         comma = data.is_table and any(column.mark == "," for column in data.content)
         return cls(data.width, inputs, data.names, Targets.of(data), data.first_index, comma)
@@ -93,7 +99,7 @@ class Layout(msgspec.Struct, frozen=True):
     def _without_trailing_separator(self, data: Dataset) -> Dataset:
         fits = (self.width, self.width - len(self.targets.positions), len(self.inputs))
         last = data.column(data.width - 1)
-        chosen = data.width - 1 in {*data.targets, *data.ignored, *data.kept}
+        chosen = data.width - 1 in {*data.targets, *data.ignored, *data.kept_positions}
         if (
             chosen
             or data.width - 1 not in fits
@@ -150,7 +156,7 @@ class Layout(msgspec.Struct, frozen=True):
         named = {*data.targets, *data.ignored}
         if data.width == self.width:
             return dict(zip(everything, everything, strict=True))
-        for others in (named, {*named, *data.kept}, set()):
+        for others in (named, {*named, *data.kept_positions}, set()):
             present = [position for position in range(data.width) if position not in others]
             for layout in reversed(layouts):
                 if len(layout) == len(present):

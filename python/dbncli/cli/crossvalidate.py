@@ -1,0 +1,144 @@
+import contextlib
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from typing import Any
+
+import click
+
+from dbncli.cli import options
+from dbncli.cli.console import number, percent, show_json, table
+from dbncli.errors import InputError
+from dbncli.settings import (
+    TRAINING_MEMORY,
+    Architecture,
+    EncodingSettings,
+    FinetuneSettings,
+    LayerSettings,
+    RunSettings,
+)
+
+# Fine-tuning's settings that pretraining has too get a prefix.
+_TUNING = {
+    field.name: "finetune_" * (field.name in LayerSettings.__annotations__) + field.name
+    for field in fields(FinetuneSettings)
+    if field.name != "from_scratch"
+}
+_VERDICTS = {
+    "helped": "pretraining helped, by more than the noise",
+    "hurt": "pretraining did harm, by more than the noise",
+    "within noise": "pretraining made no difference beyond the noise",
+}
+
+
+@click.command("crossvalidate")
+@options.data
+@click.option(
+    "--layers",
+    required=True,
+    multiple=True,
+    metavar="SIZES",
+    help="As in pretrain; give it several times to compare.",
+)
+@click.option("--folds", type=click.IntRange(min=2), default=5, metavar="K", help="[default: 5]")
+@click.option("--ordered", is_flag=True, help="Make contiguous folds, for rows in time order.")
+@click.option("-o", "--output", metavar="FILE", help="Refit the best on all rows, and save it.")
+@options.as_json
+@options.training_data
+@options.windows
+@options.settings(RunSettings)
+@options.threads
+@options.memory(TRAINING_MEMORY)
+@options.quiet
+@options.settings(EncodingSettings)
+@options.settings(LayerSettings, per_layer=True)
+@options.settings(FinetuneSettings, renamed=_TUNING)
+def command(data_paths: list[str], layers: tuple[str, ...], as_json: bool, **given: Any) -> None:
+    """Measure the whole pipeline on held-out folds, beside no pretraining and a baseline.
+
+    The options from --method to --sparsity-cost are pretraining's, and those after it
+    fine-tuning's.
+
+    \b
+    Example:
+      dbn crossvalidate visits.csv --target ill --group patient --layers auto,64 --layers auto,64,32
+    """
+    from dbncli.cli.inputs import notes, read_options
+    from dbncli.cli.progress import counter
+    from dbncli.cli.training import input_files, parse_validation
+    from dbncli.crossvalidation import CrossValidation, Pipeline
+    from dbncli.data import storage
+    from dbncli.data.read import check_form, read_dataset
+    from dbncli.model_file import model_bytes
+    from dbncli.outputs import Output, check_output
+    from dbncli.training.loop import Observer
+
+    candidates, note = list(dict.fromkeys(map(Architecture.parse, layers))), notes(given)
+    if isinstance(holdout := parse_validation(given["validation"]), str) or given["output"] == "-":
+        raise InputError("crossvalidate takes a fraction in --validation, and a file in -o.")
+    pipeline = Pipeline(
+        EncodingSettings(**options.given(EncodingSettings, given)),
+        options.given(LayerSettings, given),
+        FinetuneSettings(**{name: given[k] for name, k in _TUNING.items() if given[k] is not None}),
+        replace(holdout, last=holdout.last or given["ordered"]),
+        RunSettings(**options.given(RunSettings, given)),
+    )
+    files = input_files(data_paths, given)
+    options.check_one_standard_input(*files)
+    with contextlib.ExitStack() as stack:
+        if path := given["output"]:
+            check_output(path, files)
+            output = stack.enter_context(Output(path))
+        storage.set_budget(given["memory"])
+        data = read_dataset(data_paths, read_options(given))
+        check_form(data, given["transpose"] is not None)
+        study = CrossValidation(data, candidates, pipeline, given["folds"], given["ordered"])
+        note(f"{study.encoding.describe()}. {study.task.describe()}.")
+        for message in filter(None, [study.encoding.describe_left_out(), *data.notes]):
+            note(message)
+        with counter("folds", len(candidates) * given["folds"], given["quiet"]) as done:
+            report = study.run(given["threads"], done)
+        if as_json:
+            show_json(report)
+        else:
+            click.echo("\n\n".join(_sections(report)))
+        if path:
+            best, threads = Architecture.parse(report["best"]), given["threads"]
+            model = study.pipeline.pretraining(data, best).run(threads, Observer())
+            model = study.pipeline.finetuning(model, data).run(threads, Observer())
+            with output.writing(durable=True) as file:
+                file.write(model_bytes(model))
+            note(f"Wrote {path}: {best}, trained on all rows.")
+
+
+def _sections(report: dict[str, Any]) -> Iterator[str]:
+    accuracy, results = report["metric"] == "accuracy", report["results"]
+    shown = (
+        percent if accuracy else lambda value: number(value if value is None else round(value, 3))
+    )
+
+    def spread(scores: dict[str, Any]) -> str:
+        return f"{shown(scores['mean'])} \u00b1 {shown(scores['std'])}"
+
+    yield (
+        f"{'Accuracy' if accuracy else 'R²'} on {len(report['fold_rows'])} held-out folds of "
+        f"{report['rows']:,} rows in all: mean \u00b1 deviation."
+    )
+    rows = [[each["layers"], spread(each), spread(each["from_scratch"])] for each in results]
+    baseline = ["commonest class" if accuracy else "mean", spread(report["baseline"]), ""]
+    yield table(
+        [
+            ["layers", "pretrained", "from scratch"],
+            *rows,
+            [f"baseline: {baseline[0]}", *baseline[1:]],
+        ]
+    )
+    yield "\n".join(
+        f"{each['layers']}: {_VERDICTS[each['pretraining']]} "
+        f"({'+' * (each['gain'] >= 0)}{shown(each['gain'])}, against {shown(each['noise'])})."
+        for each in results
+    )
+    best = next(each for each in results if each["layers"] == report["best"])
+    if best["mean"] <= report["baseline"]["mean"]:
+        yield "No model beats the baseline."
+    elif len(results) > 1:
+        yield f"The best is {report['best']}. Being chosen on these folds flatters it a little."

@@ -1,0 +1,122 @@
+"""What goes with a dataset's rows: the chosen columns, labels, weights and groups."""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+
+from dbncli.data import naming
+from dbncli.data.column import Column
+from dbncli.data.dataset import Dataset, check_width, name_key
+from dbncli.data.formats.choice import arrays_in, table_in
+from dbncli.data.labels import label_columns
+from dbncli.data.options import ReadOptions
+from dbncli.data.preparation import Preparation, found_by
+from dbncli.errors import InputError
+from dbncli.files import open_input, split_selector
+
+
+def with_companions(data: Dataset, options: ReadOptions) -> Dataset:
+    check_width(data.width, data.name)
+    if (
+        sum(each is not None for each in (options.target, options.labels, options.label_pattern))
+        > 1
+    ):
+        raise InputError("Give the labels by one of --target, --labels and --label-by-file.")
+    pattern = options.label_pattern
+    if not (pattern or options.target or options.labels or data.labels):
+        pattern = options.remembered.label_pattern
+    if options.labels is not None:
+        data = replace(data, labels=_read_labels(options.labels, data, options))
+    elif pattern and data.origin:
+        classes = [found_by(pattern, path, "--label-pattern") for path in data.origin.paths]
+        data = replace(data, labels={"file": data.origin.column_of(classes)})
+    if options.weights is not None:
+        data = _weighted(data, options.weights, options)
+    if group := options.group or _remembered_group(data, options):
+        data = _grouped(data, group)
+    return replace(
+        _with_kept(data, options),
+        targets=data.select("--target", options.target),
+        ignored=data.ignored + data.select("--ignore", options.ignore),
+        preparation=Preparation(label_pattern=pattern, group=group),
+    )
+
+
+def _means_the_file(data: Dataset, word: str) -> bool:
+    return word.strip().lower() == "file" and data.position_of("file") is None
+
+
+def _with_kept(data: Dataset, options: ReadOptions) -> Dataset:
+    words = (options.keep or "").split(",")
+    others = [word for word in words if not _means_the_file(data, word)]
+    positions = data.select("--keep", ",".join(others) or None)
+    kept = {data.header(position): data.column(position) for position in positions}
+    if others != words and data.origin and not options.cuts_windows:  # windows have it anyway
+        kept = {"file": data.origin.column_of(data.origin.paths)} | kept
+    return replace(data, kept=kept, kept_positions=positions)
+
+
+def _remembered_group(data: Dataset, options: ReadOptions) -> str | None:
+    """Only where the column is known by its name, and so cannot be mistaken."""
+    column = (group := options.remembered.group or "").partition("=")[0]
+    known = _means_the_file(data, column) or data.position_of(column) is not None
+    return group if known else None
+
+
+def _grouped(data: Dataset, option: str) -> Dataset:
+    """`COLUMN` or `COLUMN=PATTERN`. A row with an empty cell is a group of its own."""
+    whole = data.position_of(option) is not None
+    word, _, pattern = (option, "", "") if whole else option.partition("=")
+    if _means_the_file(data, word) and data.origin:
+        positions: tuple[int, ...] = ()
+        columns = [data.origin.column_of(data.origin.paths)]
+    else:
+        positions = data.select("--group", word)
+        columns = [data.column(position) for position in positions]
+    numbers = []
+    for texts, places in map(Column.texts, columns):
+        keys = [name_key(found_by(pattern, t, "--group") if pattern and t else t) for t in texts]
+        distinct, merged = np.unique(keys, return_inverse=True)
+        own = len(distinct) + np.arange(len(data))
+        numbers.append(np.where((distinct == "")[merged[places]], own, merged[places]))
+    groups = np.unique(np.stack(numbers, axis=1), axis=0, return_inverse=True)[1]
+    return replace(data, groups=groups.ravel(), grouped_by=positions)
+
+
+def _weighted(data: Dataset, source: str, options: ReadOptions) -> Dataset:
+    """With the weights in one of its columns, or in a file."""
+    if data.position_of(source) is None and os.path.exists(split_selector(source)[0]):
+        columns, origin = list(_read_labels(source, data, options).values()), source
+    else:
+        positions = data.select("--weights", source)
+        columns, origin = [data.column(position) for position in positions], data.name
+        data = replace(data, ignored=data.ignored + positions)
+    if len(columns) != 1:
+        raise InputError(f"--weights {source} has {len(columns)} columns, not one.")
+    weights = columns[0].checked_numbers(lambda row: f"{origin}, weight {row + 1}", "Mend it.")
+    if not np.all(weights >= 0) or not weights.any():
+        raise InputError(
+            f"{origin}, weight {np.argmin(weights >= 0) + 1}: weights must be 0 or more, none "
+            "missing, and not all 0."
+        )
+    return replace(data, weights=weights / weights.mean(dtype=np.float64))
+
+
+def _read_labels(source: str, data: Dataset, options: ReadOptions) -> dict[str, Column]:
+    path, selector = split_selector(source)
+    with open_input(path) as content:
+        name, content = content.name, content.rewound()
+        if (arrays := arrays_in(content)) is not None:
+            labels = arrays[naming.pick_labels(arrays, selector, name)]
+            return label_columns(labels, (len(data), data.width), data.name)
+        # The number of rows tells whether there is a header.
+        plain = ReadOptions(header=False, decimal=options.decimal, encoding=options.encoding)
+        table = table_in(content, selector, plain).whole()
+        if len(table) == len(data) + 1:
+            table = table_in(content.rewound(), selector, replace(plain, header=True)).whole()
+    if len(table) != len(data):
+        raise InputError(
+            f"{data.name} has {len(data):,} rows, but {name} has {len(table):,} labels."
+        )
+    return {table.title(position): table.column(position) for position in range(table.width)}
