@@ -33,14 +33,15 @@ add_library(engine STATIC
   cpp/kernels/team.cpp
   cpp/network/backpropagation.cpp
   cpp/network/network.cpp
+  cpp/rbm/ascent.cpp
   cpp/rbm/connection.cpp
   cpp/rbm/contrastive_divergence.cpp
   cpp/rbm/correlation.cpp
-  cpp/rbm/learning_state.cpp
   cpp/rbm/measures.cpp
   cpp/rbm/rbm.cpp
   cpp/rbm/states.cpp
   cpp/rbm/tempering.cpp
+  cpp/rbm/up_down.cpp
   cpp/rbm/visible_layer.cpp)
 target_link_libraries(engine PUBLIC common PRIVATE openblas)
 

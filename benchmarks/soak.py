@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 
 from dbn_runs import dbn
-from processes import run
 
 SIGNALS = [signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGUSR1]
 SAMPLE = Path(__file__).parent.parent / "data" / "train.npz"
@@ -36,7 +35,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for line in commands(options.data, Path(folder)):
-            run(line)
+            subprocess.run(line, check=True)
         expected = contents(Path(folder))
 
     chance, kills, jobs, slowest = random.Random(0), 0, 0, 0.0
@@ -58,8 +57,8 @@ def main() -> None:
                 if process.returncode not in allowed:
                     sys.exit(f"{waiting[0][1]} ended with status {process.returncode}.")
                 waiting = waiting[process.returncode == 0 :]
-            if contents(Path(folder)) != expected:
-                sys.exit(f"After {kills} kills, the folder differs from an unbroken run's.")
+            if odd := {name for name, _ in contents(Path(folder)).items() ^ expected.items()}:
+                sys.exit(f"After {kills} kills, these differ from an unbroken run's: {odd}.")
             jobs += 1
     print(f"{kills} kills over {jobs} jobs: the same bytes, and no other file left.")
     print(f"The slowest exit took {slowest:.2f} s.")

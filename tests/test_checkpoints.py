@@ -8,12 +8,14 @@ from dbncli.data.dataset import Dataset
 from dbncli.errors import InputError, Stopped
 from dbncli.model_file import model_bytes
 from dbncli.settings import Architecture, EncodingSettings, FinetuneSettings, RunSettings
+from dbncli.training.autoencoding import Autoencoding
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.finetune import Finetuning
 from dbncli.training.loop import Observer
 from dbncli.training.pretrain import Pretraining
 from dbncli.training.ranks import Ranks
 from dbncli.training.split import Holdout
+from dbncli.training.up_down import UpDown
 from helpers import patterns, pretrain
 
 
@@ -25,10 +27,15 @@ class Interrupter(Observer):
         self.checkpoint.signal = 15
 
 
-def pretraining(data, **settings):
+def pretraining(data, top=None, **settings):
     given = {name: [value] for name, value in ({"epochs": 3} | settings).items()}
     return Pretraining(
-        data, Architecture(None, (70, 9)), EncodingSettings(), given, Holdout(0.2), RunSettings()
+        data,
+        Architecture(None, (70, 9), **top or {}),
+        EncodingSettings(),
+        given,
+        Holdout(0.2),
+        RunSettings(),
     )
 
 
@@ -58,6 +65,7 @@ def several_slices_an_epoch(monkeypatch):
         {"method": "cd", "sparsity_target": 0.1},
         {"method": "pcd", "chains": 7, "average": 0.9},
         {"method": "pt", "temperatures": 4},
+        {"method": "autoencoder"},
     ],
     ids=lambda settings: settings["method"],
 )
@@ -78,6 +86,19 @@ def test_finetuning(tmp_path, validation):
         pretrain(data, (20,), epochs=1), data, settings, Holdout(validation), RunSettings()
     )
     assert_stops_change_nothing(job, tmp_path / "c")
+
+
+@pytest.mark.parametrize("top", [{}, {"joint_labels": True}, {"linear_code": True}], ids=str)
+def test_the_classic_tasks(tmp_path, top, monkeypatch):
+    monkeypatch.setattr("dbncli.training.up_down._TEMPERATURES", 10)
+    images, labels = patterns(200)
+    data = Dataset.from_array(images, np.where(np.arange(200) % 4, labels, np.nan))
+    assert_stops_change_nothing(job := pretraining(data, top), tmp_path / "c")
+    kind = Autoencoding if "linear_code" in top else UpDown
+    job = kind(
+        job.run(1, Observer()), data, FinetuneSettings(epochs=3), Holdout(0.2), RunSettings()
+    )
+    assert_stops_change_nothing(job, tmp_path / "d")
 
 
 def test_another_cpu_resumes_with_a_warning_and_damage_is_refused(tmp_path, rng, monkeypatch):

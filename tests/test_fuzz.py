@@ -21,10 +21,10 @@ from dbncli.data.read import read_blocks, read_dataset
 from dbncli.errors import InputError
 from dbncli.evaluation import evaluate
 from dbncli.export.onnx_model import to_onnx
-from dbncli.generative.sample_files import as_table
 from dbncli.generative.sampling import sample_units
 from dbncli.generative.scoring import scorer
 from dbncli.model_file import load_model, save_model
+from dbncli.result import as_table
 from dbncli.summary import summarise
 from helpers import finetune, houses, pretrain, write_csv
 

@@ -12,6 +12,7 @@ from dbncli.training.loop import Observer
 from dbncli.training.plan import Plan
 from dbncli.training.pretrain import Pretraining
 from dbncli.training.split import Holdout
+from dbncli.training.up_down import UpDown
 from helpers import finetune, patterns, pretrain, report_of
 
 DATA = Dataset.from_array(*patterns(300))
@@ -29,6 +30,7 @@ PRETRAINING_CHANGES = {
     "schedule": "cosine",
     "momentum": 0.2,
     "weight_decay": 0.05,
+    "dropout": 0.6,
     "init": "tied",
     "init_std": 0.1,
     "sparsity_target": 0.2,
@@ -52,16 +54,27 @@ FINETUNING_CHANGES = {
     "seed": 1,
     "validation": 0.3,
 }
+UP_DOWN_CHANGES = {"method": "cd", "gibbs_steps": 2, "momentum": 0.1, "weight_decay": 0.1}
+
+
+@pytest.mark.parametrize("name", UP_DOWN_CHANGES)
+def test_every_up_down_setting_changes_the_weights(name):
+    stack = pretrain(DATA, (8, 4), epochs=1)
+    changes = [FinetuneSettings(epochs=2, **c) for c in ({}, {name: UP_DOWN_CHANGES[name]})]
+    models = [UpDown(stack, DATA, c, Holdout(0), RunSettings()).run(1, Observer()) for c in changes]
+    assert not np.array_equal(*(model.stack[0].recognition_weight for model in models))
 
 
 def test_no_setting_is_left_untried():
     assert {f.name for f in fields(LayerSettings)} <= set(PRETRAINING_CHANGES)
-    assert {f.name for f in fields(FinetuneSettings)} <= set(FINETUNING_CHANGES)
+    assert {f.name for f in fields(FinetuneSettings)} <= {*FINETUNING_CHANGES, *UP_DOWN_CHANGES}
 
 
 @pytest.mark.parametrize("name", PRETRAINING_CHANGES)
 def test_every_pretraining_setting_changes_the_weights(name):
     usual = {"epochs": 2, "sparsity_target": 0.1, "centering": "off", "method": "pt"}
+    if name == "dropout":
+        usual = {"epochs": 2, "method": "autoencoder"}
     if name == "init":  # which only a layer above another can have
         lone, sizes = pretrain(DATA, (8,), **usual), Architecture(None, (8, DATA.width))
         given = [{"epochs": [0], "init": [init]} for init in ("random", "tied")]

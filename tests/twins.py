@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dbncli.model import Layer
+from dbncli.layer import Layer
 
 
 def sigmoid(x):

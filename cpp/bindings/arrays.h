@@ -7,7 +7,7 @@
 
 #include <string>
 
-#include "rbm/states.h"
+#include "rbm/visible_layer.h"
 
 namespace dbn::bindings {
 
@@ -35,6 +35,15 @@ template <class T>
 const T* vector_of(const Array<T>& array, py::ssize_t length) {
   require(array.ndim() == 1 && array.shape(0) == length, "a vector has the wrong length");
   return array.data();
+}
+
+inline void require_units(const UnitLayout& layout, int count) {
+  std::int64_t units = 0;
+  for (const auto& run : layout) {
+    require(run.second > 0, "a run needs at least one unit");
+    units += run.second;
+  }
+  require(units == count, "the unit types do not fit the weights");
 }
 
 inline Array<float> new_matrix(int rows, int columns) { return Array<float>({rows, columns}); }
@@ -90,14 +99,30 @@ void for_each_batch(int rows, int batch_size, std::uint32_t first_step, const Ar
   });
 }
 
-inline Array<std::uint8_t> save(const Carried& carried) {
-  Array<std::uint8_t> bytes(carried.bytes());
-  carried.save(bytes.mutable_data());
-  return bytes;
-}
-
-inline void load(const Array<std::uint8_t>& bytes, const Carried& carried) {
-  carried.load(vector_of(bytes, carried.bytes()));
+// Gives a learner's class the methods for checkpoints.
+template <class Learner>
+void bind_state(py::class_<Learner>& type) {
+  using Bytes = Array<std::uint8_t>;
+  const auto list = [](Learner& learner, bool own) {
+    Carried carried;
+    own ? learner.carry_own(carried) : learner.carry_shared(carried);
+    return carried;
+  };
+  const auto save = [](const Carried& carried) {
+    Bytes bytes(carried.bytes());
+    carried.save(bytes.mutable_data());
+    return bytes;
+  };
+  const auto load = [](const Bytes& bytes, const Carried& carried) {
+    carried.load(vector_of(bytes, carried.bytes()));
+  };
+  type.def("shared_state", [=](Learner& learner) { return save(list(learner, false)); })
+      .def("own_state", [=](Learner& learner) { return save(list(learner, true)); })
+      .def("resume", [=](Learner& learner, const Bytes& shared, const std::optional<Bytes>& own) {
+        load(shared, list(learner, false));
+        if (own) load(*own, list(learner, true));
+        in_team(1, [&](Team& team) { learner.resume(team); });
+      });
 }
 
 // From None, or a Python function that averages an array in place.

@@ -1,23 +1,23 @@
 #include "bindings/arrays.h"
-#include "rbm/contrastive_divergence.h"
+#include "rbm/up_down.h"
 
 namespace dbn::bindings {
 namespace {
 
-std::unique_ptr<ContrastiveDivergence> make_learner(Rbm& rbm, int gibbs_steps, float momentum,
-                                                    float weight_decay, float sparsity_target,
-                                                    float sparsity_cost, bool centering, int chains,
-                                                    int temperatures, std::uint32_t seed,
-                                                    std::uint32_t layer,
-                                                    const py::object& average) {
+LearningRule make_rule(int gibbs_steps, float momentum, float weight_decay, float sparsity_target,
+                       float sparsity_cost, bool centering, int chains, int temperatures,
+                       std::uint32_t seed, std::uint32_t layer) {
   require(gibbs_steps > 0 && gibbs_steps < kLongestAxis, "gibbs_steps is out of range");
   require(temperatures > 0 && chains >= (temperatures > 1) && chains <= kLongestAxis / temperatures,
           "chains or temperatures are out of range");
-  return std::make_unique<ContrastiveDivergence>(
-      rbm,
-      LearningRule{gibbs_steps, chains, temperatures, momentum, weight_decay, sparsity_target,
-                   sparsity_cost, centering, seed, layer},
-      average_by(average));
+  const AscentRule ascent{momentum, weight_decay, sparsity_target, sparsity_cost, centering, true};
+  return {gibbs_steps, chains, temperatures, ascent, seed, layer};
+}
+
+std::unique_ptr<ContrastiveDivergence> make_learner(Rbm& rbm, const LearningRule& rule,
+                                                    const py::object& average) {
+  require(!rbm.linear_hidden || rule.chains == 0, "chains of linear units cannot persist");
+  return std::make_unique<ContrastiveDivergence>(rbm, rule, average_by(average));
 }
 
 void train(ContrastiveDivergence& learner, const HeldRows& held, int batch_size,
@@ -29,34 +29,72 @@ void train(ContrastiveDivergence& learner, const HeldRows& held, int batch_size,
                  });
 }
 
-void resume(ContrastiveDivergence& learner, const Array<std::uint8_t>& shared,
-            const std::optional<Array<std::uint8_t>>& own) {
-  load(shared, learner.shared_state());
-  if (own) load(*own, learner.own_state());
-  in_team(1, [&](Team& team) { learner.resume(team); });
-}
-
 py::tuple take_ladder_figures(ContrastiveDivergence& learner) {
   require(learner.ladder().has_value(), "there is only one temperature");
   return py::make_tuple(learner.ladder()->take_swap_rates(),
                         learner.ladder()->tempering.beta.back());
 }
 
+// Tuples, so that the learner can keep their members alive.
+std::unique_ptr<UpDown> make_up_down(const py::tuple& recognition, const py::tuple& generative,
+                                     Rbm& top, const LearningRule& rule,
+                                     const py::object& average) {
+  const auto ups = recognition.cast<std::vector<Rbm*>>(),
+             downs = generative.cast<std::vector<Rbm*>>();
+  require(!ups.empty() && ups.size() == downs.size(), "each lower layer needs both directions");
+  for (std::size_t i = 0; i < ups.size(); ++i) {
+    const Rbm *up = ups[i], *down = downs[i];
+    require(up && down && !up->linear_hidden && up->hidden_units() == down->hidden_units() &&
+                up->visible_units() == down->visible_units() &&
+                up->visible_layer.has_counts() == down->visible_layer.has_counts(),
+            "the two directions do not fit together");
+    require(i == 0 || (down->visible_layer.all_binary() &&
+                       up->visible_units() == ups[i - 1]->hidden_units()),
+            "consecutive layers do not fit together");
+  }
+  require(top.visible_layer.discrete() && !top.linear_hidden &&
+              top.visible_units() >= ups.back()->hidden_units(),
+          "the top layer does not fit");
+  return std::make_unique<UpDown>(ups, downs, top, rule, average_by(average));
+}
+
+void train_up_down(UpDown& learner, const HeldRows& held, const HeldRows* labels, int batch_size,
+                   std::uint32_t first_step, const Array<float>& rates, int threads) {
+  const Rows& rows = held.of_width(learner.visible_units());
+  require(labels ? labels->of_width(learner.label_units()).count == rows.count
+                 : learner.label_units() == 0,
+          "the labels do not fit the rows");
+  for_each_batch(rows.count, batch_size, first_step, rates, threads,
+                 [&](Team& team, Range batch, std::uint32_t step, float rate) {
+                   const Rows own = labels ? labels->rows().slice(batch) : Rows{};
+                   learner.update(team, rows.slice(batch), labels ? &own : nullptr, step, rate);
+                 });
+}
+
 }  // namespace
 
 void bind_learning(py::module_& module) {
-  py::class_<ContrastiveDivergence>(module, "ContrastiveDivergence")
-      .def(py::init(&make_learner), py::keep_alive<1, 2>(), "rbm"_a, "gibbs_steps"_a = 1,
-           "momentum"_a = 0.0f, "weight_decay"_a = 0.0f, "sparsity_target"_a = 0.0f,
-           "sparsity_cost"_a = 0.0f, "centering"_a = false, "chains"_a = 0, "temperatures"_a = 1,
-           "seed"_a = 0, "layer"_a = 0, "average"_a = py::none())
+  py::class_<LearningRule>(module, "LearningRule")
+      .def(py::init(&make_rule), "gibbs_steps"_a = 1, "momentum"_a = 0.0f, "weight_decay"_a = 0.0f,
+           "sparsity_target"_a = 0.0f, "sparsity_cost"_a = 0.0f, "centering"_a = false,
+           "chains"_a = 0, "temperatures"_a = 1, "seed"_a = 0, "layer"_a = 0);
+
+  py::class_<ContrastiveDivergence> divergence(module, "ContrastiveDivergence");
+  divergence
+      .def(py::init(&make_learner), py::keep_alive<1, 2>(), "rbm"_a, "rule"_a,
+           "average"_a = py::none())
       .def("train", &train)
       .def("samples", [](ContrastiveDivergence& learner) { return to_array(learner.samples()); })
-      .def("shared_state",
-           [](ContrastiveDivergence& learner) { return save(learner.shared_state()); })
-      .def("own_state", [](ContrastiveDivergence& learner) { return save(learner.own_state()); })
-      .def("resume", &resume)
       .def("take_ladder_figures", &take_ladder_figures);
+  bind_state(divergence);
+
+  py::class_<UpDown> up_down(module, "UpDown");
+  up_down
+      .def(py::init(&make_up_down), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
+           py::keep_alive<1, 4>(), "recognition"_a, "generative"_a, "top"_a, "rule"_a,
+           "average"_a = py::none())
+      .def("train", &train_up_down);
+  bind_state(up_down);
 }
 
 }  // namespace dbn::bindings

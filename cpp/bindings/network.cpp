@@ -8,7 +8,8 @@ namespace {
 
 using Parameters = std::vector<std::pair<Array<float>, Array<float>>>;
 
-Network make_network(const Parameters& parameters, const std::string& output) {
+Network make_network(const Parameters& parameters, const std::string& output,
+                     std::optional<std::size_t> linear) {
   require(!parameters.empty(), "a network needs a layer");
   const std::map<std::string, Output> outputs{
       {"sigmoid", Output::kSigmoid}, {"softmax", Output::kSoftmax}, {"linear", Output::kLinear}};
@@ -21,6 +22,7 @@ Network make_network(const Parameters& parameters, const std::string& output) {
             "consecutive layers do not fit together");
     network.layers.emplace_back(weights, vector_of(bias, weights.columns));
   }
+  if (linear && *linear < network.layers.size()) network.layers[*linear].linear = true;
   return network;
 }
 
@@ -41,6 +43,20 @@ Array<float> predict(const Network& network, const HeldRows& held, int threads) 
   return result;
 }
 
+std::unique_ptr<Backpropagation> make_learner(Network& network, float input_dropout, float dropout,
+                                              float weight_decay, float label_smoothing,
+                                              std::uint32_t seed, const UnitLayout& reconstruct,
+                                              const py::object& average) {
+  require(network.output != Output::kSigmoid, "this output has no loss");
+  if (!reconstruct.empty()) {
+    require(network.output == Output::kLinear, "an autoencoder's output must be linear");
+    require_units(reconstruct, network.layers.front().inputs());
+    require_units(reconstruct, network.layers.back().outputs());
+  }
+  const TuningRule rule{input_dropout, dropout, weight_decay, label_smoothing, seed};
+  return std::make_unique<Backpropagation>(network, rule, reconstruct, average_by(average));
+}
+
 double train(Backpropagation& learner, const HeldRows& held, const py::array& wanted,
              const Array<float>& row_weights, int batch_size, std::uint32_t first_step,
              const Array<float>& rates, int threads) {
@@ -55,7 +71,7 @@ double train(Backpropagation& learner, const HeldRows& held, const py::array& wa
     const std::int32_t* first = vector_of(classes, rows.count);
     require(std::all_of(first, first + rows.count, [&](int c) { return c >= 0 && c < outputs; }),
             "a label is out of range");
-  } else {
+  } else if (!learner.reconstructs()) {
     const Tile tile = tile_of(values);
     require(tile.rows == rows.count && tile.columns == outputs, "the targets have the wrong shape");
   }
@@ -63,9 +79,10 @@ double train(Backpropagation& learner, const HeldRows& held, const py::array& wa
   for_each_batch(rows.count, batch_size, first_step, rates, threads,
                  [&](Team& team, Range batch, std::uint32_t step, float rate) {
                    const std::ptrdiff_t row = batch.begin;
-                   const Targets targets{classify ? classes.data() + row : nullptr,
-                                         classify ? nullptr : values.data() + row * outputs,
-                                         weights + row};
+                   const Targets targets{
+                       classify ? classes.data() + row : nullptr,
+                       classify || learner.reconstructs() ? nullptr : values.data() + row * outputs,
+                       weights + row};
                    loss += learner.update(team, rows.slice(batch), targets, step, rate);
                  });
   return loss;
@@ -75,25 +92,17 @@ double train(Backpropagation& learner, const HeldRows& held, const py::array& wa
 
 void bind_network(py::module_& module) {
   py::class_<Network>(module, "Network")
-      .def(py::init(&make_network), "parameters"_a, "output"_a)
+      .def(py::init(&make_network), "parameters"_a, "output"_a, "linear"_a = py::none())
       .def("parameters", &parameters)
       .def("predict", &predict);
 
-  py::class_<Backpropagation>(module, "Backpropagation")
-      .def(py::init([](Network& network, float input_dropout, float dropout, float weight_decay,
-                       float label_smoothing, std::uint32_t seed, const py::object& average) {
-             require(network.output != Output::kSigmoid, "this output has no loss");
-             return Backpropagation(network,
-                                    {input_dropout, dropout, weight_decay, label_smoothing, seed},
-                                    average_by(average));
-           }),
-           py::keep_alive<1, 2>(), "network"_a, "input_dropout"_a = 0.0f, "dropout"_a = 0.0f,
-           "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f, "seed"_a = 0,
-           "average"_a = py::none())
+  py::class_<Backpropagation> learner(module, "Backpropagation");
+  bind_state(learner);
+  learner
+      .def(py::init(&make_learner), py::keep_alive<1, 2>(), "network"_a, "input_dropout"_a = 0.0f,
+           "dropout"_a = 0.0f, "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f, "seed"_a = 0,
+           "reconstruct"_a = UnitLayout{}, "average"_a = py::none())
       .def("train", &train)
-      .def("state", [](Backpropagation& learner) { return save(learner.state()); })
-      .def("resume", [](Backpropagation& learner,
-                        const Array<std::uint8_t>& state) { load(state, learner.state()); })
       .def("mean_gradient", [](const Backpropagation& learner, std::size_t layer) {
         require(layer < learner.network().layers.size(), "no such layer");
         return to_array(learner.mean_gradient(int(layer)).tile());

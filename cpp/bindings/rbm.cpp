@@ -9,23 +9,21 @@ namespace {
 
 std::unique_ptr<Rbm> make_rbm(const Array<float>& weight, const Array<float>& visible_bias,
                               const Array<float>& hidden_bias,
-                              const std::optional<Array<float>>& log_variance, UnitLayout layout) {
+                              const std::optional<Array<float>>& log_variance, UnitLayout layout,
+                              bool linear_hidden) {
   const Tile weights = tile_of(weight);
   require(weights.rows > 0 && weights.columns > 0, "a layer needs at least one unit");
   const float* a = vector_of(visible_bias, weights.rows);
   const float* b = vector_of(hidden_bias, weights.columns);
   if (layout.empty()) layout = {{"binary", weights.rows}};
-  std::int64_t units = 0;
-  for (const auto& run : layout) {
-    require(run.second > 0, "a run needs at least one unit");
-    units += run.second;
-  }
-  require(units == weights.rows, "the unit types do not fit the weights");
+  require_units(layout, weights.rows);
   const std::vector<float> zeros(weights.rows);
-  VisibleLayer visible(layout, a, log_variance ? vector_of(*log_variance, units) : zeros.data());
+  VisibleLayer visible(layout, a,
+                       log_variance ? vector_of(*log_variance, weights.rows) : zeros.data());
   std::unique_ptr<Rbm> rbm;
   in_team(1,
           [&](Team& team) { rbm = std::make_unique<Rbm>(team, std::move(visible), weights, b); });
+  rbm->linear_hidden = linear_hidden;
   return rbm;
 }
 
@@ -86,7 +84,7 @@ Array<double> hidden_free_energies(const Rbm& rbm, const HeldRows& held, float l
 void bind_rbm(py::module_& module) {
   py::class_<Rbm>(module, "Rbm")
       .def(py::init(&make_rbm), "weight"_a, "visible_bias"_a, "hidden_bias"_a,
-           "log_variance"_a = py::none(), "units"_a = UnitLayout{})
+           "log_variance"_a = py::none(), "units"_a = UnitLayout{}, "linear_hidden"_a = false)
       .def("parameters", &parameters)
       .def("log_variance",
            [](const Rbm& rbm) {

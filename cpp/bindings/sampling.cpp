@@ -55,6 +55,7 @@ Array<float> imputed(const Rbm& rbm, const HeldRows& held_start, const HeldRows&
 std::unique_ptr<Annealing> make_annealing(const Rbm& rbm, const Array<float>& base_bias,
                                           const HeldRows& held, float beta, Key key) {
   const Rows& start = some_rows(held, rbm.visible_units());
+  require(!rbm.linear_hidden, "linear hidden units cannot be annealed");
   const float* base = vector_of(base_bias, rbm.visible_units());
   std::unique_ptr<Annealing> chains;
   in_team(1, [&](Team& team) {

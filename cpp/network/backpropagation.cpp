@@ -29,8 +29,11 @@ void share_tiles(Team& team, const Matrix& result, const Task& task) {
 
 }  // namespace
 
-Backpropagation::Backpropagation(Network& network, const TuningRule& rule, Average average)
+Backpropagation::Backpropagation(Network& network, const TuningRule& rule, const UnitLayout& inputs,
+                                 Average average)
     : network_(network), rule_(rule), average_(std::move(average)) {
+  const std::vector<float> none(network.layers.front().inputs());
+  if (!inputs.empty()) inputs_.emplace(inputs, none.data(), none.data());
   std::size_t size = 0;
   for (const DenseLayer& layer : network.layers) {
     for (int j = 0; j < divide_up(layer.outputs(), kPieceOutputs); ++j) {
@@ -46,15 +49,13 @@ Backpropagation::Backpropagation(Network& network, const TuningRule& rule, Avera
   if (average_) whole_gradient_.resize(size);
 }
 
-Carried Backpropagation::state() {
-  Carried carried;
+void Backpropagation::carry_shared(Carried& carried) {
   for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
     carried.add(network_.layers[layer].weights.memory());
     carried.add(network_.layers[layer].bias);
     carried.add(layers_[layer].first_moment.memory());
     carried.add(layers_[layer].second_moment.memory());
   }
-  return carried;
 }
 
 double Backpropagation::update(Team& team, const Rows& batch, const Targets& targets,
@@ -62,7 +63,7 @@ double Backpropagation::update(Team& team, const Rows& batch, const Targets& tar
   const int top = int(layers_.size()) - 1;
   read_batch(team, batch, step);
   for (int layer = 0; layer < top; ++layer) forward(team, layer, step);
-  const double loss = compare(team, targets);
+  const double loss = compare(team, batch, targets);
   for (int layer = top; layer > 0; --layer) backward(team, layer);
 
   const double updates = step + 1.0;
@@ -108,13 +109,13 @@ void Backpropagation::forward(Team& team, int layer, std::uint32_t step) {
   share_tiles(team, output, [&](Range rows, Range units) {
     const Tile drive = output.tile(rows, units);
     blas::multiply(layers_[layer].input.tile(rows), columns_of(dense.weights.tile(), units), drive);
-    kernels().sigmoid(drive, &dense.bias[units.begin], drive);
-    drop(layer + 1, rows, units, step);
+    dense.activate(drive, units.begin);
+    if (!dense.linear) drop(layer + 1, rows, units, step);
   });
 }
 
 // Runs the last layer, and leaves the gradient of the batch's mean loss on it.
-double Backpropagation::compare(Team& team, const Targets& targets) {
+double Backpropagation::compare(Team& team, const Rows& batch, const Targets& targets) {
   LayerState& top = layers_.back();
   const int count = top.input.rows();
   std::vector<double> losses(count);
@@ -123,15 +124,25 @@ double Backpropagation::compare(Team& team, const Targets& targets) {
     const Tile output = top.gradient.tile(rows);
     blas::multiply(top.input.tile(rows), network_.layers.back().weights.tile(), output);
     network_.finish(output);
+    thread_local Matrix clean;
+    if (inputs_) {
+      clean.reshape(rows.size(), batch.columns);
+      batch.slice(rows).read(clean.tile());
+    }
     for (int row = rows.begin; row < rows.end; ++row) {
       float* values = top.gradient.row(row);
       const int width = output.columns;
       const float weight = targets.weights[row], share = weight / float(count);
-      losses[row] =
-          weight *
-          (network_.output == Output::kSoftmax
-               ? cross_entropy(values, width, targets.classes[row], rule_.label_smoothing, share)
-               : squared_error(values, width, targets.values + std::ptrdiff_t{row} * width, share));
+      if (inputs_) {
+        losses[row] = surprise(*inputs_, values, clean.row(row - rows.begin), share);
+      } else if (network_.output == Output::kSoftmax) {
+        losses[row] =
+            cross_entropy(values, width, targets.classes[row], rule_.label_smoothing, share);
+      } else {
+        losses[row] =
+            squared_error(values, width, targets.values + std::ptrdiff_t{row} * width, share);
+      }
+      losses[row] *= weight;
     }
   });
   return std::accumulate(losses.begin(), losses.end(), 0.0);
@@ -145,6 +156,7 @@ void Backpropagation::backward(Team& team, int layer) {
     const Tile gradient = below.tile(rows, units);
     blas::multiply(state.gradient.tile(rows),
                    blas::transposed(network_.layers[layer].weights.tile(units)), gradient);
+    if (network_.layers[layer - 1].linear) return;
     kernels().sigmoid_backward(gradient, state.input.tile(rows, units), 1 - rule_.dropout);
   });
 }

@@ -1,5 +1,7 @@
-// Supervised training of a network: backpropagation with dropout, and Adam.
+// Training of a network: backpropagation with dropout, and Adam.
 #pragma once
+
+#include <optional>
 
 #include "kernels/carried.h"
 #include "network/loss.h"
@@ -17,7 +19,9 @@ struct TuningRule {
 
 class Backpropagation {
  public:
-  Backpropagation(Network& network, const TuningRule& rule, Average average);
+  // Given the types of its input units, a network with linear outputs learns to reconstruct them.
+  Backpropagation(Network& network, const TuningRule& rule, const UnitLayout& inputs,
+                  Average average);
 
   // Update number `step` of the run, on one mini-batch.
   // Returns the loss before the update, summed over the rows.
@@ -27,8 +31,12 @@ class Backpropagation {
   const Network& network() const { return network_; }
   // Adam's running mean of a layer's gradient: a row per input, then one for the bias.
   const Matrix& mean_gradient(int layer) const { return layers_[layer].first_moment; }
-  // For checkpoints: the parameters and Adam's moments.
-  Carried state();
+  bool reconstructs() const { return inputs_.has_value(); }
+
+  // For checkpoints: the parameters and Adam's moments, which all processes agree on.
+  void carry_shared(Carried& carried);
+  void carry_own(Carried&) {}
+  void resume(Team&) {}
 
  private:
   struct LayerState {
@@ -48,7 +56,7 @@ class Backpropagation {
 
   void read_batch(Team& team, const Rows& batch, std::uint32_t step);
   void forward(Team& team, int layer, std::uint32_t step);
-  double compare(Team& team, const Targets& targets);
+  double compare(Team& team, const Rows& batch, const Targets& targets);
   void backward(Team& team, int layer);
   void differentiate(const Piece& piece, float* gradient) const;
   void descend(const Piece& piece, const float* gradient, AdamStep step);
@@ -57,6 +65,7 @@ class Backpropagation {
   Network& network_;
   const TuningRule rule_;
   const Average average_;
+  std::optional<VisibleLayer> inputs_;  // without biases, and with variances of 1
   std::vector<LayerState> layers_;
   std::vector<Piece> pieces_;
   Buffer<float> whole_gradient_;  // only for averaging

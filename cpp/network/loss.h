@@ -3,9 +3,12 @@
 #include <cmath>
 #include <cstdint>
 
+#include "rbm/visible_layer.h"
+
 namespace dbn {
 
-// What the rows of a batch should give: a class each, or a value for each output.
+// What the rows of a batch should give: a class each, or a value for each output. An autoencoder's
+// should give themselves, and have neither.
 struct Targets {
   const std::int32_t* classes;
   const float* values;
@@ -35,6 +38,14 @@ inline double cross_entropy(float* probabilities, int classes, std::int32_t labe
     if (target > 0) loss -= target * std::log(probabilities[c] + 1e-37f);
     probabilities[c] = weight * (probabilities[c] - target);
   }
+  return loss;
+}
+
+// -log p(v) where the output is the input of these units. For every type of unit, the gradient is
+// again mean less target. Returns the loss, and replaces the output by `weight` times that.
+inline double surprise(const VisibleLayer& units, float* output, const float* v, float weight) {
+  const double loss = units.surprise_and_mean(output, v);
+  for (int i = 0; i < units.units(); ++i) output[i] = weight * (output[i] - v[i]);
   return loss;
 }
 

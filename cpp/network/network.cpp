@@ -17,6 +17,13 @@ DenseLayer::DenseLayer(Tile source, const float* source_bias)
   std::copy_n(source_bias, source.columns, bias.begin());
 }
 
+void DenseLayer::activate(Tile drive, int first) const {
+  if (!linear) return kernels().sigmoid(drive, &bias[first], drive);
+  for (int row = 0; row < drive.rows; ++row) {
+    for (int j = 0; j < drive.columns; ++j) drive.data[row * drive.stride + j] += bias[first + j];
+  }
+}
+
 void Network::finish(Tile drive) const {
   const float* bias = layers.back().bias.data();
   if (output == Output::kSigmoid) return kernels().sigmoid(drive, bias, drive);
@@ -42,7 +49,7 @@ void Network::predict(Team& team, const Rows& rows, Tile out) const {
         finish(drive);
         copy(drive, rows_of(out, block));
       } else {
-        kernels().sigmoid(drive, layer.bias.data(), drive);
+        layer.activate(drive, 0);
       }
       std::swap(below, above);
     }

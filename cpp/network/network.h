@@ -14,9 +14,12 @@ struct DenseLayer {
 
   int inputs() const { return weights.rows(); }
   int outputs() const { return weights.columns(); }
+  // Turns the weighted input of a hidden layer's units, from `first` on, into their activity.
+  void activate(Tile drive, int first) const;
 
   Matrix weights;  // inputs by outputs
   Buffer<float> bias;
+  bool linear = false;  // for a hidden layer: no sigmoid follows
 };
 
 struct Network {

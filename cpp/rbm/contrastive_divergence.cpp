@@ -3,196 +3,71 @@
 #include <utility>
 
 namespace dbn {
-namespace {
-
-// Data is standardised. A column with few distinct values would drive its variance to zero.
-constexpr float kLeastLogVariance = -3;
-constexpr float kMostLogVariance = 3;
-
-// Calls visible(panel) for each panel of visible units and hidden(panel) for each of hidden ones.
-template <class Visible, class Hidden>
-void share_panels(Team& team, const Rbm& rbm, Visible visible, Hidden hidden) {
-  const int panels[] = {panels_in(rbm.visible_units()), panels_in(rbm.hidden_units())};
-  // Interleaved, so that a thread's part of the loop is the panels that it has just computed.
-  const int tasks = std::max(panels[0], panels[1]);
-  team.share(tasks, [&](int task) {
-    if (const Range part = part_of(panels[0], tasks, task); part.size()) visible(part.begin);
-    if (const Range part = part_of(panels[1], tasks, task); part.size()) hidden(part.begin);
-  });
-}
-
-void add_hidden_means(const Phase& phase, int panel, float weight, float* sums) {
-  const int rows = phase.visible.rows();
-  kernels().add_column_sums(phase.hidden_means.tile(panel, {0, rows}), weight / float(rows), sums);
-}
-
-// Where the bias counts once for each of D words, its gradient is <D h>. Dividing by <D^2> makes a
-// step move the units' input as far as it does in other layers.
-void add_means_by_length(const Phase& phase, int panel, float weight, float* sums) {
-  const std::vector<float>& lengths = phase.visible.lengths;
-  weight /= float(std::max(1.0, dot(lengths.data(), lengths.data(), phase.visible.rows())));
-  for (int row = 0; row < phase.visible.rows(); ++row) {
-    kernels().add_column_sums(phase.hidden_means.tile(panel, {row, row + 1}), weight * lengths[row],
-                              sums);
-  }
-}
-
-}  // namespace
 
 ContrastiveDivergence::ContrastiveDivergence(Rbm& rbm, const LearningRule& rule, Average average)
     : rbm_(rbm),
       rule_(rule),
-      average_(std::move(average)),
       from_samples_(rbm.visible_layer.has_gaussian() && rbm.visible_units() > 3 * kPanel &&
-                    rule.sparsity_cost == 0),
-      weight_velocity_(rbm.weights.new_velocity()),
-      visible_velocity_(rbm.visible_layer.bias.size()),
-      hidden_velocity_(rbm.hidden_bias.size()),
-      variance_velocity_(rbm.visible_layer.bias.size()),
-      activity_(rbm.hidden_bias.size()),
-      bias_gradients_(2 * rbm.visible_layer.bias.size() + rbm.hidden_bias.size()),
-      visible_gradient_(bias_gradients_.data()),
-      variance_gradient_(visible_gradient_ + rbm.visible_layer.bias.size()),
-      hidden_gradient_(variance_gradient_ + rbm.visible_layer.bias.size()) {
+                    rule.ascent.sparsity_cost == 0 && !rbm.linear_hidden),
+      ascent_(rbm, rule.ascent, std::move(average), from_samples_) {
   const int persistent = rule.chains * rule.temperatures;
-  model_.hidden.hold_bits(persistent, rbm.hidden_units());
-  if (rbm.visible_layer.has_counts()) model_.visible.lengths.resize(persistent);
+  ascent_.model.hidden.hold_bits(persistent, rbm.hidden_units());
+  if (rbm.visible_layer.has_counts()) ascent_.model.visible.lengths.resize(persistent);
   if (rule.temperatures > 1) ladder_.emplace(rbm, rule.chains, rule.temperatures);
-  if (rule.centering) centering_.emplace(rbm);
-  if (rbm.visible_layer.has_gaussian()) variances_.emplace(rbm);
 }
 
 void ContrastiveDivergence::update(Team& team, const Rows& batch, std::uint32_t step, float rate) {
   const Draws draws{rule_.seed, rule_.layer, step};
+  Phase &data = ascent_.data, &model = ascent_.model;
 
   // The data phase: the batch on the visible units, and the hidden units' response.
-  rbm_.visible_layer.observe(team, batch, draws.data(), data_.visible);
-  rbm_.hidden_given_visible(team, data_.visible, draws.hidden(0), &data_.hidden_means,
-                            &data_.hidden);
+  rbm_.visible_layer.observe(team, batch, draws.data(), data.visible);
+  rbm_.hidden_given_visible(team, data.visible, draws.hidden(0), &data.hidden_means, &data.hidden);
 
   // The model phase: let the chains run free.
   const int sweeps = rule_.gibbs_steps;
   Tempering* tempering = ladder_ ? &ladder_->tempering : nullptr;
-  States* last_hidden = rule_.chains > 0 || from_samples_ ? &model_.hidden : nullptr;
-  rbm_.gibbs(team, sweeps, draws, chain_starts(), model_.hidden, model_.visible, tempering);
-  rbm_.hidden_given_visible(team, model_.visible, draws.hidden(sweeps), &model_.hidden_means,
+  States* last_hidden = rule_.chains > 0 || from_samples_ ? &model.hidden : nullptr;
+  rbm_.gibbs(team, sweeps, draws, chain_starts(), model.hidden, model.visible, tempering);
+  rbm_.hidden_given_visible(team, model.visible, draws.hidden(sweeps), &model.hidden_means,
                             last_hidden, tempering);
 
-  if (!ladder_) return ascend(team, step, rate);
-  const std::vector<double>& couplings = tempering->couplings(team, model_.visible);
-  model_.visible.keep_first(rule_.chains);  // the others are not at the model's temperature
-  ascend(team, step, rate);
-  ladder_->swap(couplings, draws, model_.hidden);
+  if (!ladder_) return ascent_.step(team, step, rate);
+  const std::vector<double>& couplings = tempering->couplings(team, model.visible);
+  model.visible.keep_first(rule_.chains);  // the others are not at the model's temperature
+  ascent_.step(team, step, rate);
+  ladder_->swap(couplings, draws, model.hidden);
   tempering->follow_parameters();
 }
 
 // Chains start from the data's hidden states: at every update, or, if they persist, only once.
 States& ContrastiveDivergence::chain_starts() {
+  Phase &data = ascent_.data, &model = ascent_.model;
   if (rule_.chains == 0) {
-    model_.visible.lengths = data_.visible.lengths;
-    return data_.hidden;
+    model.visible.lengths = data.visible.lengths;
+    return data.hidden;
   }
   if (!std::exchange(chains_started_, 1)) {
-    model_.hidden.repeat_bits(data_.hidden, model_.hidden.rows());
-    for (int row = 0; row < int(model_.visible.lengths.size()); ++row) {
-      model_.visible.lengths[row] = data_.visible.length(row % rule_.chains % data_.visible.rows());
+    model.hidden.repeat_bits(data.hidden, model.hidden.rows());
+    for (int row = 0; row < int(model.visible.lengths.size()); ++row) {
+      model.visible.lengths[row] = data.visible.length(row % rule_.chains % data.visible.rows());
     }
   }
-  return model_.hidden;
+  return model.hidden;
 }
 
-// Moves every parameter along its data average less its model average. Only weights decay.
-void ContrastiveDivergence::ascend(Team& team, std::uint32_t step, float rate) {
-  share_panels(
-      team, rbm_, [&](int panel) { compare_visible(panel, step); },
-      [&](int panel) { compare_hidden(panel, step); });
-  const auto visit = [&](const Connection::Piece& piece) {
-    if (variances_) variances_->gather(piece);
-    if (centering_) centering_->centre(piece, visible_gradient_, hidden_gradient_);
-  };
-  rbm_.weights.ascend(team, Correlation(team, data_, model_, from_samples_),
-                      {rate, rule_.momentum, rule_.weight_decay}, weight_velocity_, visit,
-                      average_);
-  if (variances_ || centering_) {
-    share_panels(
-        team, rbm_, [&](int panel) { complete_visible(panel); },
-        [&](int panel) {
-          if (centering_) centering_->correct_hidden(panel, &hidden_gradient_[panel * kPanel]);
-        });
-  }
-  if (average_) average_(bias_gradients_.data(), bias_gradients_.size());
-  const MomentumStep undecayed{rate, rule_.momentum, 0};
-  share_panels(
-      team, rbm_, [&](int panel) { step_visible(panel, undecayed); },
-      [&](int panel) { step_hidden(panel, undecayed); });
+void ContrastiveDivergence::carry_own(Carried& carried) {
+  ascent_.carry_own(carried);
+  if (rule_.chains == 0) return;
+  carried.add(&chains_started_, 1);
+  ascent_.model.hidden.carry_bits(carried);
+  carried.add(ascent_.model.visible.lengths);
+  if (ladder_) ladder_->carry(carried);
 }
 
-// <v>_data - <v>_model
-void ContrastiveDivergence::compare_visible(int panel, std::uint32_t step) {
-  float* gradient = &visible_gradient_[panel * kPanel];
-  std::fill_n(gradient, kPanel, 0.0f);
-  data_.visible.add_means(panel, +1, gradient);
-  if (centering_) centering_->track_visible(panel, gradient, step);
-  model_.visible.add_means(panel, -1, gradient);
-}
-
-// <h>_data - <h>_model
-void ContrastiveDivergence::compare_hidden(int panel, std::uint32_t step) {
-  float means[kPanel] = {};
-  if (centering_ || rule_.sparsity_cost > 0) add_hidden_means(data_, panel, +1, means);
-  if (centering_) centering_->track_hidden(panel, means, step);
-  if (rule_.sparsity_cost > 0) encourage_sparsity(panel, means, step);
-
-  float* gradient = &hidden_gradient_[panel * kPanel];
-  std::fill_n(gradient, kPanel, 0.0f);
-  const auto add = rbm_.visible_layer.has_counts() ? add_means_by_length : add_hidden_means;
-  add(data_, panel, +1, gradient);
-  add(model_, panel, -1, gradient);
-}
-
-// The cross-entropy between the target and a unit's recent activity q has the derivative
-// q - target with respect to the unit's input (Hinton, 2010, section 11). Shifting the data phase's
-// means by it applies that to the unit's bias and to its weights alike.
-void ContrastiveDivergence::encourage_sparsity(int panel, const float* means, std::uint32_t step) {
-  float* activity = &activity_[panel * kPanel];
-  for (int j = 0; j < kPanel; ++j) activity[j] += (step ? 0.1f : 1) * (means[j] - activity[j]);
-  const int units = block_of(rbm_.hidden_units(), kPanel, panel).size();
-  for (int row = 0; row < data_.visible.rows(); ++row) {
-    float* shifted = data_.hidden_means.at(panel, row);
-    for (int j = 0; j < units; ++j) {
-      shifted[j] += rule_.sparsity_cost * (rule_.sparsity_target - activity[j]);
-    }
-  }
-}
-
-// Adds the terms that had to wait for the weights' gradient.
-void ContrastiveDivergence::complete_visible(int panel) {
-  const int first = panel * kPanel;
-  if (centering_) centering_->correct_visible(panel, &visible_gradient_[first]);
-  if (!variances_) return;
-  std::fill_n(&variance_gradient_[first], kPanel, 0.0f);
-  variances_->add(panel, data_, model_, &variance_gradient_[first]);
-}
-
-void ContrastiveDivergence::step_visible(int panel, MomentumStep step) {
-  VisibleLayer& layer = rbm_.visible_layer;
-  const int first = panel * kPanel;
-  kernels().momentum_step(step, &visible_gradient_[first], kPanel, &visible_velocity_[first],
-                          &layer.bias[first], 0, nullptr);
-  if (!variances_) return;
-  float* values = &layer.log_variance[first];
-  kernels().momentum_step(step, &variance_gradient_[first], kPanel, &variance_velocity_[first],
-                          values, 0, nullptr);
-  for (int i = 0; i < kPanel; ++i) {
-    values[i] = std::clamp(values[i], kLeastLogVariance, kMostLogVariance);
-  }
-  layer.variances_changed(panel);
-}
-
-void ContrastiveDivergence::step_hidden(int panel, MomentumStep step) {
-  const int first = panel * kPanel;
-  kernels().momentum_step(step, &hidden_gradient_[first], kPanel, &hidden_velocity_[first],
-                          &rbm_.hidden_bias[first], 0, nullptr);
+void ContrastiveDivergence::resume(Team& team) {
+  ascent_.resume(team);
+  if (ladder_) ladder_->tempering.follow_parameters();
 }
 
 }  // namespace dbn

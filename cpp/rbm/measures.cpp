@@ -39,7 +39,9 @@ void for_each_drive(Team& team, const Rbm& rbm, Direction direction, const Rows&
 
 void hidden_means(Team& team, const Rbm& rbm, const Rows& visible, Tile out) {
   for_each_drive(team, rbm, Direction::kUp, visible, [&](int row, const float*, Tile drive) {
-    kernels().sigmoid(drive, rbm.hidden_bias.data(), rows_of(out, {row, row + 1}));
+    const Tile means = rows_of(out, {row, row + 1});
+    if (!rbm.linear_hidden) return kernels().sigmoid(drive, rbm.hidden_bias.data(), means);
+    for (int j = 0; j < drive.columns; ++j) means.data[j] = drive.data[j] + rbm.hidden_bias[j];
   });
 }
 
@@ -53,7 +55,9 @@ void visible_means(Team& team, const Rbm& rbm, const Rows& hidden, Tile out) {
 void free_energy(Team& team, const Rbm& rbm, const Rows& visible, double* out) {
   for_each_drive(team, rbm, Direction::kUp, visible, [&](int row, const float* v, Tile drive) {
     for (int j = 0; j < drive.columns; ++j) drive.data[j] += rbm.hidden_bias[j];
-    out[row] = rbm.visible_layer.energy(v) - kernels().softplus_sum(drive.data, drive.columns);
+    out[row] = rbm.visible_layer.energy(v) -
+               (rbm.linear_hidden ? dot(drive.data, drive.data, drive.columns) / 2
+                                  : kernels().softplus_sum(drive.data, drive.columns));
   });
 }
 

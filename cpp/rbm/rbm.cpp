@@ -1,6 +1,30 @@
 #include "rbm/rbm.h"
 
 namespace dbn {
+namespace {
+
+void linear_given_visible(Team& team, const Rbm& rbm, States& visible, Noise noise,
+                          FloatPanels* means, States* hidden) {
+  Matrix* states = hidden ? &hidden->hold_values(visible.rows(), rbm.hidden_units()) : nullptr;
+  rbm.hidden_drive(team, visible, [&](const Drive& drive) {
+    const int first = drive.panel * kPanel;
+    const int units = block_of(rbm.hidden_units(), kPanel, drive.panel).size();
+    Noise own = noise;
+    own.layer |= std::uint32_t(drive.panel) << 14;  // `normals` always starts from the first panel
+    for (int row = drive.rows.begin; row < drive.rows.end; ++row) {
+      const float* x = drive.values.data + (row - drive.rows.begin) * drive.values.stride;
+      alignas(64) float mean[kPanel] = {}, normal[kPanel];
+      for (int j = 0; j < units; ++j) mean[j] = x[j] + rbm.hidden_bias[first + j];
+      if (means) std::copy_n(mean, kPanel, means->at(drive.panel, row));
+      if (!states) continue;
+      kernels().normals(own, row, 1, normal);
+      for (int j = 0; j < units; ++j) mean[j] += normal[j];
+      std::copy_n(mean, kPanel, states->row(row) + first);
+    }
+  });
+}
+
+}  // namespace
 
 Rbm::Rbm(Team& team, VisibleLayer visible, Tile weights, const float* hidden_bias)
     : visible_layer(std::move(visible)),
@@ -10,6 +34,7 @@ Rbm::Rbm(Team& team, VisibleLayer visible, Tile weights, const float* hidden_bia
 void Rbm::hidden_given_visible(Team& team, States& visible, Noise noise, FloatPanels* means,
                                States* hidden, Tempering* tempering) const {
   if (means) means->reshape(visible.rows(), hidden_units());
+  if (linear_hidden) return linear_given_visible(team, *this, visible, noise, means, hidden);
   BitPanels* bits = hidden ? &hidden->hold_bits(visible.rows(), hidden_units()) : nullptr;
   hidden_drive(team, visible, [&](const Drive& drive) {
     const auto [panel, rows, values] = drive;

@@ -55,6 +55,8 @@ struct Rbm {
   VisibleLayer visible_layer;
   Connection weights;
   Buffer<float> hidden_bias;  // b
+  // For a code layer: h ~ N(b + v W, 1), whose energy has h.h / 2 more. It has no tempering.
+  bool linear_hidden = false;
 };
 
 }  // namespace dbn

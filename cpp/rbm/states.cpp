@@ -58,6 +58,16 @@ void States::repeat_bits(const States& source, int rows) {
   }
 }
 
+void States::copy_bits(const States& source, int units) {
+  hold_bits(source.rows_, units);
+  for (int panel = 0; panel < panels_in(units); ++panel) {
+    const std::uint64_t mask =
+        ~std::uint64_t{0} >> (kPanel - block_of(units, kPanel, panel).size());
+    for (int row = 0; row < rows_; ++row)
+      *bits_.at(panel, row) = *source.bits_.at(panel, row) & mask;
+  }
+}
+
 void States::swap_bits(int first, int second) {
   has_values_ = false;
   for (int panel = 0; panel < panels_in(units_); ++panel)

@@ -27,6 +27,8 @@ class States {
   // For binary states: takes `rows` rows from `source`, going round it; exchanges two rows.
   void repeat_bits(const States& source, int rows);
   void swap_bits(int first, int second);
+  // Takes the first so many units of `source`.
+  void copy_bits(const States& source, int units);
   void carry_bits(Carried& carried) {
     carried.add(bits_.memory());
     has_values_ = false;

@@ -26,6 +26,7 @@ class VisibleLayer {
 
   int units() const { return units_; }
   bool all_binary() const { return all_binary_; }
+  bool discrete() const { return discrete_; }
   bool has_gaussian() const { return has_gaussian_; }
   bool has_counts() const { return counts_.size() > 0; }
 

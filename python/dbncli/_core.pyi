@@ -23,6 +23,7 @@ class Rbm:
         hidden_bias: Floats,
         log_variance: Floats | None = None,
         units: Sequence[tuple[str, int]] = (),
+        linear_hidden: bool = False,
     ) -> None: ...
     def log_variance(self) -> Floats: ...
     def parameters(self) -> tuple[Floats, Floats, Floats]: ...
@@ -36,10 +37,16 @@ class Rbm:
         self, hidden: Rows, visible: Rows, threads: int, /
     ) -> tuple[Array, Array]: ...
 
-class ContrastiveDivergence:
+_Average = Callable[[Floats], None] | None  # makes a gradient the mean over ranks, in place
+
+class _Resumable:
+    def shared_state(self) -> Array: ...
+    def own_state(self) -> Array: ...
+    def resume(self, shared: Array, own: Array | None, /) -> None: ...
+
+class LearningRule:
     def __init__(
         self,
-        rbm: Rbm,
         gibbs_steps: int = 1,
         momentum: float = 0,
         weight_decay: float = 0,
@@ -50,14 +57,33 @@ class ContrastiveDivergence:
         temperatures: int = 1,
         seed: int = 0,
         layer: int = 0,
-        average: Callable[[Floats], None] | None = None,
     ) -> None: ...
+
+class UpDown(_Resumable):
+    def __init__(
+        self,
+        recognition: tuple[Rbm, ...],
+        generative: tuple[Rbm, ...],
+        top: Rbm,
+        rule: LearningRule,
+        average: _Average = None,
+    ) -> None: ...
+    def train(
+        self,
+        rows: Rows,
+        labels: Rows | None,
+        batch_size: int,
+        first_step: int,
+        rates: Array,
+        threads: int,
+        /,
+    ) -> None: ...
+
+class ContrastiveDivergence(_Resumable):
+    def __init__(self, rbm: Rbm, rule: LearningRule, average: _Average = None) -> None: ...
     def train(
         self, rows: Rows, batch_size: int, first_step: int, rates: Array, threads: int, /
     ) -> None: ...
-    def shared_state(self) -> Array: ...
-    def own_state(self) -> Array: ...
-    def resume(self, shared: Array, own: Array | None, /) -> None: ...
     def samples(self) -> Floats: ...
     def take_ladder_figures(self) -> tuple[list[float], float]: ...
 
@@ -82,11 +108,13 @@ class Annealing:
     def hidden(self) -> Floats: ...
 
 class Network:
-    def __init__(self, parameters: Sequence[tuple[Floats, Floats]], output: str) -> None: ...
+    def __init__(
+        self, parameters: Sequence[tuple[Floats, Floats]], output: str, linear: int | None = None
+    ) -> None: ...
     def parameters(self) -> list[tuple[Floats, Floats]]: ...
     def predict(self, rows: Rows, threads: int, /) -> Floats: ...
 
-class Backpropagation:
+class Backpropagation(_Resumable):
     def __init__(
         self,
         network: Network,
@@ -95,7 +123,8 @@ class Backpropagation:
         weight_decay: float = 0,
         label_smoothing: float = 0,
         seed: int = 0,
-        average: Callable[[Floats], None] | None = None,
+        reconstruct: Sequence[tuple[str, int]] = (),
+        average: _Average = None,
     ) -> None: ...
     def train(
         self,
@@ -108,6 +137,4 @@ class Backpropagation:
         threads: int,
         /,
     ) -> float: ...
-    def state(self) -> Array: ...
-    def resume(self, state: Array, /) -> None: ...
     def mean_gradient(self, layer: int, /) -> Floats: ...

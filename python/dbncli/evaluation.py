@@ -16,8 +16,9 @@ from dbncli.encoding.category import UNSEEN
 from dbncli.errors import InputError
 from dbncli.inference import predictor
 from dbncli.model import Model
+from dbncli.reconstruction import Reconstructor, pca_errors
 from dbncli.streaming import Accepted
-from dbncli.tasks import Classes, Quantities, label_texts
+from dbncli.tasks import Classes, Quantities, Task, label_texts
 
 Report = dict[str, Any]
 
@@ -35,7 +36,9 @@ class Measure(Protocol):
 def evaluate(
     model: Model, data: Iterable[Accepted], threads: int, more: Sequence[Measure] = ()
 ) -> Report:
-    predictions = [_Predictions(model, threads)] if model.network else []
+    predictions = (
+        [_Predictions(model, task, threads)] if isinstance(task := model.task, Task) else []
+    )
     measures: list[Measure] = [_Reconstruction(model, threads), *predictions, *more]
     count, fingerprint = 0, RowsFingerprint()
     for block, rows in data:
@@ -73,34 +76,30 @@ class _Reconstruction:
     """A pass of means up the whole stack and down again, against answering with the mean row."""
 
     def __init__(self, model: Model, threads: int) -> None:
-        self._rbms = [layer.rbm() for layer in model.stack]
+        self._reconstructor = Reconstructor.of(model)
+        self._pca = model.network.pca if model.network else None
         self._widest, self._threads = max(model.sizes), threads
-        self._errors, self._spread = np.zeros(2), _Spread()
+        self._errors, self._spread = np.zeros(3), _Spread()
 
     def add(self, data: Dataset, rows: RowStore) -> None:
-        (bottom, *upper), threads = self._rbms, self._threads
-        for block in blocks(len(rows), self._widest):
+        for block in blocks(len(rows), self._widest, 4):
             self._spread.add(values := rows.values(block))
-            hidden = bottom.hidden_means(whole(values), threads)
-            for rbm in upper:
-                hidden = rbm.hidden_means(whole(hidden), threads)
-            for rbm in reversed(upper):
-                hidden = rbm.visible_means(whole(hidden), threads)
-            errors = bottom.reconstruction_errors(whole(hidden), whole(values), threads)
-            self._errors += np.sum(errors, axis=1)
+            errors = self._reconstructor.errors(whole(values), self._threads)
+            self._errors[:2] += np.sum(errors, axis=1)
+            self._errors[2] += pca_errors(self._pca, values).sum(dtype=float) if self._pca else 0
 
     def report(self) -> Report:
-        cross_entropy, squared_error = (self._errors / self._spread.count).tolist()
+        cross_entropy, squared_error, of_pca = (self._errors / self._spread.count).tolist()
         return {
             "reconstruction_cross_entropy": cross_entropy,
             "reconstruction_squared_error": squared_error,
             "baseline_squared_error": float(self._spread.variances().sum()),
-        }
+        } | ({"pca_squared_error": of_pca} if self._pca else {})
 
 
 class _Predictions:
-    def __init__(self, model: Model, threads: int) -> None:
-        self._task = task = model.require_network().task
+    def __init__(self, model: Model, task: Task, threads: int) -> None:
+        self._task = task
         self._predict = predictor(model, False, threads)
         self._judge = _Classification(task) if isinstance(task, Classes) else _Regression(task)
         self._has_labels, self._rows, self._labelled = False, 0, 0

@@ -2,52 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 
-import numpy as np
-
-from dbncli.arrays import Array, Floats
-from dbncli.data.column import Column
+from dbncli.arrays import Floats
 from dbncli.data.matrices import blocks
 from dbncli.data.rows import RowStore
 from dbncli.errors import InputError
-from dbncli.model import Dense, Model
+from dbncli.generative.stack import Stack
+from dbncli.layer import Dense
+from dbncli.model import Model
 from dbncli.native import core
-from dbncli.tasks import Classes
-
-
-@dataclass(frozen=True)
-class Result:
-    """Some rows of a result: columns of any type, then a matrix of numbers."""
-
-    columns: dict[str, Array]
-    matrix: Array | None = None
-    matrix_names: list[str] = field(default_factory=list)
-    kept: dict[str, Array] = field(default_factory=dict)  # copied from the input, to go first
-    copied: dict[str, Column] = field(default_factory=dict)  # the sources of unchanged columns
-    shape: tuple[
-        int, ...
-    ] = ()  # of a row of the matrix, where a format can hold more than one axis
-    labels: list[Column] = field(default_factory=list)  # the input's
-
-    @property
-    def all_columns(self) -> dict[str, Array]:
-        return self.kept | self.columns
-
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values())) if self.matrix is None else self.matrix)
-
-    def numbers(self) -> Array:
-        """What a format with room for one array gets: the matrix, or else the columns."""
-        if self.matrix is not None:
-            return self.matrix.reshape(len(self), *self.shape or [-1])
-        columns = list(self.columns.values())
-        if len({column.dtype.kind for column in columns}) > 1 or columns[0].dtype == object:
-            raise InputError("This table does not fit in one array: write .csv or .parquet.")
-        return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
-
+from dbncli.reconstruction import Reconstructor
+from dbncli.result import Result, as_table
+from dbncli.tasks import Classes, Reconstruction
 
 Answer = Callable[[RowStore], Iterator[Result]]
+_Compute = Callable[[RowStore, slice], Floats]
 
 
 def transformer(model: Model, layer: int | None, threads: int) -> Answer:
@@ -57,39 +26,57 @@ def transformer(model: Model, layer: int | None, threads: int) -> Answer:
         raise InputError(f"--layer must be from 1 to {len(layers)} for this model, not {layer}.")
     layers = layers[:layer]
     names = [f"h{unit + 1}" for unit in range(len(layers[-1][1]))]
-    forward = _forward(layers, "sigmoid", threads)
+    linear = model.linear_layer == len(layers) - 1
+    forward = _in_blocks(
+        _network(layers, "linear" if linear else "sigmoid", None, threads), model, threads
+    )
     return lambda rows: (Result({}, features, names) for features in forward(rows))
 
 
 def predictor(model: Model, probabilities: bool, threads: int) -> Answer:
-    """Gives predicted values, or the likeliest class and, if asked, every probability."""
-    network = model.require_network()
-    task = network.task
+    """Gives predicted values; or the likeliest class and, if asked, every probability; or an
+    autoencoder's reconstruction."""
+    if (task := model.task) is None:
+        raise InputError("This model is only pretrained: run `dbn finetune` on it first.")
     if probabilities and not isinstance(task, Classes):
-        raise InputError("--proba is for classifiers, but this model is a regression.")
+        raise InputError("--proba is for classifiers, and this model is none.")
     names = [f"p_{label}" for label in task.classes] if isinstance(task, Classes) else []
 
     def result(output: Floats) -> Result:
+        if isinstance(task, Reconstruction):
+            return as_table(model.encoding, output, mean=True)
         columns = task.predictions(output)
         return Result(columns, output, names) if probabilities else Result(columns)
 
-    forward = _forward(network.layers, task.output, threads)
+    forward = _in_blocks(_outputs(model, threads), model, threads)
     return lambda rows: map(result, forward(rows))
 
 
-def _forward(
-    layers: list[Dense], output: str, threads: int
+def _outputs(model: Model, threads: int) -> _Compute:
+    if model.network is None:
+        stack = Stack.of(model)
+        return lambda rows, block: stack.class_probabilities(rows.values(block), threads)
+    if isinstance(task := model.network.task, Reconstruction):
+        autoencoder = Reconstructor.of(model)
+        return lambda rows, block: autoencoder.means(rows.values(block), threads)
+    return _network(model.network.layers, task.output, model.linear_layer, threads)
+
+
+def _network(layers: list[Dense], output: str, linear: int | None, threads: int) -> _Compute:
+    network = core.Network(layers, output, linear)
+    return lambda rows, block: network.predict(rows.take(block), threads)
+
+
+def _in_blocks(
+    compute: _Compute, model: Model, threads: int
 ) -> Callable[[RowStore], Iterator[Floats]]:
-    network = core.Network(layers, output)
-    widest = max(max(weight.shape) for weight, _ in layers)
-    pool = ThreadPoolExecutor(
-        1
-    )  # the core computes the next block while the caller writes this one
+    """The next block is computed while the caller writes this one."""
+    pool = ThreadPoolExecutor(1)
+    widest = max(*model.sizes, model.task.outputs if isinstance(model.task, Classes) else 1)
 
     def forward(rows: RowStore) -> Iterator[Floats]:
         running = (
-            pool.submit(network.predict, rows.take(block), threads)
-            for block in blocks(len(rows), widest, threads)
+            pool.submit(compute, rows, block) for block in blocks(len(rows), widest, threads)
         )
         current = next(running)
         for following in running:

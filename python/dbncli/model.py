@@ -1,22 +1,19 @@
 """A trained model: the stack of RBMs, the fine-tuned network beside it, and how each was made."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-import numpy as np
 
-from dbncli.arrays import Array, Floats, Runs
 from dbncli.data.dataset import Dataset
 from dbncli.data.layout import Targets
 from dbncli.data.rows import RowStore
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
-from dbncli.native import core
-from dbncli.tasks import Task
+from dbncli.layer import Dense, Layer
+from dbncli.tasks import Classes, Reconstruction, Task
 
 Figures = dict[str, float | int | None]
-Dense = tuple[Floats, Floats]  # weight (inputs by outputs) and bias
 
 
 class Recipe(msgspec.Struct, frozen=True):
@@ -38,65 +35,22 @@ class Record(msgspec.Struct, frozen=True):
     earlier: "list[Record]" = []  # the runs that this one continued, oldest first
 
 
-@dataclass(frozen=True)
-class Layer:
-    """One RBM. With binary units its energy is -v.visible_bias - h.hidden_bias - v weight h."""
+class Labels(msgspec.Struct, frozen=True):
+    """What the top RBM's label units stand for."""
 
-    weight: Floats
-    visible_bias: Floats
-    hidden_bias: Floats
-    log_variance: Floats | None = None  # if any unit is Gaussian; 0 for the others
-    base_bias: Floats | None = None  # the visible biases of independent units fitted to its data
-    runs: Runs = ()  # the types of the visible units; () for all binary
-
-    def arrays(self) -> dict[str, Floats]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-
-    def rbm(self) -> core.Rbm:
-        return core.Rbm(
-            self.weight, self.visible_bias, self.hidden_bias, self.log_variance, self.runs
-        )
-
-    def base(self) -> Floats:
-        """Where annealing starts."""
-        return self.visible_bias if self.base_bias is None else self.base_bias
-
-    def with_base_from(self, rows: Floats) -> "Layer":
-        """For weights trained elsewhere, which do not record their data's rates."""
-        if self.base_bias is not None:
-            return self
-        runs = self.runs or [("binary", rows.shape[1])]
-        return replace(self, base_bias=base_bias(rows.mean(axis=0), len(rows), runs))
-
-    def upwards(self) -> Dense:
-        """The weight and bias with which sigmoid(v weight + bias) is the hidden units' mean."""
-        weight, bias = self.weight, self.hidden_bias
-        if self.log_variance is not None:
-            weight = weight * np.exp(-self.log_variance)[:, None]
-        if (words := units_of_type(self.runs, "counts")).any():  # each word brings the bias along
-            weight, bias = np.where(words[:, None], weight + bias, weight), np.zeros_like(bias)
-        return weight, bias
-
-
-def base_bias(mean: Array, rows: int, runs: Runs) -> Floats:
-    """The biases that give independent units these means, kept short of 0 and 1."""
-    rate = (np.abs(mean) * rows + 0.5) / (rows + 1)
-    logit = np.log(rate) - np.log1p(-rate * units_of_type(runs, "binary"))
-    return np.where(units_of_type(runs, "gaussian"), mean, logit).astype(np.float32)
-
-
-def units_of_type(runs: Runs, kind: str) -> Array:
-    return np.repeat([each == kind for each, _ in runs], [size for _, size in runs]).astype(bool)
+    task: Classes
+    targets: Targets
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """The stack's layers after backpropagation, then an output layer."""
+    """The stack's layers after backpropagation, then an output layer or a decoder."""
 
     layers: list[Dense]
-    task: Task
+    task: Task | Reconstruction
     targets: Targets
     record: Record
+    pca: Dense | None = None  # an autoencoder's baseline: the components, and the mean
 
 
 @dataclass(frozen=True)
@@ -105,11 +59,22 @@ class Model:
     stack: list[Layer]
     record: Record | None = None  # None for weights trained elsewhere
     network: Predictor | None = None
+    labels: Labels | None = None
+    up_down: Record | None = None
 
     @property
     def sizes(self) -> list[int]:
-        """The number of units in each layer, from the visible one up."""
-        return [len(self.stack[0].visible_bias), *(len(layer.hidden_bias) for layer in self.stack)]
+        """The number of units in each layer, from the visible one up, without labels."""
+        return [self.stack[0].inputs, *(len(layer.hidden_bias) for layer in self.stack)]
+
+    @property
+    def linear_layer(self) -> int | None:
+        return len(self.stack) - 1 if self.stack[-1].form.linear else None
+
+    @property
+    def task(self) -> Task | Reconstruction | None:
+        """What `predict` gives."""
+        return self.network.task if self.network else self.labels.task if self.labels else None
 
     @property
     def recipe(self) -> Recipe | None:
@@ -120,11 +85,13 @@ class Model:
     def records(self) -> list[Record]:
         """Of every training run, oldest first."""
         pretraining = [*self.record.earlier, self.record] if self.record else []
-        return pretraining + ([self.network.record] if self.network else [])
+        later = [self.up_down, self.network.record if self.network else None]
+        return pretraining + [record for record in later if record]
 
     def with_targets(self, data: Dataset) -> Dataset:
         """The data with the model's target columns marked, if it has them."""
-        tuned = self.network.targets if self.network else Targets()
+        known = (each.targets for each in (self.network, self.labels) if each)
+        tuned = next((targets for targets in known if targets.positions), Targets())
         return (tuned if tuned.positions else self.encoding.layout.targets).mark(
             self.encoding.layout.conform(data)
         )
@@ -142,9 +109,17 @@ class Model:
 
     def feature_layers(self) -> list[Dense]:
         """The layers that make features: the fine-tuned ones if there are any."""
-        return self.network.layers[:-1] if self.network else self.stack_upwards()
+        return self.network.layers[: len(self.stack)] if self.network else self.stack_upwards()
 
-    def require_network(self) -> Predictor:
-        if self.network is None:
-            raise InputError("This model is only pretrained: run `dbn finetune` on it first.")
-        return self.network
+    def unrolled(self) -> list[Dense]:
+        """Up the pretrained stack, and down again."""
+        return [*self.stack_upwards(), *(layer.downwards() for layer in reversed(self.stack))]
+
+    def require_energy(self, purpose: str) -> None:
+        if any(layer.form.autoencoder for layer in self.stack):
+            cause = "autoencoders have no energy. Pretrain without --method autoencoder"
+        elif self.stack[-1].form.linear:
+            cause = "a linear code is only for reconstruction. Pretrain without --code linear"
+        else:
+            return
+        raise InputError(f"{purpose} needs a stack of RBMs with binary hidden units: {cause}.")

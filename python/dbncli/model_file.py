@@ -14,10 +14,11 @@ from dbncli.data.layout import Targets
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
 from dbncli.files import open_input
+from dbncli.layer import Form, Layer, units_of_type
 from dbncli.machine import require_memory
-from dbncli.model import Layer, Model, Predictor, Record, units_of_type
+from dbncli.model import Labels, Model, Predictor, Record
 from dbncli.outputs import open_output
-from dbncli.tasks import Task
+from dbncli.tasks import Reconstruction, Task
 
 FORMAT_VERSION = 1
 _LONGEST_AXIS = 1 << 24  # that the core takes
@@ -28,7 +29,7 @@ class _Version(msgspec.Struct):
 
 
 class _NetworkMeta(msgspec.Struct):
-    task: Task
+    task: Task | Reconstruction
     targets: Targets
     record: Record
 
@@ -39,6 +40,17 @@ class _Meta(_Version):
     encoding: Encoding
     pretraining: Record | None
     network: _NetworkMeta | None
+    forms: list[Form]
+    labels: Labels | None
+    up_down: Record | None
+
+    def __post_init__(self) -> None:
+        classes = self.labels.task.outputs if self.labels else 0
+        *lower, top = self.forms
+        if any(each.labels or each.linear for each in lower) or top.labels != classes:
+            raise ValueError("only the top layer may have labels or linear units")
+        if len(self.forms) != len(self.layers) - 1 or (classes and top != Form(classes)):
+            raise ValueError("the forms do not fit the layers")
 
 
 def save_model(model: Model, path: str) -> None:
@@ -61,6 +73,8 @@ def model_bytes(model: Model) -> memoryview:
         network_meta = _NetworkMeta(network.task, network.targets, network.record)
         for index, (weight, bias) in enumerate(network.layers):
             arrays |= {f"network{index}.weight": weight, f"network{index}.bias": bias}
+        if network.pca:
+            arrays |= {"pca.components": network.pca[0], "pca.mean": network.pca[1]}
     meta = _Meta(
         FORMAT_VERSION,
         model.sizes,
@@ -68,6 +82,9 @@ def model_bytes(model: Model) -> memoryview:
         model.encoding,
         model.record,
         network_meta,
+        [layer.form for layer in model.stack],
+        model.labels,
+        model.up_down,
     )
     # Through memory, since a zip written straight to a pipe has other bytes than one in a file.
     content = io.BytesIO()
@@ -90,40 +107,56 @@ def load_model(path: str) -> Model:
         meta = _read_meta(arrays, name) if "meta" in arrays else None
         if "layer0.weight" not in arrays:
             raise InputError(f"{name} is not a dbn model: it has no array named layer0.weight.")
-        stack = read_stack(arrays, meta.encoding.runs() if meta else (), name)
+        stack = read_stack(
+            arrays, meta.encoding.runs() if meta else (), meta.forms if meta else (), name
+        )
         if meta is None:
             if "layer0.log_variance" in arrays:
                 raise InputError(
                     f"{name} has Gaussian units but no meta: only binary stacks can be bare."
                 )
             return Model(Encoding.of_probabilities(len(stack[0].visible_bias)), stack)
-        model, parameters = Model(meta.encoding, stack, meta.pretraining), _Parameters(arrays, name)
+        model = Model(meta.encoding, stack, meta.pretraining, None, meta.labels, meta.up_down)
         if model.sizes != meta.layers:
             raise _misfit(name)
         if meta.network is None:
             return model
-        sizes = [*model.sizes, meta.network.task.outputs]
-        layers = [
-            (
-                parameters.take(f"network{index}.weight", (inputs, outputs)),
-                parameters.take(f"network{index}.bias", (outputs,)),
-            )
-            for index, (inputs, outputs) in enumerate(itertools.pairwise(sizes))
-        ]
-        network = Predictor(layers, meta.network.task, meta.network.targets, meta.network.record)
-        return Model(meta.encoding, stack, meta.pretraining, network)
+        return replace(
+            model, network=_read_network(_Parameters(arrays, name), meta.network, model.sizes)
+        )
 
 
-def read_stack(arrays: Mapping[str, Array], runs: Runs, name: str) -> list[Layer]:
-    """`runs` are the types of the first layer's visible units."""
-    parameters = _Parameters(arrays, name)
-    if (stack := parameters.stack()) and runs:
-        if len(stack[0].visible_bias) != sum(size for _, size in runs):
-            raise _misfit(name)
-        stack[0] = replace(stack[0], runs=runs)
-        if (gaussian := units_of_type(runs, "gaussian")).any():
-            log_variance = parameters.take("layer0.log_variance", gaussian.shape)
-            stack[0] = replace(stack[0], log_variance=np.clip(log_variance, -40, 40) * gaussian)
+def _read_network(parameters: "_Parameters", meta: _NetworkMeta, sizes: list[int]) -> Predictor:
+    pca = None
+    if isinstance(meta.task, Reconstruction):
+        pca = (
+            parameters.take("pca.components", (sizes[0], None)),
+            parameters.take("pca.mean", (sizes[0],)),
+        )
+        sizes = [*sizes, *sizes[-2::-1]]
+    else:
+        sizes = [*sizes, meta.task.outputs]
+    layers = [
+        (
+            parameters.take(f"network{index}.weight", (inputs, outputs)),
+            parameters.take(f"network{index}.bias", (outputs,)),
+        )
+        for index, (inputs, outputs) in enumerate(itertools.pairwise(sizes))
+    ]
+    return Predictor(layers, meta.task, meta.targets, meta.record, pca)
+
+
+def read_stack(
+    arrays: Mapping[str, Array], runs: Runs, forms: Sequence[Form], name: str
+) -> list[Layer]:
+    """`runs` are the types of the data's units."""
+    parameters, stack = _Parameters(arrays, name), list[Layer]()
+    while f"{(prefix := f'layer{len(stack)}')}.weight" in arrays:
+        form = forms[len(stack)] if len(stack) < len(forms) else Form()
+        if stack:
+            runs = [("binary", len(stack[-1].hidden_bias))]
+        runs = [*runs, *[("softmax", form.labels)] * bool(form.labels)]
+        stack.append(parameters.layer(prefix, runs, form))
     return stack
 
 
@@ -151,17 +184,29 @@ class _Parameters:
     def __init__(self, arrays: Mapping[str, Array], name: str) -> None:
         self._arrays, self._name = arrays, name
 
-    def stack(self) -> list[Layer]:
-        layers: list[Layer] = []
-        while f"{(prefix := f'layer{len(layers)}')}.weight" in self._arrays:
-            below = len(layers[-1].hidden_bias) if layers else None
-            weight = self.take(f"{prefix}.weight", (below, None))
-            visible_bias = self.take(f"{prefix}.visible_bias", weight.shape[:1])
-            hidden_bias = self.take(f"{prefix}.hidden_bias", weight.shape[1:])
-            key = f"{prefix}.base_bias"
-            base = self.take(key, weight.shape[:1]) if key in self._arrays else None
-            layers.append(Layer(weight, visible_bias, hidden_bias, base_bias=base))
-        return layers
+    def layer(self, prefix: str, runs: Runs, form: Form) -> Layer:
+        weight = self.take(f"{prefix}.weight", (sum(size for _, size in runs) or None, None))
+        visible, hidden = weight.shape[:1], weight.shape[1:]
+        shapes = {
+            "base_bias": visible,
+            "recognition_weight": weight.shape,
+            "recognition_bias": hidden,
+            "generative_weight": weight.shape,
+            "generative_bias": visible,
+        }
+        optional = {
+            part: self.take(f"{prefix}.{part}", shape)
+            for part, shape in shapes.items()
+            if f"{prefix}.{part}" in self._arrays
+        }
+        if (gaussian := units_of_type(runs, "gaussian")).any():
+            log_variance = self.take(f"{prefix}.log_variance", visible)
+            optional["log_variance"] = np.clip(log_variance, -40, 40) * gaussian
+        biases = (
+            self.take(f"{prefix}.visible_bias", visible),
+            self.take(f"{prefix}.hidden_bias", hidden),
+        )
+        return Layer(weight, *biases, runs=runs, form=form, **optional)
 
     def take(self, key: str, shape: tuple[int | None, ...]) -> Floats:
         """The array, which must have this shape; None stands for any size."""

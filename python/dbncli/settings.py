@@ -98,8 +98,8 @@ class LayerSettings(Settings):
         None,
         Spec(
             str,
-            "Contrastive divergence, persistent CD or parallel tempering.",
-            choices=("cd", "pcd", "pt"),
+            "Contrastive divergence, persistent CD, parallel tempering, or denoising.",
+            choices=("cd", "pcd", "pt", "autoencoder"),
             usual="cd, and pcd for the top layer",
         ),
     )
@@ -124,6 +124,10 @@ class LayerSettings(Settings):
     average: float | None = _setting(
         None,
         Spec(float, "The last share of epochs whose parameters are averaged.", 0, 1),
+    )
+    dropout: float | None = _setting(
+        None,
+        Spec(float, "The share of inputs that an autoencoder is denied.", 0, 0.95, usual="0.25"),
     )
     init: str | None = _setting(
         None,
@@ -150,9 +154,11 @@ class LayerSettings(Settings):
 
 @dataclass(frozen=True)
 class FinetuneSettings(Settings):
-    """How the stack is trained by backpropagation."""
+    """How the whole stack is trained: by backpropagation, or by up-down to generate."""
 
-    task: str | None = _setting(None, Spec(str, "What to learn.", choices=("classify", "regress")))
+    task: str | None = _setting(
+        None, Spec(str, "What to learn.", choices=("classify", "regress", "autoencode", "generate"))
+    )
     class_weight: str = _setting(
         "none",
         Spec(
@@ -167,7 +173,7 @@ class FinetuneSettings(Settings):
     learning_rate: float | None = _setting(None, _LEARNING_RATE)
     schedule: str = _setting("cosine", _SCHEDULE)
     weight_decay: float | None = _setting(
-        None, Spec(float, "Adam's decoupled weight decay.", 0, 100)
+        None, Spec(float, "Adam's decoupled weight decay; to generate, the L2 penalty.", 0, 100)
     )
     dropout: float | None = _setting(
         None, Spec(float, "The share of hidden units dropped in each update.", 0, 0.95)
@@ -178,12 +184,30 @@ class FinetuneSettings(Settings):
     label_smoothing: float | None = _setting(
         None, Spec(float, "The share of each label spread over all classes.", 0, 0.9)
     )
+    method: str | None = _setting(
+        None,
+        Spec(
+            str,
+            "To generate: how the top RBM learns.",
+            choices=("cd", "pcd"),
+            usual="cd with labels, else pcd",
+        ),
+    )
+    gibbs_steps: int | None = _setting(
+        None, Spec(int, "To generate: Gibbs sweeps in each update.", 1, 100_000)
+    )
+    momentum: float | None = _setting(
+        None, Spec(float, "To generate: the share of each step that carries on.", 0, 0.999)
+    )
 
 
 @dataclass(frozen=True)
 class Architecture:
     inputs: int | None  # None: as many as the data has
     hidden: tuple[int, ...]
+    # Of the top layer.
+    linear_code: bool = False
+    joint_labels: bool = False
 
     def __str__(self) -> str:
         return ",".join(map(str, [self.inputs or "auto", *self.hidden]))

@@ -23,12 +23,14 @@ def summarise(model: Model) -> dict[str, Any]:
             for layer in model.stack
         ],
         "pretraining": _run(model.record) if model.record else None,
+        "forms": msgspec.to_builtins([layer.form for layer in model.stack]),
+        "joint_labels": model.labels and model.labels.task.classes,
+        "up_down": _run(model.up_down) if model.up_down else None,
         "finetuning": None,
     }
     if network := model.network:
         summary["finetuning"] = _run(network.record) | {
             **msgspec.to_builtins(network.task),
-            "best_epoch": network.record.best_epoch,
             "network": [
                 {"weight": _statistics(weight), "bias": _statistics(bias)}
                 for weight, bias in network.layers
@@ -51,6 +53,7 @@ def _run(record: Record) -> dict[str, Any]:
         "rows": record.rows,
         "validation_rows": record.validation_rows,
         "history": record.history,
+        "best_epoch": record.best_epoch,
     } | ({"earlier": list(map(_run, record.earlier))} if record.earlier else {})
 
 

@@ -154,6 +154,10 @@ class Quantities(msgspec.Struct, frozen=True, tag_field="task", tag="regress"):
         return f"Regressing {', '.join(self.names)}"
 
 
+class Reconstruction(msgspec.Struct, frozen=True, tag_field="task", tag="autoencode"):
+    """The network gives back its input."""
+
+
 Task = Classes | Quantities
 
 
@@ -206,6 +210,11 @@ def has_classes(data: Dataset) -> bool:
     # Indices run from 0 or 1 with no gap, and none is a rarity as in the tail of a count.
     complete = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
     return bool(complete and counts.min() >= max(3, np.median(counts) / 4))
+
+
+def classes_if_any(data: Dataset) -> Array | None:
+    """A number for each row, by which to stratify."""
+    return label_texts(data)[1] if has_classes(data) else None
 
 
 def label_texts(data: Dataset) -> tuple[list[str], Array]:

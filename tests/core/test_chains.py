@@ -30,7 +30,9 @@ def copies(model, count):
 
 @pytest.mark.parametrize("temperatures", [1, 3])
 def test_persistent_chains_reach_the_model_while_the_data_stays_put(isa, model, temperatures):
-    learner = core.ContrastiveDivergence(model.rbm(), chains=8000, temperatures=temperatures)
+    learner = core.ContrastiveDivergence(
+        model.rbm(), core.LearningRule(chains=8000, temperatures=temperatures)
+    )
     learner.train(copies(model, 40), 1, 0, np.zeros(40), 2)
     model.assert_distributed(learner.samples(), model.enumerated().marginal)
 
@@ -39,7 +41,9 @@ def test_persistent_chains_reach_the_model_while_the_data_stays_put(isa, model, 
 def test_the_persistent_update_is_the_likelihood_gradient(isa, rng, temperatures):
     model = twins.MixedRbm.random(rng, LAYOUTS["softmax"], hidden=3)
     exact, rbm, chains = model.enumerated(), model.rbm(), 20_000
-    learner = core.ContrastiveDivergence(rbm, chains=chains, temperatures=temperatures)
+    learner = core.ContrastiveDivergence(
+        rbm, core.LearningRule(chains=chains, temperatures=temperatures)
+    )
     learner.train(rows(exact.v[[5] * 30]), 1, 0, np.zeros(30), 2)
     learner.train(rows(exact.v[[5] * 4000]), 4000, 30, [1.0], 2)
     gradients = twins.finite_differences(
@@ -56,7 +60,9 @@ def test_tempering_crosses_between_modes_that_gibbs_sampling_cannot(isa):
     )
     shares = []
     for temperatures in (1, 12):
-        learner = core.ContrastiveDivergence(rbm, chains=400, temperatures=temperatures)
+        learner = core.ContrastiveDivergence(
+            rbm, core.LearningRule(chains=400, temperatures=temperatures)
+        )
         learner.train(rows(np.tile([1, 0], (500, 1))), 1, 0, np.zeros(500), 2)
         shares.append(learner.samples()[:, 0].mean())
     assert shares[0] > 0.95 and shares[1] == pytest.approx(0.5, abs=3 / np.sqrt(400))
@@ -137,7 +143,9 @@ def test_any_number_of_threads_gives_the_same_bits(isa, rng):
     data, results = rows(rng.random((100, 200))), set()
     for threads in (1, 2, 7):
         rbm = model.rbm()
-        learner = core.ContrastiveDivergence(rbm, centering=True, chains=33, temperatures=4)
+        learner = core.ContrastiveDivergence(
+            rbm, core.LearningRule(centering=True, chains=33, temperatures=4)
+        )
         learner.train(data, 20, 0, [0.05] * 5, threads)
         chains = core.Annealing(rbm, model.visible_bias, data, 0, KEY)
         chains.follow(np.linspace(0, 1, 5), threads)

@@ -22,7 +22,9 @@ def sample_data(rng, exact, count):
 
 def one_update(parameters, data, **rule):
     rbm = core.Rbm(*parameters)
-    core.ContrastiveDivergence(rbm, **rule).train(rows(data), len(data), 0, [1.0], 2)
+    core.ContrastiveDivergence(rbm, core.LearningRule(**rule)).train(
+        rows(data), len(data), 0, [1.0], 2
+    )
     return [after - before for after, before in zip(rbm.parameters(), parameters, strict=True)]
 
 
@@ -78,7 +80,9 @@ def test_several_steps_follow_a_float64_twin(isa, rng):
     weight[0, 0], a[0], data[:, 0] = -100, -100, 0
     rates, momentum, decay, target, cost = [0.1, 0.2, 0.05], 0.8, 0.03, 0.1, 0.5
     rbm = core.Rbm(weight, a, b)
-    learner = core.ContrastiveDivergence(rbm, 1, momentum, decay, target, cost, seed=5, layer=2)
+    learner = core.ContrastiveDivergence(
+        rbm, core.LearningRule(1, momentum, decay, target, cost, seed=5, layer=2)
+    )
     learner.train(rows(data[:7]), 7, 0, rates[:1], 1)
     learner.train(rows(data[7:]), 7, 1, rates[1:], 2)
 
@@ -115,7 +119,7 @@ def test_any_number_of_threads_gives_the_same_bits(isa, rng, batch_size, scale):
     results = set()
     for threads in (1, 2, 3, 7, 16):
         rbm = core.Rbm(*parameters)
-        learner = core.ContrastiveDivergence(rbm, 2, 0.9, 1e-3, 0.1, 0.5)
+        learner = core.ContrastiveDivergence(rbm, core.LearningRule(2, 0.9, 1e-3, 0.1, 0.5))
         learner.train(rows(data), batch_size, 0, np.full(-(-310 // batch_size), 0.1), threads)
         outputs = (*rbm.parameters(), rbm.free_energy(rows(data), threads))
         results.add(b"".join(array.tobytes() for array in outputs))

@@ -76,7 +76,7 @@ def test_a_long_chain_follows_the_likelihood_gradient(isa, rng, model):
     scales = [variance[:, None], variance, 1 / model.length**2, 1]
 
     rbm, rate = model.rbm(), 1 / 64
-    learner = core.ContrastiveDivergence(rbm, gibbs_steps=25)
+    learner = core.ContrastiveDivergence(rbm, core.LearningRule(gibbs_steps=25))
     learner.train(rows(other.v[numbers]), ROWS, 0, [rate], 2)
     after = [*rbm.parameters(), rbm.log_variance()]
     # Six deviations of a mean of statistics whose own deviation is under that of v squared.
@@ -97,7 +97,7 @@ def test_a_wide_layer_has_the_same_expected_update_from_hidden_samples(isa, rng)
     changes = []
     for cost in (0, 1e-30):  # any sparsity cost brings back the means
         rbm = model.rbm()
-        core.ContrastiveDivergence(rbm, sparsity_cost=cost).train(
+        core.ContrastiveDivergence(rbm, core.LearningRule(sparsity_cost=cost)).train(
             rows(data), len(data), 0, [1.0], 2
         )
         changes.append(rbm.parameters()[0] - model.weight)
@@ -114,7 +114,9 @@ def test_centering_is_the_gradient_in_shifted_units(isa, rng):
     changes = []
     for centering in (False, True):
         rbm = model.rbm()
-        core.ContrastiveDivergence(rbm, centering=centering).train(rows(data), 50, 0, [1.0], 2)
+        core.ContrastiveDivergence(rbm, core.LearningRule(centering=centering)).train(
+            rows(data), 50, 0, [1.0], 2
+        )
         changes.append(
             [new - old for new, old in zip(rbm.parameters(), model.parameters[:3], strict=True)]
         )
@@ -135,7 +137,7 @@ def test_any_number_of_threads_gives_the_same_bits(isa, rng):
     results = set()
     for threads in (1, 2, 7):
         rbm = model.rbm()
-        learner = core.ContrastiveDivergence(rbm, 2, 0.9, centering=True)
+        learner = core.ContrastiveDivergence(rbm, core.LearningRule(2, 0.9, centering=True))
         learner.train(rows(data), 140, 0, [0.001] * 3, threads)
         results.add(b"".join(array.tobytes() for array in (*rbm.parameters(), rbm.log_variance())))
     assert len(results) == 1

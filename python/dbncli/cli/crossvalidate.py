@@ -21,7 +21,7 @@ from dbncli.settings import (
 _TUNING = {
     field.name: "finetune_" * (field.name in LayerSettings.__annotations__) + field.name
     for field in fields(FinetuneSettings)
-    if field.name != "from_scratch"
+    if field.name not in ("from_scratch", "method", "gibbs_steps", "momentum")
 }
 _VERDICTS = {
     "helped": "pretraining helped, by more than the noise",
@@ -75,6 +75,8 @@ def command(data_paths: list[str], layers: tuple[str, ...], as_json: bool, **giv
     candidates, note = list(dict.fromkeys(map(Architecture.parse, layers))), notes(given)
     if isinstance(holdout := parse_validation(given["validation"]), str) or given["output"] == "-":
         raise InputError("crossvalidate takes a fraction in --validation, and a file in -o.")
+    if given["task"] in ("autoencode", "generate"):
+        raise InputError("crossvalidate measures predictions: --task classify or regress.")
     pipeline = Pipeline(
         EncodingSettings(**options.given(EncodingSettings, given)),
         options.given(LayerSettings, given),

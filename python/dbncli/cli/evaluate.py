@@ -30,6 +30,7 @@ def command(
     """
     from dbncli.cli.inputs import notes, open_model, stream_rows
     from dbncli.evaluation import Measure, evaluate
+    from dbncli.tasks import Task
 
     model = open_model(model_path, data_paths, given)
     more: list[Measure] = []
@@ -39,7 +40,7 @@ def command(
         more.append(Likelihood(model, given["seed"], threads, notes(given)))
     blocks = stream_rows(model, data_paths, given, bits_expected=given["likelihood"])
     report = evaluate(model, (each for each in blocks if isinstance(each, tuple)), threads, more)
-    if model.network and not given["quiet"]:
+    if isinstance(model.task, Task) and not given["quiet"]:
         if "unlabelled_rows" not in report:
             say("The data has no labels to judge predictions by (see --target).")
         elif report["unlabelled_rows"]:
@@ -74,6 +75,8 @@ def _sections(report: dict[str, Any]) -> Iterator[str]:
             number(report["baseline_squared_error"]),
         ],
     ]
+    if "pca_squared_error" in report:
+        lines.append(["  by PCA of the same size", "", number(report["pca_squared_error"])])
     yield table(lines)
     if "log_likelihood" in report:
         yield "\n".join(_likelihood_lines(report))

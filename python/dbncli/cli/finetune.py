@@ -15,7 +15,7 @@ _DEFAULT_OUTPUT = "finetuned.npz"
 @options.windows
 @options.settings(FinetuneSettings)
 def command(model_path: str, data_paths: list[str], **given: Any) -> None:
-    """Teach a pretrained stack to predict classes or quantities, by backpropagation.
+    """Train a whole stack to predict classes or quantities, to reconstruct, or to generate.
 
     The weights of the epoch that does best on the held-out rows are kept.
 
@@ -24,11 +24,15 @@ def command(model_path: str, data_paths: list[str], **given: Any) -> None:
       dbn finetune model.npz train.npz -o classifier.npz
     """
     from dbncli.cli.training import TrainingCommand
+    from dbncli.training.autoencoding import Autoencoding
     from dbncli.training.finetune import Finetuning
+    from dbncli.training.up_down import UpDown
 
     settings = FinetuneSettings(**options.given(FinetuneSettings, given))
+    kind = {"autoencode": Autoencoding, "generate": UpDown}.get(settings.task or "", Finetuning)
 
-    def job(model: Any, data: Any, *rest: Any) -> Finetuning:
-        return Finetuning(model, data, settings, *rest)
+    def job(model: Any, data: Any, *rest: Any) -> Any:
+        return kind(model, data, settings, *rest)
 
-    TrainingCommand(given, _DEFAULT_OUTPUT, data_paths, model_path).run(job)
+    changes_stack = settings.task == "generate"
+    TrainingCommand(given, _DEFAULT_OUTPUT, data_paths, model_path, changes_stack).run(job)

@@ -15,11 +15,11 @@ from dbncli.data.preparation import FILE_STEM, Preparation, parse_window
 from dbncli.data.read import read_blocks
 from dbncli.data.rows import RowStore
 from dbncli.errors import InputError, RowError
-from dbncli.inference import Result
 from dbncli.model import Model
 from dbncli.model_file import holds_model, load_model
 from dbncli.outputs import check_output, is_stream
-from dbncli.results import result_format, with_inputs, write_results
+from dbncli.result import Result
+from dbncli.result_files import result_format, with_inputs, write_results
 from dbncli.streaming import Accepted, accepted_blocks
 
 

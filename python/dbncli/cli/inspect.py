@@ -55,10 +55,15 @@ def _text(model: "Model", summary: dict[str, Any]) -> str:
     if pretraining := summary["pretraining"]:
         for index, run in enumerate([*pretraining.get("earlier", []), pretraining]):
             sections += _run("Continued" if index else "Pretrained", run)
+    if classes := summary["joint_labels"]:
+        sections.append("Labels in the top RBM: " + printable(", ".join(map(str, classes))))
+    if summary["up_down"]:
+        sections += _run("Tuned by up-down", summary["up_down"])
     if finetuning := summary["finetuning"]:
         sections += _run("Fine-tuned", finetuning)
-        title, key = ("Classes", "classes") if "classes" in finetuning else ("Targets", "names")
-        sections.append(f"{title}: " + printable(", ".join(map(str, finetuning[key]))))
+        for title, key in (("Classes", "classes"), ("Targets", "names")):
+            if key in finetuning:
+                sections.append(f"{title}: " + printable(", ".join(map(str, finetuning[key]))))
         sections.append(_parameters("network", finetuning["network"]))
     return "\n\n".join(sections)
 
@@ -97,5 +102,5 @@ def _run(title: str, run: dict[str, Any]) -> Iterator[str]:
         yield table(
             [name.replace("_", " "), *(entry.get(name) for entry in shown)] for name in names
         )
-    if run.get("best_epoch"):
+    if run["best_epoch"] is not None:
         yield f"The weights are those of epoch {run['best_epoch']}."

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -18,6 +19,12 @@ _DEFAULT_OUTPUT = "model.npz"
 )
 @click.option(
     "--from", "model_path", metavar="MODEL", help="Train this model further, or add --layers to it."
+)
+@click.option("--joint-labels", is_flag=True, help="Put the labels beside the top RBM's input.")
+@click.option(
+    "--code",
+    type=click.Choice(["binary", "linear"], case_sensitive=False),
+    help="The top layer's hidden units.  [default: binary]",
 )
 @options.training_options(_DEFAULT_OUTPUT)
 @options.windows
@@ -51,6 +58,9 @@ def command(
 
     def job(model: Any, data: Any, *rest: Any) -> Pretraining:
         sizes = architecture or Architecture(None, tuple(model.sizes[1:]))
+        sizes = replace(
+            sizes, linear_code=given["code"] == "linear", joint_labels=given["joint_labels"]
+        )
         if not model:
             check_form(data, given["transpose"] is not None or sizes.inputs == data.width)
         return Pretraining(data, sizes, model or EncodingSettings(**columns), settings, *rest)

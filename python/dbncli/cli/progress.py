@@ -25,6 +25,8 @@ _SHOWN = {
     "loss": "loss",
     "validation_loss": "validation loss",
     "validation_rmse": "validation RMSE",
+    "validation_squared_error": "validation squared error",
+    "validation_bound": "validation bound",
     "validation_error_rate": "validation error",
 }
 _SHOWN_IF_ANY = {"dead_units": "dead units", "saturated_units": "saturated units"}

@@ -33,6 +33,7 @@ _FASTA = (".fasta", ".fa")
     help="Sweeps of each row's own chain.",
 )
 @click.option("--mean", is_flag=True, help="Give the last step's means, without their noise.")
+@click.option("--label", metavar="CLASS", help="Draw only this class; needs --joint-labels.")
 @options.seed
 @options.threads
 @options.quiet
@@ -42,6 +43,7 @@ def command(
     output: str,
     gibbs_steps: int,
     mean: bool,
+    label: str | None,
     seed: int,
     threads: int,
     quiet: bool,
@@ -53,16 +55,18 @@ def command(
       dbn sample model.npz -n 100 --mean -o digits.png
     """
     from dbncli.generative import sample_files
-    from dbncli.generative.sampling import sample_units
+    from dbncli.generative.sampling import class_number, sample_units
     from dbncli.model_file import load_model
     from dbncli.outputs import check_output
-    from dbncli.results import write_results
+    from dbncli.result_files import write_results
 
     check_output(output, [model_path])
     model = load_model(model_path)
     encoding = model.encoding
-    samples = sample_units(model, count, gibbs_steps, mean, seed, threads)
-    tables = (sample_files.as_table(encoding, units, mean) for units in samples)
+    model.require_energy("sample")
+    number = None if label is None else class_number(model, label)
+    samples = sample_units(model, count, gibbs_steps, mean, seed, threads, number)
+    tables = (sample_files.sample_table(model, units, mean) for units in samples)
     if output.lower().endswith(".png"):
         sample_files.write_png(
             tables, encoding, sample_files.picture_shape(encoding, count), output

@@ -57,13 +57,27 @@ class RowStore:
         part = replace(self, stored=stored, count=len(chosen), sources=())
         dtype = stored(slice(1)).dtype
         size = dtype.itemsize * self.count * self.units
-        if size > max(_SMALL_BYTES, _MOST_GROWTH * sum(map(bytes_in, self.sources))):
+        if self.sources and size > max(
+            _SMALL_BYTES, _MOST_GROWTH * sum(map(bytes_in, self.sources))
+        ):
             return part
         return replace(part, stored=assembled(len(chosen), self.units, dtype, stored))
 
+    def beside(self, classes: Array, count: int) -> "RowStore":
+        """With a unit more for each of so many classes, and each row's own one on."""
+        off, on = (round((value - self.offset) / self.scale) for value in (0, 1))
+
+        def stored(rows: RowNumbers | slice) -> Array:
+            values = self._stored(rows)
+            labels = np.where(classes[rows, None] == np.arange(count), on, off)
+            return np.hstack([values, labels.astype(values.dtype)])
+
+        return replace(self, stored=stored, units=self.units + count, sources=()).held()
+
     def take(self, rows: RowNumbers | slice) -> core.Rows:
         if callable(self.stored):
-            return whole(self.stored(rows))
+            values = self.stored(rows)
+            return core.Rows(values, np.arange(len(values)), self.scale, self.offset)
         numbers = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
         return core.Rows(self.stored, numbers, self.scale, self.offset)
 

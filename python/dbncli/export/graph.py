@@ -36,6 +36,15 @@ class Graph:
         self.add("Identity", value, name=name)
         self.outputs.append(helper.make_tensor_value_info(name, kind, ["rows", *columns]))
 
+    def needed_nodes(self) -> list[NodeProto]:
+        """Those that lead to an output."""
+        wanted, nodes = {output.name for output in self.outputs}, []
+        for node in reversed(self.nodes):
+            if wanted.intersection(node.output):
+                wanted.update(node.input)
+                nodes.append(node)
+        return nodes[::-1]
+
     def join(self, values: list[str]) -> str:
         return values[0] if len(values) == 1 else self.add("Concat", *values, axis=1)
 

@@ -14,10 +14,10 @@ from dbncli.encoding.binary import Presence
 from dbncli.encoding.category import Category
 from dbncli.errors import InputError
 from dbncli.generative.streams import Stream
-from dbncli.inference import Result
 from dbncli.machine import useful_threads
 from dbncli.model import Model
 from dbncli.native import core
+from dbncli.result import Result
 
 _SWEEPS = 400
 _FEWEST_SWEEPS = 120
@@ -31,6 +31,7 @@ class Imputer:
     """Takes a table block by block."""
 
     def __init__(self, model: Model, draw: bool, seed: int, threads: int) -> None:
+        model.require_energy("impute")
         if model.encoding.preparation.windows:
             raise InputError("impute fills tables, but this model is of windows of a recording.")
         self._model, self._draw, self._seed, self._threads = model, draw, seed, threads
@@ -75,8 +76,10 @@ class Imputer:
         for block in blocks(len(incomplete), 100 * max(model.sizes[:2])):
             numbers = incomplete[block]
             known = np.hstack([part.known(dense(source[numbers])) for (part, _), source in spans])
-            known = np.ascontiguousarray(known, np.float32)
-            start = np.where(np.isnan(known), rows.values(numbers), known)
+            start = np.where(np.isnan(known), rows.values(numbers), known).astype(np.float32)
+            free = ((0, 0), (0, labels := model.stack[0].form.labels))
+            start = np.pad(start, free, constant_values=1 / max(1, labels))
+            known = np.pad(known.astype(np.float32), free, constant_values=np.nan)
             key = (self._seed, Stream.IMPUTE, next(self._steps) if draw else 0)
             team = useful_threads(2 * weights * len(numbers), self._threads)
             units = core.impute(self._rbm, whole(start), whole(known), sweeps, draw, key, team)

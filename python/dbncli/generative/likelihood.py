@@ -1,46 +1,21 @@
-"""The probability of rows under a stack.
-
-A DBN is its top RBM, with each lower RBM's p(v | h) leading down from it. For any distribution q
-over the hidden layers,
-
-    log p(v) >= E_q[log p(v | h1) + log p(h1 | h2) + ... - F_top(h)] + entropy(q) - log Z_top,
-
-and the RBMs' own p(h | v) make a good q. For a lone RBM the bound is exact: -F(v) - log Z.
-"""
+"""The probability of rows under a stack."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from dbncli.arrays import Array, Floats
 from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import blocks
-from dbncli.data.rows import RowStore, whole
+from dbncli.data.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.generative import partition
+from dbncli.generative.stack import Stack
 from dbncli.generative.streams import Stream
 from dbncli.model import Model
 from dbncli.native import core
 
-# Given a shape, uniform numbers that broadcast to it.
-Uniforms = Callable[[tuple[int, ...]], Array]
-
 _FEWEST_DRAWS = 50_000  # from q, over all rows
-
-
-def bound_with_log_z(
-    rbms: list[core.Rbm], v: Floats, uniforms: Uniforms, threads: int
-) -> tuple[Array, Floats]:
-    """Each row's bound plus log Z, from one draw of q, and the states that the top RBM saw."""
-    total = np.zeros(len(v))
-    for rbm in rbms[:-1]:
-        q = rbm.hidden_means(whole(v), threads)
-        h = (uniforms(q.shape) < q).astype(np.float32)
-        entropy = -(q * np.log(q + 1e-37) + (1 - q) * np.log(1 - q + 1e-37)).sum(axis=1)
-        total += entropy - rbm.reconstruction_errors(whole(h), whole(v), threads)[0]
-        v = h
-    return total - rbms[-1].free_energy(whole(v), threads), v
 
 
 class Likelihood:
@@ -48,17 +23,21 @@ class Likelihood:
 
     def __init__(self, model: Model, seed: int, threads: int, note: Callable[[str], None]) -> None:
         self._model, self._seed, self._threads, self._note = model, seed, threads, note
+        model.require_energy("--likelihood")
         self._lone = len(model.stack) == 1
         if self._lone and model.encoding.counts:
             raise InputError(
                 "A lone layer of word counts has another log Z for each length of document, so "
                 "--likelihood needs a second layer above it. `dbn score` works on either."
             )
-        self._rbms = [layer.rbm() for layer in model.stack]
+        self._stack, self._bottom = Stack.of(model), model.stack[0].given_label(None).rbm()
         self._generator = np.random.default_rng(seed)
         self._total, self._rows, self._step, self._binarised = 0.0, 0, 0, False
         # Reverse AIS starts from the top RBM's input on the rows with the least random keys.
-        self._keys, self._starts = np.empty(0), np.empty((0, model.sizes[-2]), np.float32)
+        self._keys, self._starts = (
+            np.empty(0),
+            np.empty((0, len(model.stack[-1].weight)), np.float32),
+        )
 
     def add(self, data: Dataset, rows: RowStore) -> None:
         encoding, generator, threads = self._model.encoding, self._generator, self._threads
@@ -67,12 +46,12 @@ class Likelihood:
         repeats = 1 if self._lone else min(100, -(-_FEWEST_DRAWS // max(1, self._rows)))
         for block in blocks(len(complete), max(self._model.sizes)):
             numbers, key = complete[block], (self._seed, Stream.BINARISE, self._step)
-            v = core.observe(self._rbms[0], rows.take(numbers), key, threads)
+            v = core.observe(self._bottom, rows.take(numbers), key, threads)
             self._step += 1
             self._binarised |= bool(np.abs(v - rows.values(numbers)).max() > 1e-5)
             for _ in range(repeats):
-                values, top = bound_with_log_z(
-                    self._rbms, v, lambda shape: generator.random(shape, np.float32), threads
+                values, top = self._stack.bound(
+                    v, lambda shape: generator.random(shape, np.float32), threads
                 )
                 self._total += values.sum() / repeats
             self._total += np.sum(

@@ -10,9 +10,11 @@ import numpy as np
 from dbncli.arrays import Array, Floats
 from dbncli.data.rows import whole
 from dbncli.generative.streams import Stream
+from dbncli.layer import Layer
 from dbncli.machine import useful_threads
-from dbncli.model import Layer
 from dbncli.native import core
+
+Tend = Callable[[], None] | None  # is called between slices of work
 
 CHAINS = 128
 TOLERANCE = 0.5  # nats, between the two directions and on either side of the estimate
@@ -55,10 +57,12 @@ def exact(layer: Layer, threads: int) -> Partition | None:
     return None
 
 
-def anneal(layer: Layer, temperatures: int, seed: int, threads: int) -> Partition:
+def anneal(
+    layer: Layer, temperatures: int, seed: int, threads: int, tend: Tend = None
+) -> Partition:
     """AIS from the base-rate model. It tends to underestimate log Z, and so to flatter."""
     start = np.zeros((CHAINS, len(layer.visible_bias)), np.float32)
-    estimates = _log_z_estimates(layer, start, schedule(temperatures), seed, threads)
+    estimates = _log_z_estimates(layer, start, schedule(temperatures), seed, threads, tend)
     weights = np.exp(estimates - estimates.max())
     log_z = float(estimates.max() + np.log(weights.mean()))
     error = 3 * float(weights.std(ddof=1) / weights.mean()) / math.sqrt(CHAINS)
@@ -91,16 +95,22 @@ def schedule(temperatures: int) -> Array:
     return np.concatenate([[0], 1 - np.linspace(1, 0, temperatures) ** 1.5])
 
 
-def follow(chains: core.Annealing, betas: Array, work_per_sweep: int, threads: int) -> None:
+def follow(
+    chains: core.Annealing, betas: Array, work_per_sweep: int, threads: int, tend: Tend = None
+) -> None:
     """In slices, between which signals are served."""
     size = math.ceil(_WORK_PER_SLICE / max(work_per_sweep, 1e6))
     for start in range(0, len(betas), size):
+        if tend:
+            tend()
         chains.follow(
             betas[start : start + size].tolist(), useful_threads(2 * work_per_sweep, threads)
         )
 
 
-def _log_z_estimates(layer: Layer, start: Floats, betas: Array, seed: int, threads: int) -> Array:
+def _log_z_estimates(
+    layer: Layer, start: Floats, betas: Array, seed: int, threads: int, tend: Tend = None
+) -> Array:
     """One for each chain. They anneal to the weights as the fast products round them, and a last
     importance step in float leads from there to the true weights."""
     true = layer.rbm()
@@ -110,7 +120,7 @@ def _log_z_estimates(layer: Layer, start: Floats, betas: Array, seed: int, threa
     key = (seed, Stream.FORWARD if forward else Stream.REVERSE, 0)
     chains = core.Annealing(rounded, layer.base(), whole(start), betas[0], key)
     first = chains.visible()
-    follow(chains, betas[1:], len(start) * layer.weight.size, threads)
+    follow(chains, betas[1:], len(start) * layer.weight.size, threads, tend)
     cold = whole(chains.visible() if forward else first)
     rounding = rounded.free_energy(cold, threads) - true.free_energy(cold, threads)
     path = chains.log_weights() if forward else -chains.log_weights()

@@ -2,37 +2,31 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from dbncli.arrays import Array, Floats
-from dbncli.encoding.binary import Presence
+from dbncli.arrays import Floats
+from dbncli.data.column import Column
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
-from dbncli.inference import Result
+from dbncli.model import Model
 from dbncli.outputs import open_output
+from dbncli.result import Result, as_table
 
 MOST_PICTURES = 10_000
 _SIDE = 800  # small pictures are enlarged to make a grid about this wide
 
 
-def as_table(encoding: Encoding, units: Floats, mean: bool) -> Result:
-    """The input columns that the model knows, constants included, in their training order."""
-    columns: dict[int, Array] = {}
-    for part, span in encoding.spans():
-        if isinstance(part, Presence):
-            for column, present in zip(part.columns, (units[:, span] > 0.5).T, strict=True):
-                known = columns.get(column, np.full(len(units), part.constants.get(column, np.nan)))
-                columns[column] = np.where(present | mean, known, np.nan)
-        else:
-            columns |= dict(zip(part.columns, part.decode(units[:, span], mean).T, strict=True))
-    for each in encoding.left_out:
-        if each.value is not None:
-            columns[each.column] = np.full(len(units), each.cell())
-    named = {encoding.layout.header(column): columns[column] for column in sorted(columns)}
-    if encoding.layout.names is None and all(c.dtype.kind == "f" for c in named.values()):
-        return Result({}, np.stack(list(named.values()), axis=1), list(named))
-    return Result(named)
+def sample_table(model: Model, units: Floats, mean: bool) -> Result:
+    """With any label first, if the training data had a column for it."""
+    table = as_table(model.encoding, units, mean)
+    if model.labels is None:
+        return table
+    (labels,) = model.labels.task.predictions(units[:, model.sizes[0] :]).values()
+    column = Column.of_words(labels) if labels.dtype.kind == "U" else Column(labels)
+    kept = dict.fromkeys(model.labels.targets.names or (), labels)
+    return replace(table, kept=kept, labels=[column])
 
 
 def write_fasta(tables: Iterable[Result], path: str) -> None:

@@ -9,9 +9,10 @@ from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import blocks
 from dbncli.data.rows import RowStore
 from dbncli.generative import partition
-from dbncli.generative.likelihood import bound_with_log_z
-from dbncli.inference import Result
-from dbncli.model import Model, units_of_type
+from dbncli.generative.stack import Stack
+from dbncli.layer import units_of_type
+from dbncli.model import Model
+from dbncli.result import Result
 
 _DRAWS = (16, 256)  # from q: the most for the smallest stacks
 _WORK_PER_ROW = 2e5
@@ -21,9 +22,10 @@ _TEMPERATURES = 5000  # log Z shifts all rows alike, so a rough one will do
 def scorer(model: Model, threads: int) -> Callable[[Dataset, RowStore], Iterator[Result]]:
     """Minus the free energy of a lone RBM, or the variational bound of a stack; per word for
     counts; less what the encoding hides. Every row gets the same draws, so it is deterministic."""
-    rbms, top = [layer.rbm() for layer in model.stack], model.stack[-1]
+    model.require_energy("score")
+    stack, top = Stack.of(model), model.stack[-1]
     log_z, draws = 0.0, 1
-    if len(rbms) > 1:
+    if stack.ups:
         found = partition.exact(top, threads) or partition.anneal(top, _TEMPERATURES, 0, threads)
         log_z, draws = (
             found.log_z,
@@ -36,10 +38,7 @@ def scorer(model: Model, threads: int) -> Callable[[Dataset, RowStore], Iterator
         for block in blocks(len(rows), max(model.sizes)):
             v = rows.values(block)
             values = np.mean(
-                [
-                    bound_with_log_z(rbms, v, _Strata(draw, draws), threads)[0]
-                    for draw in range(draws)
-                ],
+                [stack.bound(v, _Strata(draw, draws), threads)[0] for draw in range(draws)],
                 axis=0,
             )
             values -= log_z + model.encoding.surprise(rows, block) + unused[block]

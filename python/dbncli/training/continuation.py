@@ -1,14 +1,44 @@
 """The settings for training a finished stack further, or adding layers to it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import msgspec
 
 from dbncli.errors import InputError
+from dbncli.layer import Form, Layer
 from dbncli.model import Model
-from dbncli.settings import LayerSettings, check_counts
+from dbncli.settings import Architecture, LayerSettings, check_counts
+
+
+def checked(model: Model, sizes: Architecture) -> Architecture:
+    """A top layer keeps its labels or linear units, and so must stay at the top."""
+    top = model.stack[-1].form
+    if len(sizes.hidden) > len(model.stack):
+        if top.labels or top.linear:
+            raise InputError("No layer can go above one with labels or linear units.")
+        return sizes
+    if (sizes.joint_labels and not top.labels) or (sizes.linear_code and not top.linear):
+        raise InputError("With --from, --joint-labels and --code need a new layer in --layers.")
+    return replace(sizes, linear_code=top.linear, joint_labels=bool(top.labels))
+
+
+def retied(layer: Layer, form: Form) -> Layer:
+    """As pretraining left it."""
+    if form.autoencoder != layer.form.autoencoder:
+        raise InputError("--method cannot turn an RBM into an autoencoder, nor the reverse.")
+    if form.autoencoder:
+        return layer
+    return Layer(
+        layer.weight,
+        layer.visible_bias,
+        layer.hidden_bias,
+        layer.log_variance,
+        layer.base_bias,
+        layer.runs,
+        form,
+    )
 
 
 def layer_settings(

@@ -16,44 +16,100 @@ from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.real import Counts
 from dbncli.errors import InputError
 from dbncli.model import Model
-from dbncli.settings import FinetuneSettings, LayerSettings, Settings
+from dbncli.settings import Architecture, FinetuneSettings, LayerSettings, Settings, flag
 from dbncli.tasks import Classes, Task
 
 S = TypeVar("S", bound=Settings)
 
 _WIDE = 200  # units
 _SMALL = 20_000  # weights
+_UP_DOWN_ONLY = ("method", "gibbs_steps", "momentum")
 
 # With fewer labelled rows, a tenth of them picks an epoch worse than the last, and is missed.
 FEWEST_ROWS_TO_VALIDATE = 1000
 
 
 def for_stack(
-    given: Sequence[LayerSettings], rows: int, hidden: Sequence[int], encoding: Encoding
+    given: Sequence[LayerSettings], rows: int, sizes: Architecture, encoding: Encoding
 ) -> list[LayerSettings]:
     """CD-1 makes good features quickly. The top RBM is the density, so its chains persist."""
-    methods = [each.method or "cd" for each in given[:-1]] + [given[-1].method or "pcd"]
-    if any(each.chains for each in given) and set(methods) == {"cd"}:
+    hidden, top = sizes.hidden, given[-1].method or ("cd" if sizes.linear_code else "pcd")
+    methods = [each.method or "cd" for each in given[:-1]] + [top]
+    persistent = [method in ("pcd", "pt") for method in methods]
+    if sizes.linear_code and (persistent[-1] or sizes.joint_labels or given[-1].sparsity_target):
+        raise InputError(
+            "A --code linear layer takes no persistent chains, labels or sparsity target."
+        )
+    if sizes.joint_labels and (top == "autoencoder" or (len(hidden) == 1 and encoding.counts)):
+        raise InputError(
+            "--joint-labels needs an RBM at the top, and a layer between it and counts."
+        )
+    if any(each.dropout for each in given) and "autoencoder" not in methods:
+        raise InputError("In pretraining, --dropout does nothing without --method autoencoder.")
+    if any(each.chains for each in given) and not any(persistent):
         raise InputError("--chains does nothing without --method pcd or pt.")
     if any(each.temperatures for each in given) and "pt" not in methods:
         raise InputError("--temperatures does nothing without --method pt.")
     runs = [encoding.runs(), *([("binary", units)] for units in hidden[:-1])]
     settings = []
     for index, (each, method) in enumerate(zip(given, methods, strict=True)):
-        mirrors = index > 0 and _can_mirror(runs[index - 1], hidden[index])
+        linear = sizes.linear_code and index == len(hidden) - 1
+        mirrors = index > 0 and _can_mirror(runs[index - 1], hidden[index]) and not linear
+        mirrors &= "autoencoder" not in methods[index - 1 : index + 1]
         if each.init == "tied" and not mirrors:
             raise InputError(
                 f"--init tied does not fit layer {index + 1}: it needs a layer below with binary "
                 "inputs, and at least as many units as those. Give a value for each layer."
             )
         # A user who asks for persistent chains below the top, or for a lone RBM, wants a density.
-        density = "cd" not in methods[index : index + 2] and (
-            index == 0 or methods[index - 1] != "cd"
-        )
+        density = all(persistent[max(0, index - 1) : index + 2])
         init = each.init or ("tied" if mirrors and density else "random")
         each = replace(each, method=method, init=init)
-        settings.append(_for_layer(each, rows, runs[index], hidden[index], encoding, density))
+        if method == "autoencoder":
+            settings.append(_for_autoencoder(each, rows, runs[index], hidden[index], set(methods)))
+            continue
+        settings.append(
+            _for_layer(
+                replace(each, dropout=None), rows, runs[index], hidden[index], encoding, density
+            )
+        )
+        if linear:  # unbounded units, which a rate fit for binary ones would throw about
+            rate = (
+                each.learning_rate
+                if each.learning_rate is not None
+                else (settings[-1].learning_rate or 0) / 20
+            )
+            settings[-1] = replace(settings[-1], learning_rate=rate)
     return settings
+
+
+def _for_autoencoder(
+    given: LayerSettings, rows: int, runs: Runs, hidden: int, methods: set[str]
+) -> LayerSettings:
+    if methods == {"autoencoder"}:
+        _refuse(
+            given,
+            "autoencoders",
+            "gibbs_steps",
+            "momentum",
+            "centering",
+            "average",
+            "sparsity_target",
+        )
+    batch_size = min(given.batch_size or _batch_size(rows, 128), rows)
+    return _filled(
+        replace(given, batch_size=batch_size, chains=None, temperatures=None),
+        epochs=_epochs(max(2000, 25 * math.sqrt(rows)), rows, batch_size),
+        learning_rate=min(0.02, 4 / max(hidden, sum(size for _, size in runs))),
+        weight_decay=0.01,
+        dropout=0.25,
+    )
+
+
+def _refuse(given: Settings, case: str, *names: str) -> None:
+    for name in names:
+        if getattr(given, name) not in (None, 0, "none"):
+            raise InputError(f"{flag(name)} is not for {case}: leave it out.")
 
 
 def _can_mirror(below: Runs, hidden: int) -> bool:
@@ -113,6 +169,7 @@ def for_finetuning(
     given: FinetuneSettings, rows: int, model: Model, task: Task
 ) -> FinetuneSettings:
     classify = isinstance(task, Classes)
+    _refuse(given, "backpropagation", *_UP_DOWN_ONLY)
     if not classify and (given.class_weight != "none" or given.label_smoothing):
         raise InputError(
             "--class-weight and --label-smoothing are for classes, but this is a regression. "
@@ -134,6 +191,38 @@ def for_finetuning(
         dropout=0.2 if narrowest >= _WIDE else 0.1 if narrowest >= 64 else 0.0,
         input_dropout=0.2 if redundant else 0.0,
         label_smoothing=0.05 if classify else 0.0,
+    )
+
+
+def for_autoencoding(given: FinetuneSettings, rows: int, model: Model) -> FinetuneSettings:
+    _refuse(given, "--task autoencode", *_UP_DOWN_ONLY, "class_weight", "label_smoothing")
+    batch_size = min(given.batch_size or _batch_size(rows, 128), rows)
+    return _filled(
+        replace(given, batch_size=batch_size),
+        epochs=_epochs(max(5000, 150 * math.sqrt(rows)), rows, batch_size),
+        learning_rate=min(0.01, 2 / max(model.sizes)),
+        weight_decay=0.01,
+        dropout=0.0,
+        input_dropout=0.0,
+    )
+
+
+def for_up_down(given: FinetuneSettings, rows: int, model: Model) -> FinetuneSettings:
+    others = ("class_weight", "label_smoothing", "dropout", "input_dropout", "from_scratch")
+    _refuse(given, "--task generate", *others)
+    batch_size = min(given.batch_size or _batch_size(rows, 100), rows)
+    first = LayerSettings(method="pcd", batch_size=batch_size)
+    pretraining = _for_layer(
+        first, rows, model.encoding.runs(), model.sizes[1], model.encoding, False
+    )
+    method = given.method or ("cd" if model.labels else "pcd")
+    return _filled(
+        replace(given, batch_size=batch_size, method=method),
+        epochs=_epochs(max(4000, 100 * math.sqrt(rows)), rows, batch_size),
+        learning_rate=min(0.02, pretraining.learning_rate or 0),
+        weight_decay=pretraining.weight_decay,
+        momentum=0.5,
+        gibbs_steps=5 if method == "cd" else 1,
     )
 
 

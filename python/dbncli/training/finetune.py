@@ -1,7 +1,5 @@
 """Fine-tuning: the stack becomes a feed-forward network, and backpropagation teaches it labels."""
 
-import itertools
-import math
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -11,20 +9,21 @@ from dbncli.data.fingerprint import fingerprint
 from dbncli.data.layout import Targets
 from dbncli.data.rows import RowStore
 from dbncli.errors import InputError
-from dbncli.machine import require_memory
-from dbncli.model import Dense, Model, Predictor
+from dbncli.layer import Dense
+from dbncli.model import Model, Predictor
 from dbncli.settings import FinetuneSettings, RunSettings
 from dbncli.tasks import Classes, Quantities, fit_task, glitches, require_labels
 from dbncli.training import defaults
 from dbncli.training.checkpoint import Checkpoint
-from dbncli.training.job import Job, json_fingerprint, stack_fingerprints
-from dbncli.training.loop import Observer, run_stage
-from dbncli.training.network_learner import Examples, NetworkLearner, Objective
+from dbncli.training.job import json_fingerprint, stack_fingerprints
+from dbncli.training.loop import Observer
+from dbncli.training.network_job import NetworkJob, random_layers
+from dbncli.training.network_learner import Examples, Objective
 from dbncli.training.ranks import Ranks
 from dbncli.training.split import Holdout, Validation, split_rows
 
 
-class Finetuning(Job):
+class Finetuning(NetworkJob):
     def __init__(
         self,
         model: Model,
@@ -73,8 +72,7 @@ class Finetuning(Job):
             self.class_weights = len(labelled) / task.outputs / np.bincount(self.targets[labelled])
         self.plan = self._plan(None, self.settings)
         self.sizes = [*model.sizes, task.outputs]
-        weights = sum(below * above for below, above in itertools.pairwise(self.sizes))
-        require_memory(40 * weights + 8 * self.plan.batch_size * sum(self.sizes), "Fine-tuning")
+        self._require_memory(self.sizes)
         self.recipe = self._recipe(
             asdict(self.settings),
             **stack_fingerprints(model),
@@ -86,36 +84,26 @@ class Finetuning(Job):
         observer.note(f"{self.task.describe()}; {self._describe_split()}.")
         for note in [*self.notes, *self._notes()]:
             observer.note(note)
-        share, split = self.share, self.split
-        training = Examples(share.hold(self.rows), share.pick(self.targets))
-        weights = split.validation_data.weights
-        held_out = Examples(
-            self.validation_rows.held(split.validation),
-            self.validation_targets[split.validation],
-            None if weights is None else weights[split.validation],
+        training = Examples(self.share.hold(self.rows), self.share.pick(self.targets))
+        weights = self.class_weights if isinstance(self.task, Classes) else None
+        layers, record = self._backpropagate(
+            self._initial_layers(training.rows),
+            Objective(self.task, self.settings, self.model.linear_layer, weights),
+            (training, self._held_out(self.validation_targets)),
+            threads,
+            observer,
+            checkpoint,
         )
-        objective = Objective(self.task, self.class_weights, self.settings)
-        layers = self._initial_layers(training.rows)
-        learner = NetworkLearner(layers, objective, training, held_out, self.plan, share)
-        run_stage(learner, self.plan, threads, observer, checkpoint)
-        if learner.best_epoch is not None:
-            observer.note(f"Keeping epoch {learner.best_epoch}, the best on the held-out rows.")
-        record = self._record(checkpoint, learner.best_epoch)
-        network = Predictor(learner.result(), self.task, Targets.of(self.data), record)
+        network = Predictor(layers, self.task, Targets.of(self.data), record)
         return replace(self.model, network=network)
 
     def _initial_layers(self, rows: RowStore) -> list[Dense]:
         generator = self.plan.generator(0)
         layers = self.model.stack_upwards()
         if self.settings.from_scratch:
-            means = self.share.mean(rows, self.share.rows)
-            layers = []
-            for inputs, outputs in itertools.pairwise(self.model.sizes):
-                # Glorot's scale, times 4 for the sigmoid's slope. The bias centres each unit.
-                weight = generator.standard_normal((inputs, outputs), np.float32)
-                weight *= 4 * math.sqrt(2 / (inputs + outputs))
-                layers.append((weight, -(means[:, None] * weight).sum(axis=0).astype(np.float32)))
-                means = np.full(outputs, 0.5)
+            layers = random_layers(
+                self.model.sizes, self.share.mean(rows, self.share.rows), generator
+            )
         # The new layer starts out predicting each class's frequency, or each target's mean.
         weight = 0.01 * generator.standard_normal(self.sizes[-2:], np.float32)
         bias = np.zeros(self.task.outputs, np.float32)

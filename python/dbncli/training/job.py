@@ -94,4 +94,7 @@ class Job(ABC):
 def stack_fingerprints(model: Model) -> dict[str, str]:
     """For the recipe of a run that starts from this model's stack."""
     parameters = [array for layer in model.stack for array in layer.arrays().values()]
-    return {"model": fingerprint(*parameters), "pretraining": json_fingerprint(model.record)}
+    return {
+        "model": fingerprint(*parameters),
+        "pretraining": json_fingerprint([model.record, model.up_down]),
+    }

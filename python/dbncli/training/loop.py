@@ -87,7 +87,13 @@ def run_stage(
         if not all(math.isfinite(value) for value in figures.values() if value is not None):
             raise _diverged(plan, at.epoch)
         if learner.best_epoch == at.epoch:  # an earlier best stays only if it is a regular one
-            at.history[:] = [each for each in at.history if plan.records(int(each["epoch"] or 0))]
+            at.history[:] = [
+                each
+                for each in at.history
+                if each.get("layer") != plan.layer
+                or not each["epoch"]
+                or plan.records(int(each["epoch"]))
+            ]
         if recorded or learner.best_epoch == at.epoch:
             layer = {} if plan.layer is None else {"layer": plan.layer}
             at.history.append({**layer, "epoch": at.epoch, **figures})

@@ -7,33 +7,41 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dbncli.arrays import Array, Floats, RowNumbers
+from dbncli.arrays import Array, Floats, RowNumbers, Runs
 from dbncli.data.matrices import blocks
 from dbncli.data.rows import RowStore
-from dbncli.model import Dense, Figures
+from dbncli.layer import Dense
+from dbncli.model import Figures
 from dbncli.native import core
+from dbncli.reconstruction import Reconstructor
 from dbncli.settings import FinetuneSettings
 from dbncli.tasks import Classes, Task
 from dbncli.training.checkpoint import State, flattened, shaped_like
 from dbncli.training.plan import Plan
+from dbncli.training.rbm_learner import monitored
 from dbncli.training.share import Share
 
 
 @dataclass(frozen=True)
 class Examples:
     rows: RowStore
-    targets: Array
+    targets: Array | None = None  # an autoencoder has none
     weights: Array | None = None
+
+    def targets_of(self, rows: RowNumbers | slice) -> Array:
+        count = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+        return np.empty((count, 0), np.float32) if self.targets is None else self.targets[rows]
 
 
 @dataclass(frozen=True)
 class Objective:
-    task: Task
-    class_weights: Array
+    goal: Task | Runs  # or the types of the input units, which are to be reconstructed
     settings: FinetuneSettings
+    linear: int | None  # the hidden layer without a sigmoid
+    class_weights: Array | None = None
 
     def row_weights(self, targets: Array) -> Array:
-        return self.class_weights[targets] if targets.ndim == 1 else np.ones(len(targets))
+        return np.ones(len(targets)) if self.class_weights is None else self.class_weights[targets]
 
 
 class NetworkLearner:
@@ -47,8 +55,9 @@ class NetworkLearner:
         share: Share,
     ) -> None:
         self._objective, self._training, self._held_out = objective, training, held_out
-        self._plan, self._share, settings = plan, share, objective.settings
-        self._network = core.Network(layers, objective.task.output)
+        self._plan, self._share, settings, goal = plan, share, objective.settings, objective.goal
+        output = goal.output if isinstance(goal, Task) else "linear"
+        self._network = core.Network(layers, output, objective.linear)
         self._rule = core.Backpropagation(
             self._network,
             input_dropout=settings.input_dropout or 0,
@@ -56,8 +65,17 @@ class NetworkLearner:
             weight_decay=settings.weight_decay or 0,
             label_smoothing=settings.label_smoothing or 0,
             seed=share.ranks.own_seed(plan.seed),
+            reconstruct=() if isinstance(goal, Task) else goal,
             average=share.ranks.gradient_average(share.weight),
         )
+        if isinstance(goal, Task):  # the loss of knowing nothing
+            self._trivial = (
+                math.log(goal.outputs) if isinstance(goal, Classes) else goal.outputs / 2
+            )
+        else:
+            nothing = [(0 * weight, 0 * bias) for weight, bias in layers]
+            sample = training.rows.take(monitored(plan.rows))
+            self._trivial = Reconstructor(nothing, None, goal).errors(sample, 1)[0].mean()
         self._loss = 0.0  # summed over this epoch's rows
         self._kept_loss = 0.0  # the mean for the epoch whose weights are kept
         self._least_validation_loss = math.inf
@@ -70,7 +88,7 @@ class NetworkLearner:
         self.work_per_update = float(12 * weights * (plan.batch_size + 10))
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
-        targets = self._training.targets[rows]
+        targets = self._training.targets_of(rows)
         loss = self._rule.train(
             self._training.rows.take(rows),
             targets,
@@ -85,7 +103,7 @@ class NetworkLearner:
     def state(self) -> State:
         numbers = [self._loss, self._kept_loss, self._least_validation_loss, self.best_epoch or 0]
         return {
-            "rule": self._rule.state(),
+            "rule": self._rule.shared_state(),
             "best": flattened(self._best),
             "numbers": np.array(numbers),
         }
@@ -94,7 +112,7 @@ class NetworkLearner:
         return b""
 
     def resume(self, state: State, own: Array | None) -> None:
-        self._rule.resume(state["rule"])
+        self._rule.resume(state["rule"], None)
         self._best = shaped_like(self._parameters(), state["best"])
         self._loss, self._kept_loss, self._least_validation_loss, best = state["numbers"].tolist()
         self.best_epoch = int(best) or None
@@ -103,9 +121,7 @@ class NetworkLearner:
         return math.isfinite(self._loss)
 
     def wrecked(self, threads: int) -> bool:
-        task = self._objective.task
-        trivial = math.log(task.outputs) if isinstance(task, Classes) else task.outputs / 2
-        return self._kept_loss > 3 * trivial
+        return self._kept_loss > 3 * self._trivial
 
     def measure(
         self, epoch: int, thorough: bool, threads: int, tend: Callable[[], None]
@@ -132,15 +148,26 @@ class NetworkLearner:
 
     def _validate(self, threads: int, tend: Callable[[], None]) -> tuple[float, Figures]:
         """The loss that training minimises, without dropout, and the task's own figure."""
-        held_out, task = self._held_out, self._objective.task
-        targets, smoothing = held_out.targets, self._objective.settings.label_smoothing or 0
+        held_out, objective, goal = self._held_out, self._objective, self._objective.goal
+        targets = held_out.targets_of(slice(0, len(held_out.rows)))
+        if not isinstance(goal, Task):
+            autoencoder = Reconstructor(self._network.parameters(), objective.linear, goal)
         losses, errors = np.empty((2, len(targets)))
         # Ranks may differ in threads, but must tend equally often.
         for block in blocks(len(targets), self._widest, threads if self._plan.ranks == 1 else 8):
             tend()
-            output = self._network.predict(held_out.rows.take(block), threads)
-            losses[block], errors[block] = task.losses(output, targets[block], smoothing)
+            rows = held_out.rows.take(block)
+            if isinstance(goal, Task):
+                output, smoothing = (
+                    self._network.predict(rows, threads),
+                    objective.settings.label_smoothing,
+                )
+                losses[block], errors[block] = goal.losses(output, targets[block], smoothing or 0)
+            else:
+                losses[block], errors[block] = autoencoder.errors(rows, threads)
         if held_out.weights is not None:
             losses *= held_out.weights
-        loss = float(np.mean(losses * self._objective.row_weights(targets)))
-        return loss, task.validation_figure(float(errors.mean()))
+        loss, error = float(np.mean(losses * objective.row_weights(targets))), float(errors.mean())
+        return loss, goal.validation_figure(error) if isinstance(goal, Task) else {
+            "validation_squared_error": error
+        }

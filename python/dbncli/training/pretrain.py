@@ -12,20 +12,25 @@ import numpy as np
 from dbncli.arrays import Floats
 from dbncli.data import storage
 from dbncli.data.dataset import Dataset
+from dbncli.data.fingerprint import fingerprint
+from dbncli.data.layout import Targets, target_columns
 from dbncli.data.matrices import blocks
 from dbncli.data.rows import RowStore, whole
 from dbncli.encoding.fit import fit_encoding
 from dbncli.errors import InputError
 from dbncli.generative.streams import Stream
+from dbncli.layer import Form, Layer, base_bias
 from dbncli.machine import require_memory
-from dbncli.model import Layer, Model, base_bias, units_of_type
+from dbncli.model import Labels, Model
 from dbncli.model_file import layer_arrays, read_stack
 from dbncli.native import core
 from dbncli.settings import Architecture, EncodingSettings, RunSettings, per_layer
-from dbncli.tasks import has_classes, label_texts
+from dbncli.tasks import Classes, classes_if_any, require_labels
 from dbncli.training import continuation, defaults
 from dbncli.training.checkpoint import Checkpoint
-from dbncli.training.job import Job, stack_fingerprints
+from dbncli.training.denoising import DenoisingLearner
+from dbncli.training.first_weights import mirror_image, random_layer
+from dbncli.training.job import Job, json_fingerprint, stack_fingerprints
 from dbncli.training.loop import Observer, run_stage
 from dbncli.training.ranks import Ranks
 from dbncli.training.rbm_learner import RbmLearner, monitored
@@ -48,6 +53,7 @@ class Pretraining(Job):
         self.hidden, self.start = architecture.hidden, start if isinstance(start, Model) else None
         if isinstance(start, Model):
             data, encoding = start.with_targets(data), start.encoding
+            architecture = continuation.checked(start, architecture)
             given = continuation.layer_settings(start, self.hidden, settings)
         else:
             given, encoding = per_layer(settings, len(self.hidden)), fit_encoding(data, start)
@@ -59,13 +65,18 @@ class Pretraining(Job):
                 f"columns of input. Start it with {inputs} or auto"
                 + (", or add --transpose." if architecture.inputs == len(data) else ".")
             )
-        classes = label_texts(data)[1] if has_classes(data) else None
         rows = encoding.apply(data, check_scale=self.start is not None)
-        split = split_rows(data, rows, np.arange(len(data)), classes, validation)
+        split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data), validation)
         super().__init__(data, encoding, rows, split, run, ranks)
         self.runs = [encoding.runs(), *([("binary", units)] for units in self.hidden[:-1])]
-        self.settings = defaults.for_stack(given, len(split.training), self.hidden, encoding)
+        self.settings = defaults.for_stack(given, len(split.training), architecture, encoding)
         self.plans = [self._plan(number, each) for number, each in enumerate(self.settings, 1)]
+        self.forms = [Form(autoencoder=each.method == "autoencoder") for each in self.settings]
+        self.forms[-1] = msgspec.structs.replace(self.forms[-1], linear=architecture.linear_code)
+        self.labels: Labels | None = None
+        sources = stack_fingerprints(self.start) if self.start else {}
+        if architecture.joint_labels:
+            sources["labels"] = self._join_labels()
         sizes = list(itertools.pairwise([self.rows.units, *self.hidden]))
         whole_stack = 8 * sum(below * above for below, above in sizes)
         layers = zip(sizes, self.settings, strict=True)
@@ -76,69 +87,95 @@ class Pretraining(Job):
         values = [asdict(each) for each in self.settings]
         self.recipe = self._recipe(
             {"layers": [inputs, *self.hidden]}
+            | {"code": "linear" if architecture.linear_code else "binary"}
+            | {"joint_labels": architecture.joint_labels}
             | {name: [each[name] for each in values] for name in values[0]},
-            **(stack_fingerprints(self.start) if self.start else {}),
+            **sources,
         )
 
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
         observer.note(f"{self.encoding.describe()}; {self._describe_split()}.")
         for note in filter(None, [self.encoding.describe_left_out(), *self._notes()]):
             observer.note(note)
+        if self.start and self.start.up_down:
+            observer.note("The weights that up-down untied are dropped.")
         if self._one_column:
             observer.note("If that one column is a recording, cut it into rows with --window.")
         if self.start and self.start.network:
             observer.note("The fine-tuned network is dropped: run `dbn finetune` again afterwards.")
         rows = self.share.hold(self.rows)
-        held_out = whole(self.validation_rows.values(monitored(self.split.validation)))
-        stack = read_stack(checkpoint.results, self.runs[0], str(checkpoint.path))
+        held_out = self.validation_rows.values(monitored(self.split.validation))
+        stack = read_stack(checkpoint.results, self.runs[0], self.forms, str(checkpoint.path))
         for index, (settings, plan) in enumerate(zip(self.settings, self.plans, strict=True)):
             if index > 0:
-                density = "cd" not in (settings.method, self.settings[index - 1].method)
+                density = settings.chains and self.settings[index - 1].chains
                 seed = self.share.ranks.own_seed(self.seed) + index if density else None
                 rows = _activity(stack[index - 1], rows, seed, threads)
-                held_out = whole(stack[index - 1].rbm().hidden_means(held_out, threads))
+                network = core.Network([stack[index - 1].upwards()], "sigmoid")
+                held_out = network.predict(whole(held_out), threads)
             if index < len(stack):
                 continue
+            if self.labels and self.forms[index].labels:
+                rows, held_out = self._with_labels(self.labels, rows, held_out)
             layer = self._initial_layer(stack, rows)
-            learner = RbmLearner(layer, rows, held_out, settings, plan, self.share)
+            kind = DenoisingLearner if layer.form.autoencoder else RbmLearner
+            learner = kind(layer, rows, held_out, settings, plan, self.share)
             run_stage(learner, plan, threads, observer, checkpoint)
-            stack.append(learner.result())
+            stack.append(learner.layer())
             del learner
             if len(stack) < len(self.hidden):
                 checkpoint.end_stage(layer_arrays(stack))
         pretrained = replace(self.start, network=None).records if self.start else []
         earlier = [msgspec.structs.replace(record, earlier=[]) for record in pretrained]
         record = msgspec.structs.replace(self._record(checkpoint), earlier=earlier)
-        return Model(self.encoding, stack, record)
+        return Model(self.encoding, stack, record, labels=self.labels)
+
+    def _join_labels(self) -> str:
+        """Gives the top RBM label units, and only labelled rows. Returns their fingerprint."""
+        require_labels(self.data)
+        known = self.start and self.start.labels
+        self.labels = known or Labels(Classes.fit(self.data), Targets.of(self.data))
+        task, plan = self.labels.task, self.plans[-1]
+        self.forms[-1] = Form(labels=task.outputs)
+        self.runs[-1] = [*self.runs[-1], ("softmax", task.outputs)]
+        labelled = self.share.pick(classes := task.targets(self.data)) >= 0
+        if not labelled[plan.rows].any():
+            raise InputError(f"{self.data.name} has too few labelled rows for --joint-labels.")
+        if not np.all(classes >= 0):
+            self.plans[-1] = replace(
+                plan, weights=labelled * (1 if plan.weights is None else plan.weights)
+            )
+        return json_fingerprint([self.labels, fingerprint(classes)])
+
+    def _with_labels(
+        self, labels: Labels, rows: RowStore, held_out: Floats
+    ) -> tuple[RowStore, Floats]:
+        task, others = labels.task, labels.targets.mark(self.split.validation_data)
+        classes = np.full(len(held_out), -1)
+        if target_columns(others):
+            classes = task.targets(others)[monitored(self.split.validation)]
+        held_out = np.hstack(
+            [held_out, classes[:, None] == np.arange(task.outputs)], dtype=np.float32
+        )
+        return rows.beside(self.share.pick(task.targets(self.data)), task.outputs), held_out[
+            classes >= 0
+        ]
 
     def _initial_layer(self, below: list[Layer], rows: RowStore) -> Layer:
-        """Small weights, and visible biases that already give each unit its mean in the data."""
         index = len(below)
-        plan, runs, units = self.plans[index], self.runs[index], self.hidden[index]
+        plan, runs, settings = self.plans[index], self.runs[index], self.settings[index]
         generator = plan.generator(0)
-        weight = generator.standard_normal((rows.units, units), np.float32)
-        weight *= self.settings[index].init_std
         mean = self.share.mean(rows, plan.weighted_rows(generator))
-        bias = base_bias(mean, len(self.split.training), runs)
+        base = base_bias(mean, len(self.split.training), runs)
         if self.start and index < len(self.start.stack):
-            layer = self.start.stack[index]
+            layer = continuation.retied(self.start.stack[index], self.forms[index])
             return (
-                replace(layer, base_bias=bias) if plan.epochs or layer.base_bias is None else layer
+                replace(layer, base_bias=base) if plan.epochs or layer.base_bias is None else layer
             )
-        if self.settings[index].init == "tied":
-            return _mirror_image(below[-1], weight, bias)
-        gaussian = units_of_type(runs, "gaussian").any()
-        log_variance = np.zeros(rows.units, np.float32) if gaussian else None
-        return Layer(weight, bias, np.zeros(units, np.float32), log_variance, bias, runs)
-
-
-def _mirror_image(below: Layer, weight: Floats, base: Floats) -> Layer:
-    """The same RBM upside down gives its hidden units the prior that they already had, so the stack
-    starts out as likely as that layer alone (Hinton et al., 2006). Spare units start out off."""
-    hidden_bias = np.full(weight.shape[1], -4, np.float32)
-    mirrored = slice(len(below.visible_bias))
-    weight[:, mirrored], hidden_bias[mirrored] = below.weight.T, below.visible_bias
-    return Layer(weight, below.hidden_bias, hidden_bias, base_bias=base)
+        layer = random_layer(
+            base, self.hidden[index], runs, self.forms[index], settings.init_std, plan.generator(0)
+        )
+        return mirror_image(below[-1], layer) if settings.init == "tied" else layer
 
 
 def _activity(layer: Layer, rows: RowStore, seed: int | None, threads: int) -> RowStore:

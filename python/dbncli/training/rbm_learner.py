@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats, RowNumbers
 from dbncli.data.rows import RowStore, whole
 from dbncli.generative.streams import Stream
-from dbncli.model import Figures, Layer
+from dbncli.layer import Layer
+from dbncli.model import Figures
 from dbncli.native import core
 from dbncli.settings import LayerSettings
 from dbncli.training.checkpoint import State, flattened, shaped_like
@@ -33,28 +33,33 @@ class RbmLearner:
         self,
         layer: Layer,
         rows: RowStore,
-        held_out: core.Rows,
+        held_out: Floats,
         settings: LayerSettings,
         plan: Plan,
         share: Share,
     ) -> None:
         self._layer, self._rows, self._settings, self._plan = layer, rows, settings, plan
         self._rbm = layer.rbm()
-        self._seen, self._held_out = rows.take(monitored(plan.rows)), held_out
+        self._seen, self._held_out = (
+            rows.take(monitored(plan.weighted_rows(plan.generator(0)))),
+            whole(held_out),
+        )
         sweeps, chains = settings.gibbs_steps or 1, share.ranks.part_of(settings.chains or 0)
         self._rule = core.ContrastiveDivergence(
             self._rbm,
-            gibbs_steps=sweeps,
-            momentum=settings.momentum or 0,
-            weight_decay=settings.weight_decay or 0,
-            sparsity_target=settings.sparsity_target,
-            sparsity_cost=settings.sparsity_cost or 0,
-            centering=settings.centering == "on",
-            chains=chains,
-            temperatures=settings.temperatures or 1,
-            seed=share.ranks.own_seed(plan.seed),
-            layer=plan.layer or 0,
-            average=share.ranks.gradient_average(share.weight),
+            core.LearningRule(
+                gibbs_steps=sweeps,
+                momentum=settings.momentum or 0,
+                weight_decay=settings.weight_decay or 0,
+                sparsity_target=settings.sparsity_target,
+                sparsity_cost=settings.sparsity_cost or 0,
+                centering=settings.centering == "on",
+                chains=chains,
+                temperatures=settings.temperatures or 1,
+                seed=share.ranks.own_seed(plan.seed),
+                layer=plan.layer or 0,
+            ),
+            share.ranks.gradient_average(share.weight),
         )
         self._unaveraged = plan.epochs - math.ceil((settings.average or 0) * plan.epochs)
         self._average: list[Floats] = []
@@ -78,12 +83,8 @@ class RbmLearner:
         self._rule.resume(state["rule"], own)
         self._average = shaped_like(self._parameters(), state["average"])
 
-    def result(self) -> Layer:
-        weight, visible_bias, hidden_bias, log_variance = self._average or self._parameters()
-        layer = replace(
-            self._layer, weight=weight, visible_bias=visible_bias, hidden_bias=hidden_bias
-        )
-        return layer if layer.log_variance is None else replace(layer, log_variance=log_variance)
+    def layer(self) -> Layer:
+        return self._layer.with_parameters(self._average or self._parameters())
 
     def healthy(self) -> bool:
         return self._rbm.finite()
@@ -129,7 +130,10 @@ class RbmLearner:
 
     def _chain_gap(self, epoch: int, threads: int) -> float:
         """Chains that mix have the same free energy as fresh ones started from the data."""
-        start = self._rows.take(self._plan.generator(epoch).choice(self._plan.rows, _FRESH_CHAINS))
+        generator = self._plan.generator(epoch)
+        start = self._rows.take(
+            generator.choice(self._plan.weighted_rows(generator), _FRESH_CHAINS)
+        )
         key = (self._plan.seed, Stream.FRESH_CHAINS, epoch * _FRESH_SWEEPS)
         fresh = core.Annealing(self._rbm, self._layer.base(), start, 1, key)
         fresh.follow([1] * _FRESH_SWEEPS, threads)
@@ -140,9 +144,10 @@ class RbmLearner:
     def _reconstruct(self, rows: core.Rows, threads: int) -> dict[str, float]:
         hidden = self._rbm.hidden_means(rows, threads)
         cross_entropy, _ = self._rbm.reconstruction_errors(whole(hidden), rows, threads)
+        bounded = not self._layer.form.linear
         return {
             "reconstruction_cross_entropy": float(cross_entropy.mean()),
             "hidden_activity": float(hidden.mean()),
-            "dead_units": int((hidden.max(axis=0) < 0.01).sum()),
-            "saturated_units": int((hidden.min(axis=0) > 0.99).sum()),
+            "dead_units": int((hidden.max(axis=0) < 0.01).sum()) * bounded,
+            "saturated_units": int((hidden.min(axis=0) > 0.99).sum()) * bounded,
         }

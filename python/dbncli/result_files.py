@@ -19,9 +19,9 @@ from dbncli.data.column import Column
 from dbncli.data.dataset import Dataset
 from dbncli.data.layout import target_columns
 from dbncli.errors import InputError
-from dbncli.inference import Result
 from dbncli.native import core
 from dbncli.outputs import is_stream, open_output
+from dbncli.result import Result
 
 _FORMATS = (".csv", ".npy", ".npz", ".parquet")
 _NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*([eE][-+]?\d+)?%?|inf)|-")
@@ -52,7 +52,7 @@ def write_results(results: Iterable[Result | None], path: str, threads: int) -> 
             case ".npz":
                 _write_npz(filled, file)
             case _:
-                from dbncli.parquet_results import write_parquet
+                from dbncli.result_parquet import write_parquet
 
                 write_parquet(filled, file)
 

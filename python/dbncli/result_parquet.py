@@ -11,7 +11,7 @@ import pyarrow.parquet
 
 from dbncli.data.column import Column
 from dbncli.errors import InputError
-from dbncli.inference import Result
+from dbncli.result import Result
 
 
 def write_parquet(results: Iterator[Result], file: IO[bytes]) -> None:

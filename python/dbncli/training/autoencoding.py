@@ -1,0 +1,63 @@
+"""A deep autoencoder: the stack is unrolled, and learns to give back its input."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from dbncli.data.dataset import Dataset
+from dbncli.data.layout import Targets
+from dbncli.layer import base_bias
+from dbncli.model import Model, Predictor
+from dbncli.reconstruction import fit_pca
+from dbncli.settings import FinetuneSettings, RunSettings
+from dbncli.tasks import Reconstruction, classes_if_any
+from dbncli.training import defaults
+from dbncli.training.checkpoint import Checkpoint
+from dbncli.training.job import stack_fingerprints
+from dbncli.training.loop import Observer
+from dbncli.training.network_job import NetworkJob, random_layers
+from dbncli.training.network_learner import Examples, Objective
+from dbncli.training.ranks import Ranks
+from dbncli.training.split import Validation, split_rows
+
+
+class Autoencoding(NetworkJob):
+    def __init__(
+        self,
+        model: Model,
+        data: Dataset,
+        settings: FinetuneSettings,
+        validation: Validation,
+        run: RunSettings,
+        ranks: Ranks = Ranks(),  # noqa: B008
+    ) -> None:
+        self.model, (data, rows) = model, model.accept(data)
+        split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data), validation)
+        super().__init__(data, model.encoding, rows, split, run, ranks)
+        self.settings = defaults.for_autoencoding(settings, len(split.training), model)
+        self.plan = self._plan(None, self.settings)
+        self.sizes = [*model.sizes, *model.sizes[-2::-1]]
+        self._require_memory(self.sizes)
+        self.recipe = self._recipe(asdict(self.settings), **stack_fingerprints(model))
+
+    def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
+        model, runs, code = self.model, self.encoding.runs(), self.model.sizes[-1]
+        for note in [
+            f"Reconstructing through {code:,} units; {self._describe_split()}.",
+            *self._notes(),
+        ]:
+            observer.note(note)
+        pca = fit_pca(self.rows, self.split.training, code)
+        rows, layers = self.share.hold(self.rows), model.unrolled()
+        if self.settings.from_scratch:
+            means = self.share.mean(rows, self.share.rows)
+            *layers, (weight, _) = random_layers(self.sizes, means, self.plan.generator(0))
+            layers.append(
+                (np.float32(0.01) * weight, base_bias(means, len(self.split.training), runs))
+            )
+        objective = Objective(runs, self.settings, model.linear_layer)
+        examples = Examples(rows), self._held_out()
+        layers, record = self._backpropagate(
+            layers, objective, examples, threads, observer, checkpoint
+        )
+        return replace(model, network=Predictor(layers, Reconstruction(), Targets(), record, pca))

@@ -1,0 +1,63 @@
+"""What the two uses of backpropagation share: the way from first weights to a finished network."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from dbncli.arrays import Array
+from dbncli.layer import Dense
+from dbncli.machine import require_memory
+from dbncli.model import Record
+from dbncli.training.checkpoint import Checkpoint
+from dbncli.training.job import Job
+from dbncli.training.loop import Observer, run_stage
+from dbncli.training.network_learner import Examples, NetworkLearner, Objective
+from dbncli.training.plan import Plan
+
+
+def random_layers(
+    sizes: Sequence[int], means: Array, generator: np.random.Generator
+) -> list[Dense]:
+    """Glorot's scale, times 4 for the sigmoid's slope. The bias centres each unit, given the
+    means of the inputs."""
+    layers = []
+    for inputs, outputs in itertools.pairwise(sizes):
+        weight = generator.standard_normal((inputs, outputs), np.float32)
+        weight *= 4 * math.sqrt(2 / (inputs + outputs))
+        layers.append((weight, -(means[:, None] * weight).sum(axis=0).astype(np.float32)))
+        means = np.full(outputs, 0.5)
+    return layers
+
+
+class NetworkJob(Job):
+    plan: Plan
+
+    def _require_memory(self, sizes: Sequence[int]) -> None:
+        weights = sum(below * above for below, above in itertools.pairwise(sizes))
+        require_memory(40 * weights + 8 * self.plan.batch_size * sum(sizes), "Fine-tuning")
+
+    def _held_out(self, targets: Array | None = None) -> Examples:
+        rows, weights = self.split.validation, self.split.validation_data.weights
+        return Examples(
+            self.validation_rows.held(rows),
+            None if targets is None else targets[rows],
+            None if weights is None else weights[rows],
+        )
+
+    def _backpropagate(
+        self,
+        layers: list[Dense],
+        objective: Objective,
+        examples: tuple[Examples, Examples],
+        threads: int,
+        observer: Observer,
+        checkpoint: Checkpoint,
+    ) -> tuple[list[Dense], Record]:
+        """`examples` are those to train on, and those held out."""
+        learner = NetworkLearner(layers, objective, *examples, self.plan, self.share)
+        run_stage(learner, self.plan, threads, observer, checkpoint)
+        if learner.best_epoch is not None:
+            observer.note(f"Keeping epoch {learner.best_epoch}, the best on the held-out rows.")
+        return learner.result(), self._record(checkpoint, learner.best_epoch)
