@@ -22,7 +22,7 @@ target_compile_options(common INTERFACE
   -Wall -Wextra -fno-math-errno $<$<BOOL:${DBN_WERROR}>:-Werror>)
 
 if(DBN_SANITIZE)
-  target_compile_options(common INTERFACE -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(common INTERFACE -Og -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(common INTERFACE -fsanitize=address,undefined)
 endif()
 

@@ -22,7 +22,7 @@ demo: install
 	$(BIN)/dbn evaluate build/demo/classifier.npz data/test.npz
 
 test: install
-	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/pip install --quiet --upgrade 'pip>=25.1'

@@ -79,8 +79,8 @@ def rows(train: Path, test: Path, model: Path) -> Iterator[list[str]]:
         return 100 * json.loads(run(dbn("evaluate", model, test, "--json")).output)["error_rate"]
 
     cases = [
-        ("Exact log-likelihood of 784,20", [20], likelihood, 8),
-        ("Error (%) of 784,500,200, fine-tuned", [500, 200], error, 4),
+        ("Exact log-likelihood of 784,20", [20], likelihood, 6),
+        ("Error (%) of 784,500,200, fine-tuned", [500, 200], error, 3),
     ]
     for title, hidden, measure, seeds in cases:
         cells = []

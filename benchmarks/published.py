@@ -4,125 +4,218 @@ DATA_FOLDER holds images/, binary/ and weights/, with the files named below.
 """
 
 import argparse
+import contextlib
 import json
 import shlex
+import statistics
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 import machine
 from dbn_runs import dbn
 from processes import run
 from tables import print_facts, print_table
 
-MNIST, BINARY_MNIST = "images/mnist-train.npz", "images/mnist-binary-test.npz"
-CALTECH = "images/caltech101_silhouettes_28_split1.mat"
+Report = dict[str, Any]
+
+MNIST, TEST, BITS = "mnist-train.npz", "mnist-test.npz", "mnist-binary-test.npz"
+CALTECH = "caltech101_silhouettes_28_split1.mat"
+
+
+def error(reports: list[Report]) -> str:
+    each = ", ".join(f"{report['error_rate']:.2%}" for report in reports)
+    mean = statistics.mean(report["error_rate"] for report in reports)
+    return each if len(reports) == 1 else f"{mean:.2%} ({each})"
+
+
+def likelihood(reports: list[Report]) -> str:
+    (report,) = reports
+    reverse = report.get("reverse_log_likelihood")
+    check = "exact" if reverse is None else f"reverse {reverse:.2f}"
+    check += "" if report["likelihood_reliable"] else ", unreliable"
+    return f"{report['log_likelihood']:.2f} ({check})"
+
+
+def squared_error(reports: list[Report]) -> str:
+    (report,) = reports
+    return f"{report['reconstruction_squared_error']:.2f} (PCA {report['pca_squared_error']:.2f})"
 
 
 @dataclass(frozen=True)
 class Figure:
     title: str
     published: str
-    data: str  # to train on; or a model, if there are no options
-    options: str
-    test: str
-    finetune: bool = False
+    shown: Callable[[list[Report]], str]
+    lines: list[str]  # those of `evaluate` give the reports
 
 
-def density(name: str, published: str, options: str) -> Figure:
-    train, test = (f"binary/{name.lower()}.{part}.csv.gz" for part in ("train", "test"))
-    return Figure(
-        f"{name}, 23 units", published, train, f"--layers auto,23 --validation 0 {options}", test
-    )
+def density(title: str, published: str, train: str, test: str, options: str) -> Figure:
+    lines = [
+        f"pretrain {train} {options} -o density.npz",
+        f"evaluate density.npz {test} --likelihood",
+    ]
+    return Figure(title, published, likelihood, lines)
 
 
+def small(name: str, published: str, options: str = "") -> Figure:
+    files = (f"{name.lower()}.{part}.csv.gz" for part in ("train", "test"))
+    options = f"--layers auto,23 --validation 0 {options}".strip()
+    return density(f"{name}, 23 units", published, *files, options)
+
+
+def tuned(stack: str, data: str, options: str, name: str, test: str = TEST) -> list[str]:
+    model = stack.split()[-1]
+    return [
+        stack,
+        f"finetune {model} {data} {options} -o {name}.npz",
+        f"evaluate {name}.npz {test}",
+    ]
+
+
+STACK = f"pretrain {MNIST} --layers 784,500,500,2000 -o stack.npz"
+JOINT = f"pretrain {MNIST} --layers 784,500,500,2000 --joint-labels -o joint.npz"
+UP_DOWN = tuned(JOINT, MNIST, "--task generate --epochs 90 --validation 0", "untied")
+DROPOUT = "--epochs 70 --dropout 0.3 --validation 0"
+TWO = f"pretrain {MNIST} --layers 784,500,500 -o two.npz"
 FIGURES = {
     "digits": Figure(
-        "MNIST classifier, error",
-        "1.2%",
-        MNIST,
-        "--layers 784,500,500,2000",
-        "images/mnist-test.npz",
-        True,
+        "Backpropagation, default settings", "1.2%", error, tuned(STACK, MNIST, "", "digits")
     ),
-    "cd25": Figure("The CD-25 RBM's weights", "-86.34", "weights/mnist-cd25.npz", "", BINARY_MNIST),
-    "rbm": Figure("MNIST RBM", "-86.34; best -84.6", MNIST, "--layers 784,500", BINARY_MNIST),
-    "dbn": Figure(
-        "MNIST DBN, bound",
-        "-86.22",
-        MNIST,
-        "--layers 784,500,2000 --method pcd",
-        BINARY_MNIST,
+    "dropout": Figure(
+        "The same for longer, three seeds",
+        "0.92%",
+        error,
+        [
+            line
+            for seed in range(3)
+            for line in tuned(STACK, MNIST, f"{DROPOUT} --seed {seed}", "long")
+        ],
     ),
-    "adult": density("Adult", "-16.26", "--epochs 3000"),
-    "connect4": density("Connect4", "-22.66", ""),
-    "mushrooms": density("Mushrooms", "-15.15", ""),
-    "nips": density(
+    "few": Figure("1,000 labels", "", error, tuned(STACK, "first1000.npz", "", "few")),
+    "scratch": Figure(
+        "The same from scratch", "", error, tuned(STACK, "first1000.npz", "--from-scratch", "few")
+    ),
+    "joint": Figure("Labels in the top RBM", "2.49%", error, [JOINT, f"evaluate joint.npz {TEST}"]),
+    "updown": Figure("After up-down", "1.25%", error, UP_DOWN),
+    "drawn": Figure(
+        "Samples that a classifier takes for another digit",
+        "",
+        lambda reports: f"{statistics.mean(report['error_rate'] for report in reports):.1%}",
+        [
+            *UP_DOWN[:2],
+            *tuned(STACK, MNIST, "", "digits")[:2],
+            *(
+                line
+                for digit in range(10)
+                for line in (
+                    f"sample untied.npz --label {digit} --mean -o drawn{digit}.npz",
+                    f"evaluate digits.npz drawn{digit}.npz",
+                )
+            ),
+        ],
+    ),
+    "autoencoder": Figure(
+        "Autoencoder, squared error",
+        "3.00 (PCA 13.87)",
+        squared_error,
+        tuned(
+            f"pretrain {MNIST} --layers 784,1000,500,250,30 --code linear -o code.npz",
+            MNIST,
+            "--task autoencode --epochs 30",
+            "auto",
+        ),
+    ),
+    "fashion": Figure(
+        "Fashion-MNIST, default settings",
+        "11.7% (an MLP)",
+        error,
+        tuned(
+            "pretrain fashion-train.npz --layers 784,500,500,2000 -o fashion.npz",
+            "fashion-train.npz",
+            "",
+            "clothes",
+            "fashion-test.npz",
+        ),
+    ),
+    "cd25": Figure(
+        "The CD-25 RBM's weights",
+        "-86.34",
+        likelihood,
+        [f"evaluate mnist-cd25.npz {BITS} --likelihood"],
+    ),
+    "rbm": density("MNIST RBM", "-86.34; best -84.6", MNIST, BITS, "--layers 784,500"),
+    "dbn": density("MNIST DBN, bound", "-86.22", MNIST, BITS, "--layers 784,500,2000 --method pcd"),
+    "greedy": Figure(
+        "784,500,500, bound", "", likelihood, [TWO, f"evaluate two.npz {BITS} --likelihood"]
+    ),
+    "wakesleep": Figure(
+        "The same after up-down",
+        "",
+        likelihood,
+        tuned(TWO, MNIST, "--task generate", "woken", f"{BITS} --likelihood"),
+    ),
+    "adult": small("Adult", "-16.26", "--epochs 3000"),
+    "connect4": small("Connect4", "-22.66"),
+    "mushrooms": small("Mushrooms", "-15.15"),
+    "nips": small(
         "NIPS", "-277.37", "--learning-rate 0.01 --weight-decay 0.005 --average 0.5 --epochs 1000"
     ),
-    "caltech": Figure(
+    "caltech": density(
         "Caltech silhouettes, 500 units",
         "-120.0; -114.75",
         f"{CALTECH}:train_data",
-        "--layers 784,500 --validation 0",
         f"{CALTECH}:test_data",
+        "--layers 784,500 --validation 0",
     ),
 }
 
 
-def reproduce(figure: Figure, folder: Path, scratch: Path) -> list[str]:
-    model, seconds = folder / figure.data, 0.0
-    if figure.options:
-        model, data = scratch / "model.npz", folder / figure.data
-        seconds = run(
-            dbn("pretrain", data, *shlex.split(figure.options), "-q", "-o", model)
-        ).seconds
-        if figure.finetune:
-            seconds += run(dbn("finetune", model, data, "-q", "-o", model)).seconds
-    wanted = [] if figure.finetune else ["--likelihood"]
-    measured = run(dbn("evaluate", model, folder / figure.test, *wanted, "-q", "--json"))
-    report = json.loads(measured.output)
-    if figure.finetune:
-        ours, check = f"{report['error_rate']:.2%}", ""
-    else:
-        reverse = report.get("reverse_log_likelihood")
-        ours = f"{report['log_likelihood']:.2f}"
-        check = "exact" if reverse is None else f"{reverse:.2f}"
-        check += "" if report["likelihood_reliable"] else ", unreliable"
-    times = [f"{seconds:.0f}", f"{measured.seconds:.0f}"]
-    return [
-        figure.title,
-        figure.published,
-        ours,
-        check,
-        f"`{figure.options}`" * bool(seconds),
-        *times,
-    ]
-
-
-def rows(names: list[str], folder: Path) -> Iterator[list[str]]:
-    for name in names:
-        with tempfile.TemporaryDirectory() as scratch:
-            yield reproduce(FIGURES[name], folder, Path(scratch))
+def rows(names: list[str]) -> Iterator[list[str]]:
+    """A model that an earlier figure made is up to date; its first training is what counts."""
+    seconds: dict[str, float] = {}
+    for figure in map(FIGURES.__getitem__, names):
+        reports = []
+        for line in figure.lines:
+            words = shlex.split(line)
+            finished = run(dbn(*words, "-q", *["--json"] * (words[0] == "evaluate")))
+            seconds.setdefault(line, finished.seconds)
+            reports += [json.loads(finished.output)] if finished.output else []
+        training = [
+            line
+            for line in dict.fromkeys(figure.lines)
+            if line.startswith(("pretrain", "finetune"))
+        ]
+        total = sum(seconds[line] for line in training)
+        commands = "<br>".join(f"`{' '.join(line.split())}`" for line in training)
+        yield [figure.title, figure.published, figure.shown(reports), f"{total:.0f}", commands]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="DATA_FOLDER")
     parser.add_argument("--only", nargs="+", choices=FIGURES, default=list(FIGURES))
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="where to leave the models")
     options = parser.parse_args()
     print_facts(machine.describe())
-    columns = [
-        "Model",
-        "Published",
-        "dbn",
-        "Reverse AIS",
-        "`pretrain` options",
-        "Training (s)",
-        "Measuring (s)",
+    files = [
+        file
+        for name in ("images", "binary", "weights")
+        for file in (options.folder / name).resolve().iterdir()
     ]
-    print_table("Published figures", columns, rows(options.only, options.folder))
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(options.keep or scratch):
+        for file in files:
+            if not Path(file.name).exists():
+                Path(file.name).symlink_to(file)
+        np.savez(
+            "first1000.npz", **{name: values[:1000] for name, values in np.load(MNIST).items()}
+        )
+        columns = ["Model", "Published", "dbn", "Training (s)", "`dbn` commands"]
+        print_table("Published figures", columns, rows(options.only))
 
 
 if __name__ == "__main__":

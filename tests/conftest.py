@@ -10,6 +10,9 @@ import pytest
 from dbncli.native import core, instruction_sets
 from helpers import DBN, patterns
 
+# Tests run side by side; those about threads ask for more.
+ENVIRONMENT = os.environ | {"PATH": f"{DBN.parent}:{os.environ['PATH']}", "OMP_NUM_THREADS": "1"}
+
 
 @pytest.fixture(params=instruction_sets())
 def isa(request):
@@ -37,7 +40,7 @@ class Runner:
             cwd=self.folder,
             input=stdin,
             capture_output=True,
-            env=os.environ | {"PATH": f"{DBN.parent}:{os.environ['PATH']}"} | (env or {}),
+            env=ENVIRONMENT | (env or {}),
             timeout=300,
         )
         done.stderr = done.stderr.decode()
@@ -51,7 +54,7 @@ class Runner:
         return subprocess.Popen(
             ["bash", "-c", f"exec {before} dbn {line}"],
             cwd=self.folder,
-            env=os.environ | {"PATH": f"{DBN.parent}:{os.environ['PATH']}"},
+            env=ENVIRONMENT,
             start_new_session=True,
             **({"stderr": subprocess.PIPE} | streams),
         )

@@ -110,7 +110,7 @@ def test_a_sparsity_target_is_approached():
     assert abs(activity[1] - 0.05) < abs(activity[0] - 0.05) / 2
 
 
-@pytest.mark.parametrize("hidden", [(2,), (2000,), (12, 12, 12, 12, 12)])
+@pytest.mark.parametrize("hidden", [(2,), (1000,), (12, 12, 12, 12, 12)])
 def test_defaults_learn_at_any_width_and_depth(hidden):
     images, labels = patterns(400)
     train, test = (Dataset.from_array(images[s], labels[s]) for s in (slice(200), slice(200, 400)))

@@ -37,7 +37,7 @@ py::tuple take_ladder_figures(ContrastiveDivergence& learner) {
 
 // Tuples, so that the learner can keep their members alive.
 std::unique_ptr<UpDown> make_up_down(const py::tuple& recognition, const py::tuple& generative,
-                                     Rbm& top, const LearningRule& rule,
+                                     Rbm& top, const LearningRule& rule, float lower_share,
                                      const py::object& average) {
   const auto ups = recognition.cast<std::vector<Rbm*>>(),
              downs = generative.cast<std::vector<Rbm*>>();
@@ -55,7 +55,7 @@ std::unique_ptr<UpDown> make_up_down(const py::tuple& recognition, const py::tup
   require(top.visible_layer.discrete() && !top.linear_hidden &&
               top.visible_units() >= ups.back()->hidden_units(),
           "the top layer does not fit");
-  return std::make_unique<UpDown>(ups, downs, top, rule, average_by(average));
+  return std::make_unique<UpDown>(ups, downs, top, rule, lower_share, average_by(average));
 }
 
 void train_up_down(UpDown& learner, const HeldRows& held, const HeldRows* labels, int batch_size,
@@ -92,7 +92,7 @@ void bind_learning(py::module_& module) {
   up_down
       .def(py::init(&make_up_down), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
            py::keep_alive<1, 4>(), "recognition"_a, "generative"_a, "top"_a, "rule"_a,
-           "average"_a = py::none())
+           "lower_share"_a = 1.0f, "average"_a = py::none())
       .def("train", &train_up_down);
   bind_state(up_down);
 }

@@ -60,6 +60,9 @@ void Ascent::step(Team& team, std::uint32_t step, float rate) {
   share_panels(
       team, rbm_, [&](int panel) { compare_visible(panel, step); },
       [&](int panel) { compare_hidden(panel, step); });
+  // Processes that centred on means of their own would miss whatever sets their rows apart.
+  if (average_ && centering_) centering_->agree(average_);
+  if (average_ && rule_.sparsity_cost > 0) average_(activity_.data(), activity_.size());
   const auto visit = [&](const Connection::Piece& piece) {
     if (variances_) variances_->gather(piece);
     if (centering_) centering_->centre(piece, visible_gradient_, hidden_gradient_);
@@ -149,17 +152,13 @@ void Ascent::step_hidden(int panel, MomentumStep step) {
                           &rbm_.hidden_bias[first], 0, nullptr);
 }
 
-void Ascent::carry_shared(Carried& carried) {
+void Ascent::carry(Carried& carried) {
   rbm_.weights.carry(carried);
   for (Buffer<float>* values :
        {&rbm_.visible_layer.bias, &rbm_.visible_layer.log_variance, &rbm_.hidden_bias,
         &weight_velocity_.memory(), &visible_velocity_, &variance_velocity_, &hidden_velocity_}) {
     carried.add(*values);
   }
-  carry_own(carried);  // any process's running means will do for one that has lost its own
-}
-
-void Ascent::carry_own(Carried& carried) {
   carried.add(activity_);
   if (centering_) centering_->carry(carried);
 }

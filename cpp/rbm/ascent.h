@@ -30,10 +30,9 @@ class Ascent {
   // Update number `step` of the run, once the caller has filled both phases.
   void step(Team& team, std::uint32_t step, float rate);
 
-  // For checkpoints: what all processes agree on, and what each has of its own. Both are loaded
-  // into a learner made as the first one was, and then `resume` is called.
-  void carry_shared(Carried& carried);
-  void carry_own(Carried& carried);
+  // For checkpoints. The memory is loaded into a learner made as the first one was, and then
+  // `resume` is called.
+  void carry(Carried& carried);
   void resume(Team& team);
 
   Phase data, model;

@@ -49,6 +49,11 @@ class Centering {
   void correct_visible(int panel, float* da) { subtract_sums(by_visible_, panel, da); }
   void correct_hidden(int panel, float* db) { subtract_sums(by_hidden_, panel, db); }
 
+  void agree(const Average& average) {
+    for (Buffer<float>* means : {&visible_, &signal_, &hidden_})
+      average(means->data(), means->size());
+  }
+
   void carry(Carried& carried) {
     carried.add(visible_);
     carried.add(hidden_);

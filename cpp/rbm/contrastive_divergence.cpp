@@ -57,7 +57,6 @@ States& ContrastiveDivergence::chain_starts() {
 }
 
 void ContrastiveDivergence::carry_own(Carried& carried) {
-  ascent_.carry_own(carried);
   if (rule_.chains == 0) return;
   carried.add(&chains_started_, 1);
   ascent_.model.hidden.carry_bits(carried);

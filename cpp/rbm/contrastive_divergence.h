@@ -34,8 +34,9 @@ class ContrastiveDivergence {
   States& samples() { return ascent_.model.visible; }
   std::optional<TemperatureLadder>& ladder() { return ladder_; }
 
-  // As in Ascent. Random numbers need only the step.
-  void carry_shared(Carried& carried) { ascent_.carry_shared(carried); }
+  // For checkpoints: what all processes agree on, and each one's chains. Random numbers need only
+  // the step.
+  void carry_shared(Carried& carried) { ascent_.carry(carried); }
   void carry_own(Carried& carried);
   void resume(Team& team);
 

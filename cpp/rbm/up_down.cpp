@@ -16,8 +16,8 @@ void use_as_means(Team& team, const States& hidden, FloatPanels& means) {
 }  // namespace
 
 UpDown::UpDown(const std::vector<Rbm*>& recognition, const std::vector<Rbm*>& generative, Rbm& top,
-               const LearningRule& rule, const Average& average)
-    : seed_(rule.seed), top_(top, rule, average) {
+               const LearningRule& rule, float lower_share, const Average& average)
+    : seed_(rule.seed), lower_share_(lower_share), top_(top, rule, average) {
   AscentRule lower = rule.ascent;
   lower.learn_variances = false;  // the two directions share them
   for (std::size_t i = 0; i < recognition.size(); ++i) {
@@ -31,8 +31,8 @@ void UpDown::update(Team& team, const Rows& batch, const Rows* labels, std::uint
   top_.update(team, top_batch(team, labels), step, rate);
   sleep(team, step);
   for (Layer& layer : layers_) {
-    layer.wake.step(team, step, rate);
-    layer.sleep.step(team, step, rate);
+    layer.wake.step(team, step, lower_share_ * rate);
+    layer.sleep.step(team, step, lower_share_ * rate);
   }
 }
 
@@ -104,16 +104,8 @@ Draws UpDown::draws(int layer, int pass, std::uint32_t step) const {
 void UpDown::carry_shared(Carried& carried) {
   top_.carry_shared(carried);
   for (Layer& layer : layers_) {
-    layer.wake.carry_shared(carried);
-    layer.sleep.carry_shared(carried);
-  }
-}
-
-void UpDown::carry_own(Carried& carried) {
-  top_.carry_own(carried);
-  for (Layer& layer : layers_) {
-    layer.wake.carry_own(carried);
-    layer.sleep.carry_own(carried);
+    layer.wake.carry(carried);
+    layer.sleep.carry(carried);
   }
 }
 

@@ -22,7 +22,7 @@ class UpDown {
  public:
   // Of each lower Rbm, one direction is used. The top one's visible layer may end in labels.
   UpDown(const std::vector<Rbm*>& recognition, const std::vector<Rbm*>& generative, Rbm& top,
-         const LearningRule& rule, const Average& average);
+         const LearningRule& rule, float lower_share, const Average& average);
 
   // `labels` has a row of probabilities for each row of the batch, or is null.
   void update(Team& team, const Rows& batch, const Rows* labels, std::uint32_t step, float rate);
@@ -31,7 +31,7 @@ class UpDown {
   int label_units() const { return top_.rbm().visible_units() - layers_.back().up.hidden_units(); }
 
   void carry_shared(Carried& carried);
-  void carry_own(Carried& carried);
+  void carry_own(Carried& carried) { top_.carry_own(carried); }
   void resume(Team& team);
 
  private:
@@ -48,6 +48,7 @@ class UpDown {
   void sleep(Team& team, std::uint32_t step);
 
   const std::uint32_t seed_;
+  const float lower_share_;  // of the rate, for the layers below the top
   std::deque<Layer> layers_;
   ContrastiveDivergence top_;
   Buffer<float> top_values_;

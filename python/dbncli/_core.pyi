@@ -66,6 +66,7 @@ class UpDown(_Resumable):
         generative: tuple[Rbm, ...],
         top: Rbm,
         rule: LearningRule,
+        lower_share: float = 1,
         average: _Average = None,
     ) -> None: ...
     def train(

@@ -3,7 +3,7 @@
 import itertools
 import math
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -70,8 +70,22 @@ class CrossValidation:
         ]
         self._data = replace(data, ignored=(*data.ignored, *useless))
         self._candidates = candidates
-        classes = task.targets(data) if isinstance(task, Classes) else None
-        self.folds = folds(self._data, jobs[0].rows, classes, count, ordered)
+        self._targets = task.targets(data)
+        self._labelled = task.labelled(self._targets)
+        strata = self._targets if isinstance(task, Classes) else self._labelled
+        self.folds = folds(self._data, jobs[0].rows, strata, count, ordered)
+        self.notes = list(self._unlearnable(task))[:3] if isinstance(task, Classes) else []
+
+    def _unlearnable(self, task: Classes) -> Iterator[str]:
+        for number, fold in enumerate(self.folds, 1):
+            seen = np.unique(self._targets[fold.training][self._labelled[fold.training]])
+            advice = "Each class needs rows in two groups or folds at least."
+            if len(seen) < 2:
+                raise InputError(
+                    f"Fold {number} would have under two classes to train on. {advice}"
+                )
+            for lost in np.setdiff1d(np.arange(task.outputs), seen)[:1]:
+                yield f"Fold {number} cannot learn the class {task.classes[lost]}. {advice}"
 
     def run(self, threads: int, done: Callable[[], object] = lambda: None) -> dict[str, Any]:
         """`done` is called after each fold of each candidate."""
@@ -95,7 +109,7 @@ class CrossValidation:
         return {
             "metric": "accuracy" if isinstance(self.task, Classes) else "r2",
             "rows": len(self._data),
-            "fold_rows": [len(fold.validation) for fold in self.folds],
+            "fold_rows": [int(self._labelled[fold.validation].sum()) for fold in self.folds],
             "baseline": _summary(list(map(self._baseline, self.folds))),
             "results": results,
             "best": max(results, key=lambda result: result["mean"])["layers"],
@@ -123,7 +137,7 @@ class CrossValidation:
 
     def _baseline(self, fold: Split) -> float | None:
         """Always answering with the training rows' commonest class, or their mean."""
-        targets = self.task.targets(self._data)
+        targets = self._targets
         seen, true = (targets[rows] for rows in (fold.training, fold.validation))
         seen, true = seen[self.task.labelled(seen)], true[self.task.labelled(true)]
         if not len(true) or (isinstance(self.task, Quantities) and not np.ptp(true, axis=0).all()):
@@ -146,7 +160,8 @@ class CrossValidation:
                 "Under two folds have enough labelled rows to score: give fewer --folds."
             )
         error = statistics.stdev(gains) * math.sqrt(1 / count + 1 / (len(self.folds) - 1))
-        noise = max(float(scipy.special.stdtrit(count - 1, 0.975)) * error, 1 / len(self._data))
+        error = max(error, 0.5 / self._labelled.sum())  # folds may agree by chance
+        noise = float(scipy.special.stdtrit(count - 1, 0.975) * error)
         gain = statistics.mean(gains)
         return {
             "layers": str(sizes),

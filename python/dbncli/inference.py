@@ -39,7 +39,8 @@ def predictor(model: Model, probabilities: bool, threads: int) -> Answer:
     if (task := model.task) is None:
         raise InputError("This model is only pretrained: run `dbn finetune` on it first.")
     if probabilities and not isinstance(task, Classes):
-        raise InputError("--proba is for classifiers, and this model is none.")
+        kind = "an autoencoder" if isinstance(task, Reconstruction) else "a regression"
+        raise InputError(f"--proba is for classifiers, but this model is {kind}.")
     names = [f"p_{label}" for label in task.classes] if isinstance(task, Classes) else []
 
     def result(output: Floats) -> Result:

@@ -72,6 +72,13 @@ class Model:
         return len(self.stack) - 1 if self.stack[-1].form.linear else None
 
     @property
+    def top_method(self) -> str:
+        """How the top layer was last trained."""
+        record = self.up_down or self.record
+        method = record.recipe.settings.get("method") if record else None
+        return str(method[-1] if isinstance(method, list) and method else method)
+
+    @property
     def task(self) -> Task | Reconstruction | None:
         """What `predict` gives."""
         return self.network.task if self.network else self.labels.task if self.labels else None

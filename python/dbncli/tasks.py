@@ -80,7 +80,8 @@ class Classes(msgspec.Struct, frozen=True, tag_field="task", tag="classify"):
         return {"prediction": np.array(self.classes)[output.argmax(axis=1)]}
 
     def describe(self) -> str:
-        return f"Classifying into {self.outputs:,} classes"
+        names = ", ".join([*(str(name)[:20] for name in self.classes[:5]), "..."][: self.outputs])
+        return f"Classifying into {self.outputs:,} classes ({names})"
 
 
 class Quantities(msgspec.Struct, frozen=True, tag_field="task", tag="regress"):

@@ -1,13 +1,11 @@
 """Labels in the top RBM, up-down, and autoencoders, through the command."""
 
-from pathlib import Path
-
 import numpy as np
 import onnxruntime
 import pytest
 
 import twins
-from helpers import houses, read_csv, write_csv
+from helpers import houses, patterns, read_csv, write_csv
 
 
 def exported(dbn, model, inputs):
@@ -150,21 +148,20 @@ def test_tables_come_back_in_their_own_units(dbn):
 @pytest.mark.parametrize(
     "line",
     [
-        "pretrain train.npz --layers auto,20,8 --method autoencoder --code linear",
-        "pretrain train.npz --layers auto,20,8 --joint-labels",
-        "finetune model.npz train.npz --task generate --validation 0",
-        "finetune model.npz train.npz --task autoencode",
+        "pretrain dealt.npz --layers auto,20,8 --method autoencoder --code linear",
+        "pretrain dealt.npz --layers auto,20,8 --joint-labels",
+        "finetune blank.npz dealt.npz --task generate",
+        "finetune blank.npz dealt.npz --task autoencode",
     ],
 )
-def test_ranks_move_the_weights_as_far_as_one_process(dbn, line):
-    for name, more, before in [
-        ("none", "0", ""),
-        ("one", "20", ""),
-        ("two", "20 --mpi", "mpiexec -n 2"),
-    ]:
-        dbn(f"{line} --epochs {more} -o {name}.npz", before=before)
-    none, one, two = (np.load(f"{name}.npz") for name in ("none", "one", "two"))
-    assert Path("one.npz").read_bytes() != Path("two.npz").read_bytes()
-    name = next(n for n in one if n.endswith("weight") and not np.array_equal(one[n], none[n]))
-    steps = [np.linalg.norm(each[name] - none[name]) for each in (one, two)]
-    assert steps[1] == pytest.approx(steps[0], rel=0.3)
+def test_ranks_learn_what_one_process_does(dbn, line):
+    """Rows alternate between two patterns, so each rank alone would learn only one."""
+    images, labels = patterns(900, classes=2)
+    order = np.stack([np.flatnonzero(labels == c)[:400] for c in (0, 1)], axis=1).ravel()
+    np.savez("dealt.npz", X=images[order], y=labels[order])
+    dbn("pretrain dealt.npz --layers auto,20,8 --epochs 0 --init-std 0.3 -o blank.npz")
+    dbn(f"{line} --epochs 60 --validation 0 -o one.npz")
+    dbn(f"{line} --epochs 60 --validation 0 --mpi -o two.npz", before="mpiexec -n 2")
+    one, two = (dbn.json(f"evaluate {name}.npz dealt.npz") for name in ("one", "two"))
+    key = "reconstruction_squared_error"
+    assert abs(two[key] - one[key]) < (one["baseline_squared_error"] - one[key]) / 5

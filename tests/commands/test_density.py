@@ -17,7 +17,7 @@ TRAIN, NEW = houses(1500), houses(200, seed=1)
 def models(runner_in_new_folder):
     run = runner_in_new_folder()
     write_csv(run.folder / "houses.csv", TRAIN)
-    run("pretrain houses.csv --layers auto,20 -o lone.npz")
+    run("pretrain houses.csv --layers auto,20 --epochs 300 -o lone.npz")
     run("pretrain houses.csv --layers auto,20,10 -o stack.npz")
     return run.folder
 
@@ -37,7 +37,7 @@ def columns_of(content):
 @pytest.mark.parametrize("model", ["lone.npz", "stack.npz"])
 def test_samples_are_in_the_datas_columns_and_units(dbn, model):
     line = f"sample {model} -n 1000 --gibbs-steps 300"
-    content = dbn(line).stdout
+    content = dbn(f"{line} --threads 2").stdout
     table = columns_of(content)
     assert list(table) == [name for name in TRAIN if name not in ("id", "sold")]
     assert set(table["district"]) == {"North", "'=Centre", "Sud-Ouest"}

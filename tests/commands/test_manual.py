@@ -11,7 +11,7 @@ from helpers import ROOT
 MANUAL = "".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
 
 
-@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/crossvalidation.md"])
+@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/crossvalidation.md", "docs/classic.md"])
 def test_a_walk_through_runs(dbn, page):
     os.symlink(ROOT / "data", "data")
     script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))

@@ -164,3 +164,21 @@ def test_spectra_are_scipys(rng):
         windows, window=taper(50), detrend=False, return_onesided=False, scaling="spectrum", axis=1
     )
     np.testing.assert_allclose(log_spectra(windows), np.log(power[:, :26] * 25**2) / 2, atol=1e-4)
+
+
+def test_a_table_with_a_clock_states_and_subjects(dbn, rng):
+    """One subject after another, each in one state; only the tone tells the states apart."""
+    lengths, states = [700, 650, 710, 690, 705, 700], "aabbcc"
+    x = [
+        tone(rng, {"a": 0.1, "b": 0.2, "c": 0.3}[s], n)[:, 0]
+        for s, n in zip(states, lengths, strict=True)
+    ]
+    columns = {"time": np.arange(sum(lengths)) / 100, "x": np.concatenate(x)}
+    columns |= {"state": np.repeat([*states], lengths), "subject": np.repeat([*"uvwxyz"], lengths)}
+    write_csv("r.csv", columns)
+    line = f"crossvalidate r.csv --target state --window 32 --spectrum --layers auto,16 {QUICK}"
+    assert dbn.json(f"{line} --ignore subject --folds 3")["results"][0]["mean"] > 0.9
+    assert "1 channel (x)" in dbn(f"{line} --group subject --folds 2 -o r.npz").stderr
+    report = dbn.json("evaluate r.npz r.csv")
+    assert report["seen_in_training"] and report["rows"] == sum(n // 32 for n in lengths)
+    assert "cannot learn" in dbn(f"{line} --ignore subject --ordered --folds 3").stderr

@@ -95,7 +95,9 @@ def command(data_paths: list[str], layers: tuple[str, ...], as_json: bool, **giv
         check_form(data, given["transpose"] is not None)
         study = CrossValidation(data, candidates, pipeline, given["folds"], given["ordered"])
         note(f"{study.encoding.describe()}. {study.task.describe()}.")
-        for message in filter(None, [study.encoding.describe_left_out(), *data.notes]):
+        for message in filter(
+            None, [study.encoding.describe_left_out(), *data.notes, *study.notes]
+        ):
             note(message)
         with counter("folds", len(candidates) * given["folds"], given["quiet"]) as done:
             report = study.run(given["threads"], done)
@@ -121,9 +123,12 @@ def _sections(report: dict[str, Any]) -> Iterator[str]:
     def spread(scores: dict[str, Any]) -> str:
         return f"{shown(scores['mean'])} \u00b1 {shown(scores['std'])}"
 
+    scored = [
+        n for n, s in zip(report["fold_rows"], results[0]["folds"], strict=True) if s is not None
+    ]
     yield (
-        f"{'Accuracy' if accuracy else 'R²'} on {len(report['fold_rows'])} held-out folds of "
-        f"{report['rows']:,} rows in all: mean \u00b1 deviation."
+        f"{'Accuracy' if accuracy else 'R²'} on {len(scored)} held-out folds, "
+        f"of {sum(scored):,} labelled rows in all: mean \u00b1 deviation."
     )
     rows = [[each["layers"], spread(each), spread(each["from_scratch"])] for each in results]
     baseline = ["commonest class" if accuracy else "mean", spread(report["baseline"]), ""]
@@ -141,6 +146,6 @@ def _sections(report: dict[str, Any]) -> Iterator[str]:
     )
     best = next(each for each in results if each["layers"] == report["best"])
     if best["mean"] <= report["baseline"]["mean"]:
-        yield "No model beats the baseline."
+        yield "No pretrained model beats the baseline."
     elif len(results) > 1:
         yield f"The best is {report['best']}. Being chosen on these folds flatters it a little."

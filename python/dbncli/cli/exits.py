@@ -29,7 +29,7 @@ def exit_on_signals(checkpoint: "Checkpoint | None" = None) -> None:
         checkpoint.signal = checkpoint.signal or number
 
     for number in _SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, handle)
 
 

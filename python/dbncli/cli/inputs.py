@@ -11,16 +11,19 @@ from dbncli.cli.options import check_one_standard_input
 from dbncli.data import storage
 from dbncli.data.dataset import Dataset
 from dbncli.data.options import ReadOptions
-from dbncli.data.preparation import FILE_STEM, Preparation, parse_window
+from dbncli.data.preparation import FILE_STEM, Preparation, found_by, parse_window
 from dbncli.data.read import read_blocks
 from dbncli.data.rows import RowStore
+from dbncli.encoding.category import UNSEEN, places_among
 from dbncli.errors import InputError, RowError
+from dbncli.files import split_selector
 from dbncli.model import Model
 from dbncli.model_file import holds_model, load_model
 from dbncli.outputs import check_output, is_stream
 from dbncli.result import Result
 from dbncli.result_files import result_format, with_inputs, write_results
 from dbncli.streaming import Accepted, accepted_blocks
+from dbncli.tasks import Classes
 
 
 def read_options(given: dict[str, Any], model: Model | None = None) -> ReadOptions:
@@ -31,10 +34,8 @@ def read_options(given: dict[str, Any], model: Model | None = None) -> ReadOptio
         raise InputError("--spectrum needs --window.")
     if model:
         remembered = model.encoding.preparation
-        if "group" not in given:  # only splits need it
+        if "group" not in given and not remembered.windows:  # which never cross a group
             remembered = msgspec.structs.replace(remembered, group=None)
-        if "output" in given and "group" not in given:  # a new file's name is not its class
-            remembered = msgspec.structs.replace(remembered, label_pattern=None)
         layout = remembered.windows.recording if remembered.windows else model.encoding.layout
         values |= {
             "expected_names": tuple(layout.names or ()),
@@ -85,7 +86,21 @@ def stream_rows(
     skip = given.get("on_error") == "blank"
     live = "on_error" in given and is_stream(given["output"])
     reading = replace(read_options(given, model), live=live, skip_bad_rows=skip)
+    if not _named_for_classes(data_paths, reading.remembered.label_pattern, model):
+        unlabelled = msgspec.structs.replace(reading.remembered, label_pattern=None)
+        reading = replace(reading, remembered=unlabelled)
     return accepted_blocks(model, read_blocks(data_paths, reading), notes(given), skip, **leniency)
+
+
+def _named_for_classes(sources: list[str], pattern: str | None, model: Model) -> bool:
+    """A model labelled by file takes a file's name for its class only if it knows such a class."""
+    if not (pattern and isinstance(model.task, Classes)):
+        return False
+    try:
+        names = [found_by(pattern, split_selector(source)[0], "") for source in sources]
+    except InputError:
+        return False
+    return bool((places_among(names, list(map(str, model.task.classes))) != UNSEEN).any())
 
 
 def answer_rows(

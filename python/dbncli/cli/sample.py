@@ -27,10 +27,8 @@ _FASTA = (".fasta", ".fa")
 @click.option(
     "--gibbs-steps",
     type=click.IntRange(2, 10**7),
-    default=2000,
-    show_default=True,
     metavar="N",
-    help="Sweeps of each row's own chain.",
+    help="Sweeps of each row's own chain.  [default: 2000; 100 if CD trained the top]",
 )
 @click.option("--mean", is_flag=True, help="Give the last step's means, without their noise.")
 @click.option("--label", metavar="CLASS", help="Draw only this class; needs --joint-labels.")
@@ -41,7 +39,7 @@ def command(
     model_path: str,
     count: int,
     output: str,
-    gibbs_steps: int,
+    gibbs_steps: int | None,
     mean: bool,
     label: str | None,
     seed: int,

@@ -16,7 +16,6 @@ from dbncli.cli.log import Log, check_log
 from dbncli.cli.progress import Progress
 from dbncli.data import storage
 from dbncli.data.dataset import Dataset
-from dbncli.data.preparation import Preparation
 from dbncli.data.read import read_dataset
 from dbncli.errors import Diverged, InputError, Stopped
 from dbncli.files import expand, split_selector
@@ -157,7 +156,7 @@ class TrainingCommand:
             group=None,
             labels=self.given["validation_labels"],
             expected_names=tuple((windows.recording if windows else data).names or ()),
-            remembered=Preparation(windows, data.preparation.label_pattern),
+            remembered=data.preparation,
         )
         return data, read_dataset(expand([validation]), reading)
 

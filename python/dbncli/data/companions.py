@@ -1,5 +1,6 @@
 """What goes with a dataset's rows: the chosen columns, labels, weights and groups."""
 
+import hashlib
 import os
 from dataclasses import replace
 
@@ -58,10 +59,12 @@ def _with_kept(data: Dataset, options: ReadOptions) -> Dataset:
 
 
 def _remembered_group(data: Dataset, options: ReadOptions) -> str | None:
-    """Only where the column is known by its name, and so cannot be mistaken."""
+    """Only where the column is known by its name or the file's layout, and cannot be mistaken."""
     column = (group := options.remembered.group or "").partition("=")[0]
     known = _means_the_file(data, column) or data.position_of(column) is not None
-    return group if known else None
+    windows = options.remembered.windows
+    same_layout = windows and column.isdecimal() and data.width == windows.recording.width
+    return group if known or same_layout else None
 
 
 def _grouped(data: Dataset, option: str) -> Dataset:
@@ -74,14 +77,15 @@ def _grouped(data: Dataset, option: str) -> Dataset:
     else:
         positions = data.select("--group", word)
         columns = [data.column(position) for position in positions]
-    numbers = []
+    groups = np.zeros(len(data), np.uint64)
     for texts, places in map(Column.texts, columns):
         keys = [name_key(found_by(pattern, t, "--group") if pattern and t else t) for t in texts]
-        distinct, merged = np.unique(keys, return_inverse=True)
-        own = len(distinct) + np.arange(len(data))
-        numbers.append(np.where((distinct == "")[merged[places]], own, merged[places]))
-    groups = np.unique(np.stack(numbers, axis=1), axis=0, return_inverse=True)[1]
-    return replace(data, groups=groups.ravel(), grouped_by=positions)
+        # A hash of the name, so that a group has one number in all the blocks of a file.
+        digests = b"".join(hashlib.sha256(key.encode()).digest()[:8] for key in keys)
+        own = np.arange(len(data), dtype=np.uint64)
+        hashes = np.frombuffer(digests, np.uint64)[places]
+        groups = groups * np.uint64(31) + np.where((np.array(keys) == "")[places], own, hashes)
+    return replace(data, groups=groups, grouped_by=positions)
 
 
 def _weighted(data: Dataset, source: str, options: ReadOptions) -> Dataset:

@@ -32,6 +32,8 @@ class Windows(msgspec.Struct, frozen=True):
 
     def describe(self) -> str:
         channels = f"{self.shape[1]} channel{'s' * (self.shape[1] > 1)}"
+        if self.recording.names:
+            channels += f" ({', '.join(map(self.recording.title, self.recording.inputs[:8]))})"
         text = f"Windows of {self.length:,} samples of {channels}, every {self.step:,}"
         return text + ", as log spectra" * self.spectrum
 

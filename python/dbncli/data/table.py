@@ -68,6 +68,10 @@ class Table:
         for grid in self._grids:
             if isinstance(grid, Grid):
                 dropped = _rows_equal_to(grid.cells, [""] * len(grid.cells))
+                if self._options.cuts_windows:  # between samples, they are missing ones
+                    dropped &= (empty & (np.cumsum(~dropped) == 0)) | (
+                        np.cumsum(~dropped[::-1]) == 0
+                    )[::-1]
                 if dropped[: len(dropped) - np.argmin(dropped[::-1])].any():
                     line = f"{self._unit} {grid.lines[dropped.argmax()]}"
                     self._notes = [f"Rows of only empty cells are skipped: {line} is one."]

@@ -21,6 +21,7 @@ from dbncli.errors import InputError
 # Magnitudes this far below a window's largest are rounding noise, and 0 has no logarithm.
 NOISE_FLOOR, LEAST_MAGNITUDE = 1e-7, 1e-30
 
+_FEWEST_TICKS = 50
 _ADVICE = "Mend the cell, or leave a column that is no channel out with --ignore."
 
 
@@ -45,11 +46,34 @@ def windows_for(data: Dataset, options: ReadOptions) -> Windows:
     if stored := options.remembered.windows:
         return stored
     length, step = parse_window(options.window or "")
-    windows = Windows(length, step, options.spectrum, Layout.of(data), data.rate)
+    layout = Layout.of(data)
+    channels = [column for column in layout.inputs if not _is_clock(data, column)]
+    layout = msgspec.structs.replace(layout, inputs=channels or layout.inputs)
+    windows = Windows(length, step, options.spectrum, layout, data.rate)
     if not windows.recording.inputs:
         raise InputError(f"{data.name} has no channel besides --target, --ignore and --group.")
     check_width(length * windows.shape[1], f"A window of {data.name}")
     return windows
+
+
+def _is_clock(data: Dataset, position: int) -> bool:
+    """Times or sample numbers, which would tell the recordings apart. They only ever rise, save
+    where another recording begins."""
+    assert data.origin is not None
+    column = data.column(position)
+    if not column.is_numeric():  # dates, or times of day
+        return len(column.words) > max(20, len(column) / 1000) and not column.categorical
+    steps = np.diff(column.numbers.astype(float))[np.diff(data.origin.file) == 0]
+    rises = np.sum(steps > 0)
+    return bool(
+        rises >= _FEWEST_TICKS and _FEWEST_TICKS * np.sum(steps < 0) <= rises and _steady(steps)
+    )
+
+
+def _steady(steps: Array) -> bool:
+    """Unlike a quantity that merely grows, such as wear."""
+    rises = steps[steps > 0]
+    return bool(np.mean(np.abs(rises / np.median(rises) - 1) < 0.5) > 0.9)
 
 
 class Cutter:

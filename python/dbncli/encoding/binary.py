@@ -82,7 +82,8 @@ class Pixels(Part, frozen=True):
             return bool(units.size and units.min() >= 0.5 and np.mean(units < 0.55) > 0.2)
         # A few rows may be faint by chance, though not a hundred times too faint.
         least = self.ink / (5 if len(rows) >= 5 else 50)
-        return bool(inked.size and np.minimum(np.abs(inked), 1).mean() < least)
+        strengths = np.minimum(np.abs(inked), 1)  # each counts by its size, so a haze does not
+        return bool(np.square(strengths).sum() < least * strengths.sum())
 
 
 def _surprise_outside(units: Array) -> Array:

@@ -25,7 +25,8 @@ def sample_table(model: Model, units: Floats, mean: bool) -> Result:
         return table
     (labels,) = model.labels.task.predictions(units[:, model.sizes[0] :]).values()
     column = Column.of_words(labels) if labels.dtype.kind == "U" else Column(labels)
-    kept = dict.fromkeys(model.labels.targets.names or (), labels)
+    by_file = ["label"] if model.encoding.preparation.label_pattern else []
+    kept = dict.fromkeys(model.labels.targets.names or by_file, labels)
     return replace(table, kept=kept, labels=[column])
 
 

@@ -10,10 +10,13 @@ from dbncli.data.rows import whole
 from dbncli.encoding.category import UNSEEN, places_among
 from dbncli.errors import InputError
 from dbncli.generative import partition
+from dbncli.generative.stack import Stack
 from dbncli.generative.streams import Stream
-from dbncli.layer import units_of_type
+from dbncli.layer import Layer, units_of_type
 from dbncli.model import Model
 from dbncli.native import core
+
+_CANDIDATES = 8
 
 
 def class_number(model: Model, label: str) -> int:
@@ -28,7 +31,7 @@ def class_number(model: Model, label: str) -> int:
 def sample_units(
     model: Model,
     count: int,
-    sweeps: int,
+    sweeps: int | None,
     mean: bool,
     seed: int,
     threads: int,
@@ -37,13 +40,17 @@ def sample_units(
     """Blocks of visible states, each from a chain of its own, and after them any label units.
 
     Chains cool from the base-rate model over the first half of their sweeps. Started cold, they
-    would stay in whichever modes lie nearest to their start.
+    would stay in whichever modes lie nearest to their start. But CD shapes an RBM only near the
+    data, and cooling would find false modes elsewhere, so after CD they start cold and stop sooner.
     """
     *lower, top = model.stack
     classes = top.form.labels
     top = top if label is None else top.given_label(label)
     rbms = [*(layer.generator().rbm() for layer in lower), top.rbm()]
-    betas = np.concatenate([partition.schedule(sweeps // 2 + 1)[1:], np.ones(sweeps - sweeps // 2)])
+    cold = model.top_method == "cd"
+    sweeps = sweeps or (100 if cold else 2000)
+    cooling = np.empty(0) if cold else partition.schedule(sweeps // 2 + 1)[1:]
+    betas = np.concatenate([cooling, np.ones(sweeps - len(cooling))])
     words = units_of_type(model.encoding.runs(), "counts")
     generator = np.random.default_rng(seed)
     for number, block in enumerate(blocks(count, 4 * max(model.sizes))):
@@ -55,7 +62,9 @@ def sample_units(
         if len(rbms) == 1:
             start[:, words.argmax()] = lengths * words.any()
         key = (int(generator.integers(2**32)), Stream.SAMPLE, 0)
-        chains = core.Annealing(rbms[-1], top.base(), whole(start), 0, key)
+        if cold:
+            start = _cold_starts(model.stack[-1], label, start, key[0], threads)
+        chains = core.Annealing(rbms[-1], top.base(), whole(start), cold, key)
         partition.follow(chains, betas[:-1], rows * top.weight.size, threads)
         states = chains.hidden()
         labels = np.tile(np.arange(classes, dtype=np.float32) == label, (rows, 1))
@@ -69,3 +78,24 @@ def sample_units(
             if index == len(lower) and top.form.labels:
                 states, labels = np.ascontiguousarray(states[:, :-classes]), states[:, -classes:]
         yield np.hstack([states, labels], dtype=np.float32)
+
+
+def _cold_starts(top: Layer, label: int | None, blank: Floats, seed: int, threads: int) -> Floats:
+    """Samples of the base-rate model. A cold chain stays in the first mode that it finds, so for a
+    label several are tried for a few sweeps, and the one that suits the label best is taken."""
+    given = top if label is None else top.given_label(label)
+    rbm, tries = given.rbm(), 1 if label is None else _CANDIDATES
+    hot = core.Annealing(
+        rbm, given.base(), whole(np.tile(blank, (tries, 1))), 0, (seed, Stream.COLD_START, 0)
+    )
+    hot.follow([0], threads)
+    if label is None:
+        return hot.visible()
+    chains = core.Annealing(
+        rbm, given.base(), whole(hot.visible()), 1, (seed, Stream.COLD_START, 2)
+    )
+    chains.follow([1] * 10, threads)
+    states = chains.visible()
+    fits = Stack((), (), top.rbm(), top.form.labels).class_probabilities(states, threads)[:, label]
+    best = fits.reshape(tries, -1).argmax(axis=0)
+    return np.asarray(states[best * len(blank) + np.arange(len(blank))])

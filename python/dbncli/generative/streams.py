@@ -11,4 +11,5 @@ class Stream(IntEnum):
     IMPUTE = 1004
     FRESH_CHAINS = 1005
     ACTIVITY = 1006
+    COLD_START = 1007
     DOWNWARD = 2000  # plus the layer's index

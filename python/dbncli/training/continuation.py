@@ -1,6 +1,6 @@
 """The settings for training a finished stack further, or adding layers to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -22,6 +22,13 @@ def checked(model: Model, sizes: Architecture) -> Architecture:
     if (sizes.joint_labels and not top.labels) or (sizes.linear_code and not top.linear):
         raise InputError("With --from, --joint-labels and --code need a new layer in --layers.")
     return replace(sizes, linear_code=top.linear, joint_labels=bool(top.labels))
+
+
+def losses(model: Model) -> Iterator[str]:
+    if model.up_down:
+        yield "The weights that up-down untied are dropped."
+    if model.network:
+        yield "The fine-tuned network is dropped: run `dbn finetune` again afterwards."
 
 
 def retied(layer: Layer, form: Form) -> Layer:

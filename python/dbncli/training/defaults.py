@@ -25,6 +25,9 @@ _WIDE = 200  # units
 _SMALL = 20_000  # weights
 _UP_DOWN_ONLY = ("method", "gibbs_steps", "momentum")
 
+# Of up-down's rate, for the layers below the top. Under CD the top RBM takes far longer steps.
+LOWER_SHARES = {"cd": 0.02, "pcd": 1.0}
+
 # With fewer labelled rows, a tenth of them picks an epoch worse than the last, and is missed.
 FEWEST_ROWS_TO_VALIDATE = 1000
 
@@ -65,6 +68,16 @@ def for_stack(
         density = all(persistent[max(0, index - 1) : index + 2])
         init = each.init or ("tied" if mirrors and density else "random")
         each = replace(each, method=method, init=init)
+        if (
+            sizes.joint_labels
+            and index == len(hidden) - 1
+            and not density
+            and is_plain(encoding, "cd")
+        ):
+            # Labels are few among many units: they need longer steps, and bear less decay.
+            each = _filled(
+                each, learning_rate=0.1, weight_decay=5e-5 if rows > 10 * hidden[-1] else None
+            )
         if method == "autoencoder":
             settings.append(_for_autoencoder(each, rows, runs[index], hidden[index], set(methods)))
             continue
@@ -106,6 +119,11 @@ def _for_autoencoder(
     )
 
 
+def is_plain(encoding: Encoding, method: str | None) -> bool:
+    """Images vary enough to learn well by CD without centering, which costs some speed."""
+    return encoding.pixels is not None and encoding.units >= _WIDE and method == "cd"
+
+
 def _refuse(given: Settings, case: str, *names: str) -> None:
     for name in names:
         if getattr(given, name) not in (None, 0, "none"):
@@ -122,8 +140,7 @@ def _for_layer(
     batch_size = min(given.batch_size or _batch_size(rows, 100), rows)
     types, visible = {kind for kind, _ in runs}, sum(size for _, size in runs)
     persistent = given.method != "cd"
-    # Images vary enough to learn well by CD without centering, which costs some speed.
-    plain = encoding.pixels is not None and encoding.units >= _WIDE and not persistent
+    plain = is_plain(encoding, given.method)
     # In a small model, further sweeps cost little and let chains keep up with a higher rate.
     small = persistent and visible * hidden <= _SMALL
     rate = 0.1 if plain or small else 0.05
@@ -219,10 +236,14 @@ def for_up_down(given: FinetuneSettings, rows: int, model: Model) -> FinetuneSet
     return _filled(
         replace(given, batch_size=batch_size, method=method),
         epochs=_epochs(max(4000, 100 * math.sqrt(rows)), rows, batch_size),
-        learning_rate=min(0.02, pretraining.learning_rate or 0),
+        # The first layer must bear its share of the rate.
+        learning_rate=min(
+            0.1 if is_plain(model.encoding, method) else 0.02,
+            (pretraining.learning_rate or 0) / LOWER_SHARES[method],
+        ),
         weight_decay=pretraining.weight_decay,
-        momentum=0.5,
-        gibbs_steps=5 if method == "cd" else 1,
+        momentum=0.9 if method == "cd" else 0.5,
+        gibbs_steps=10 if method == "cd" else 1,
     )
 
 

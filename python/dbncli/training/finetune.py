@@ -55,6 +55,10 @@ class Finetuning(NetworkJob):
             self.targets if isinstance(task, Classes) else None,
         )
         split = split_rows(data, rows, labelled, classes, validation)
+        if isinstance(task, Classes) and len(
+            lost := np.setdiff1d(self.targets[labelled], self.targets[split.training])
+        ):
+            self.notes.append(f"No row of the class {task.classes[lost[0]]} is trained on.")
         self.validation_targets = self.targets
         if isinstance(validation, Dataset):
             held_out = Targets.of(data).mark(validation)

@@ -25,7 +25,7 @@ from dbncli.model import Labels, Model
 from dbncli.model_file import layer_arrays, read_stack
 from dbncli.native import core
 from dbncli.settings import Architecture, EncodingSettings, RunSettings, per_layer
-from dbncli.tasks import Classes, classes_if_any, require_labels
+from dbncli.tasks import Classes, classes_if_any, has_classes, require_labels
 from dbncli.training import continuation, defaults
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.denoising import DenoisingLearner
@@ -58,7 +58,11 @@ class Pretraining(Job):
         else:
             given, encoding = per_layer(settings, len(self.hidden)), fit_encoding(data, start)
         inputs = len(encoding.layout.inputs)
-        self._one_column = inputs == 1 and len(data) >= 1000 and not encoding.preparation.windows
+        self._remarks = list(continuation.losses(start)) if isinstance(start, Model) else []
+        if inputs == 1 and len(data) >= 1000 and not encoding.preparation.windows:
+            self._remarks.append(
+                "If that one column is a recording, cut it into rows with --window."
+            )
         if architecture.inputs not in (None, inputs, len(encoding.used_columns())):
             raise InputError(
                 f"--layers starts with {architecture.inputs:,}, but {data.name} has {inputs:,} "
@@ -95,14 +99,10 @@ class Pretraining(Job):
 
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
         observer.note(f"{self.encoding.describe()}; {self._describe_split()}.")
-        for note in filter(None, [self.encoding.describe_left_out(), *self._notes()]):
+        for note in filter(
+            None, [self.encoding.describe_left_out(), *self._notes(), *self._remarks]
+        ):
             observer.note(note)
-        if self.start and self.start.up_down:
-            observer.note("The weights that up-down untied are dropped.")
-        if self._one_column:
-            observer.note("If that one column is a recording, cut it into rows with --window.")
-        if self.start and self.start.network:
-            observer.note("The fine-tuned network is dropped: run `dbn finetune` again afterwards.")
         rows = self.share.hold(self.rows)
         held_out = self.validation_rows.values(monitored(self.split.validation))
         stack = read_stack(checkpoint.results, self.runs[0], self.forms, str(checkpoint.path))
@@ -134,6 +134,10 @@ class Pretraining(Job):
         """Gives the top RBM label units, and only labelled rows. Returns their fingerprint."""
         require_labels(self.data)
         known = self.start and self.start.labels
+        if not (known or has_classes(self.data)):
+            raise InputError(
+                f"--joint-labels needs classes, but {self.data.name} has a quantity as its target."
+            )
         self.labels = known or Labels(Classes.fit(self.data), Targets.of(self.data))
         task, plan = self.labels.task, self.plans[-1]
         self.forms[-1] = Form(labels=task.outputs)
@@ -141,6 +145,9 @@ class Pretraining(Job):
         labelled = self.share.pick(classes := task.targets(self.data)) >= 0
         if not labelled[plan.rows].any():
             raise InputError(f"{self.data.name} has too few labelled rows for --joint-labels.")
+        self._remarks.append(
+            f"The top RBM has {task.outputs:,} classes, and {np.sum(classes >= 0):,} labelled rows."
+        )
         if not np.all(classes >= 0):
             self.plans[-1] = replace(
                 plan, weights=labelled * (1 if plan.weights is None else plan.weights)

@@ -55,7 +55,9 @@ def split_rows(
     units = units_of(data, encoded, rows)
     labels = np.zeros(len(rows), int) if classes is None else numbered(classes[rows])
     if held.last or units is None:
-        marked = _progress(data, rows, units) > 1 - count / len(rows)
+        marked = _progress(data, rows, units, None if held.last else labels) > 1 - count / len(rows)
+        if held.last and not marked.any() and units is not None and units.any():
+            marked = units == units.max()
     else:
         marked = _stratified_choice(units, labels, count)
     split = _apart(data, rows, marked)
@@ -75,7 +77,7 @@ def folds(
         kind = "distinct rows" if data.groups is None else "groups"
         raise InputError(f"--folds {count}: {data.name} has only {most:,} {kind} to divide.")
     if ordered or units is None:
-        fold = (_progress(data, rows, units) * count).astype(int)
+        fold = (_progress(data, rows, units, None if ordered else classes) * count).astype(int)
     else:
         fold = _dealt(units, np.zeros_like(rows) if classes is None else numbered(classes), count)
     splits = [_apart(data, rows, fold == number) for number in range(count)]
@@ -89,18 +91,19 @@ def _apart(data: Dataset, rows: RowNumbers, marked: Array) -> Split:
     return Split(training[~overlapping(data, training, held_out)], data, held_out)
 
 
-def _progress(data: Dataset, rows: RowNumbers, units: Array | None) -> Array:
-    """How far through the data each row's unit lies, between 0 and 1. Files that are recordings
-    or classes each run from 0 to 1."""
-    apart = (
-        data.origin and (units is None or data.preparation.label_pattern) and data.groups is None
-    )
-    files = data.origin.file[rows] if apart and data.origin else np.zeros(len(rows), int)
+def _progress(data: Dataset, rows: RowNumbers, units: Array | None, classes: Array | None) -> Array:
+    """How far through its part each row's unit lies, between 0 and 1. The parts are the files, if
+    those are recordings or classes, and within them any classes that are given."""
+    apart = data.origin and (units is None or data.preparation.label_pattern)
+    parts = data.origin.file[rows] if apart and data.origin else np.zeros(len(rows), int)
+    if classes is not None:
+        parts = numbered(classes) * (parts.max() + 1) + parts
     units = np.arange(len(rows)) if units is None else units
-    sizes, file = np.bincount(units), files[np.unique(units, return_index=True)[1]]
-    totals = np.bincount(file, sizes)
-    within = np.cumsum(sizes) - sizes / 2 - (np.cumsum(totals) - totals)[file]
-    return np.asarray((within / totals[file])[units])
+    part = numbered(parts[np.unique(units, return_index=True)[1]])
+    order = np.argsort(part, kind="stable")
+    sizes, totals = np.bincount(units)[order], np.bincount(part, np.bincount(units))
+    within = np.cumsum(sizes) - sizes / 2 - (np.cumsum(totals) - totals)[part[order]]
+    return np.asarray((within / totals[part[order]])[np.argsort(order)][units])
 
 
 def _commonest(units: Array, labels: Array) -> Array:

@@ -18,7 +18,9 @@ def units_of(data: Dataset, encoded: RowStore, rows: RowNumbers) -> Array | None
     if data.preparation.windows and data.origin:
         files = numbered(data.origin.file[rows])
         short = np.median(np.bincount(files)) < _FEWEST_WINDOWS and files.max() > 0
-        return groups if groups is not None else files if short else None
+        if groups is None and not short:
+            return None
+        groups = files if groups is None else groups
     copies = numbered(_hashes(encoded)[rows])
     if copies.max() + 1 < min(_FEWEST_DISTINCT_ROWS, len(rows) / 2):
         copies = np.arange(len(rows))
@@ -26,7 +28,7 @@ def units_of(data: Dataset, encoded: RowStore, rows: RowNumbers) -> Array | None
         return copies if groups is None else groups
     # A row that many groups have by chance would chain them all together.
     joined = _components(groups, copies)
-    return joined if 2 * (joined.max() + 1) >= groups.max() + 1 and joined.any() else groups
+    return joined if 4 * (joined.max() + 1) >= groups.max() + 1 and joined.any() else groups
 
 
 def numbered(keys: Array) -> Array:

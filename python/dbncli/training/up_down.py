@@ -31,6 +31,7 @@ from dbncli.training.split import Validation, split_rows
 
 _BOUNDS = 8  # measured in a run, since each needs a log Z
 _TEMPERATURES = 4000
+_FEWEST_LABELS = 100  # held out, for their errors to tell epochs apart
 
 
 class UpDown(Job):
@@ -97,12 +98,19 @@ class _Learner:
             gibbs_steps=settings.gibbs_steps or 1,
             momentum=settings.momentum or 0,
             weight_decay=settings.weight_decay or 0,
-            centering=True,
+            centering=not defaults.is_plain(job.encoding, settings.method),
             chains=plan.batch_size * (settings.method == "pcd"),
             seed=ranks.own_seed(plan.seed),
         )
         stack, average = self._stack, ranks.gradient_average(job.share.weight)
-        self._rule = core.UpDown(stack.ups, stack.downs, stack.top, rule, average)
+        self._rule = core.UpDown(
+            stack.ups,
+            stack.downs,
+            stack.top,
+            rule,
+            defaults.LOWER_SHARES[settings.method or "pcd"],
+            average,
+        )
         self._best: list[Floats] = []
         self._best_merit = -math.inf
         self.best_epoch: int | None = None
@@ -149,9 +157,9 @@ class _Learner:
     def measure(
         self, epoch: int, thorough: bool, threads: int, tend: Callable[[], None]
     ) -> Figures:
-        """With labels the error decides which epoch is kept, and without them the bound."""
+        """With enough labels the error decides which epoch is kept, and otherwise the bound."""
         epochs = self._job.plan.epochs
-        if np.any(self._job.validation_classes >= 0):
+        if np.sum(self._job.validation_classes >= 0) >= _FEWEST_LABELS:
             error = self._error(threads, tend)
             figures, merit = {"validation_error_rate": error}, -error
         elif len(self._held_out) and (

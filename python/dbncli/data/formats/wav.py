@@ -19,11 +19,12 @@ from dbncli.machine import require_memory
 def read_wav(file: IO[bytes], name: str) -> Loaded:
     require_memory(8 * size_of(file), f"Reading {name}")
     try:
-        with warnings.catch_warnings(action="ignore"):  # of chunks that hold no sound
+        with warnings.catch_warnings(record=True, action="always") as caught:
             rate, samples = scipy.io.wavfile.read(io.BytesIO(file.read()))
     except (ArithmeticError, EOFError, NameError, TypeError, ValueError, struct.error) as error:
         raise InputError(f"{name} cannot be read as uncompressed WAV ({error}).") from error
     if samples.dtype.kind in "iu":
         full_scale = np.float32(2 ** (8 * samples.itemsize - 1))
         samples = samples / full_scale - (samples.dtype.kind == "u")
-    return Loaded(replace(Dataset.from_array(samples, name=name), rate=int(rate)))
+    notes = [f"{name} is cut short." for each in caught if "prematurely" in str(each.message)]
+    return Loaded(replace(Dataset.from_array(samples, name=name), rate=int(rate), notes=notes))
