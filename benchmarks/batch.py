@@ -39,12 +39,16 @@ def ranks(mnist: Path, scratch: Path) -> Iterator[list[object]]:
             f"Fine-tuning {STACK}": dbn("finetune", model, mnist),
         }
         for work, line in lines.items():
-            one, two = (
-                timed(
-                    ["mpiexec", "-n", n, *line, "--mpi", "--batch-size", batch], 1, 5
-                ).rows_per_second
-                for n in (1, 2)
-            )
+            turns = [
+                [
+                    timed(
+                        ["mpiexec", "-n", n, *line, "--mpi", "--batch-size", batch], 1, epochs
+                    ).rows_per_second
+                    for n in (1, 2)
+                ]
+                for epochs in ([3] if "finetune" in line else [8] * 5)
+            ]
+            one, two = np.median(turns, axis=0)
             target = at_least(two / one, 1.6) if batch == 1000 else ""
             yield [work, batch, rate(one), rate(two), f"{two / one:.2f}", target]
 
