@@ -33,6 +33,10 @@ def error(reports: list[Report]) -> str:
     return each if len(reports) == 1 else f"{mean:.2%} ({each})"
 
 
+def accuracy(reports: list[Report]) -> str:
+    return f"{statistics.mean(report['accuracy'] for report in reports):.1%}"
+
+
 def likelihood(reports: list[Report]) -> str:
     (report,) = reports
     reverse = report.get("reverse_log_likelihood")
@@ -82,6 +86,19 @@ JOINT = f"pretrain {MNIST} --layers 784,500,500,2000 --joint-labels -o joint.npz
 UP_DOWN = tuned(JOINT, MNIST, "--task generate --epochs 90 --validation 0", "untied")
 DROPOUT = "--epochs 70 --dropout 0.3 --validation 0"
 TWO = f"pretrain {MNIST} --layers 784,500,500 -o two.npz"
+
+
+def drawn(title: str, training: list[str]) -> Figure:
+    """A hundred samples of each digit, judged by a classifier that was trained apart."""
+    model, lines = training[-1].split()[-1], [*training, *tuned(STACK, MNIST, "", "digits")[:2]]
+    for digit in range(10):
+        lines += [
+            f"sample {model} --label {digit} --mean -o drawn.npz",
+            "evaluate digits.npz drawn.npz",
+        ]
+    return Figure(f"{title}: samples of the digit asked for", "", accuracy, lines)
+
+
 FIGURES = {
     "digits": Figure(
         "Backpropagation, default settings", "1.2%", error, tuned(STACK, MNIST, "", "digits")
@@ -102,23 +119,8 @@ FIGURES = {
     ),
     "joint": Figure("Labels in the top RBM", "2.49%", error, [JOINT, f"evaluate joint.npz {TEST}"]),
     "updown": Figure("After up-down", "1.25%", error, UP_DOWN),
-    "drawn": Figure(
-        "Samples that a classifier takes for another digit",
-        "",
-        lambda reports: f"{statistics.mean(report['error_rate'] for report in reports):.1%}",
-        [
-            *UP_DOWN[:2],
-            *tuned(STACK, MNIST, "", "digits")[:2],
-            *(
-                line
-                for digit in range(10)
-                for line in (
-                    f"sample untied.npz --label {digit} --mean -o drawn{digit}.npz",
-                    f"evaluate digits.npz drawn{digit}.npz",
-                )
-            ),
-        ],
-    ),
+    "drawn": drawn("Greedy", [JOINT]),
+    "redrawn": drawn("After up-down", UP_DOWN[:2]),
     "autoencoder": Figure(
         "Autoencoder, squared error",
         "3.00 (PCA 13.87)",

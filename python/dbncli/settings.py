@@ -1,7 +1,7 @@
 """Every training setting, declared once: its default, its limits and its help.
 
 The command-line options are made from these declarations. A default of None is chosen from the
-data, by the rules in training/defaults.py.
+data, by the rules in training/defaults/.
 """
 
 from collections.abc import Mapping, Sequence

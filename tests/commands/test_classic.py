@@ -75,6 +75,7 @@ def test_up_down_raises_the_bound_or_keeps_the_start(dbn):
         for name in ("weak", "better", "same")
     )
     assert better > weak + 1 and same == weak
+    assert "diverged" in dbn(f"{line} --validation 0", status=1).stderr
     dbn.refuses("finetune weak.npz train.npz --task generate --dropout 0.1", "--dropout")
 
 

@@ -28,7 +28,7 @@ _FASTA = (".fasta", ".fa")
     "--gibbs-steps",
     type=click.IntRange(2, 10**7),
     metavar="N",
-    help="Sweeps of each row's own chain.  [default: 2000; 100 if CD trained the top]",
+    help="Sweeps of each row's own chain.  [default: 2000; 500 if CD trained the top]",
 )
 @click.option("--mean", is_flag=True, help="Give the last step's means, without their noise.")
 @click.option("--label", metavar="CLASS", help="Draw only this class; needs --joint-labels.")

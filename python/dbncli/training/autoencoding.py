@@ -11,8 +11,8 @@ from dbncli.model import Model, Predictor
 from dbncli.reconstruction import fit_pca
 from dbncli.settings import FinetuneSettings, RunSettings
 from dbncli.tasks import Reconstruction, classes_if_any
-from dbncli.training import defaults
 from dbncli.training.checkpoint import Checkpoint
+from dbncli.training.defaults import tuning
 from dbncli.training.job import stack_fingerprints
 from dbncli.training.loop import Observer
 from dbncli.training.network_job import NetworkJob, random_layers
@@ -34,7 +34,7 @@ class Autoencoding(NetworkJob):
         self.model, (data, rows) = model, model.accept(data)
         split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data), validation)
         super().__init__(data, model.encoding, rows, split, run, ranks)
-        self.settings = defaults.for_autoencoding(settings, len(split.training), model)
+        self.settings = tuning.for_autoencoding(settings, len(split.training), model)
         self.plan = self._plan(None, self.settings)
         self.sizes = [*model.sizes, *model.sizes[-2::-1]]
         self._require_memory(self.sizes)

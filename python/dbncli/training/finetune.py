@@ -13,8 +13,8 @@ from dbncli.layer import Dense
 from dbncli.model import Model, Predictor
 from dbncli.settings import FinetuneSettings, RunSettings
 from dbncli.tasks import Classes, Quantities, fit_task, glitches, require_labels
-from dbncli.training import defaults
 from dbncli.training.checkpoint import Checkpoint
+from dbncli.training.defaults import tuning
 from dbncli.training.job import json_fingerprint, stack_fingerprints
 from dbncli.training.loop import Observer
 from dbncli.training.network_job import NetworkJob, random_layers
@@ -47,7 +47,7 @@ class Finetuning(NetworkJob):
                 f"the first in {data.line_of(int(odd.argmax()))}."
             )
         labelled = np.flatnonzero(usable)
-        few = len(labelled) < defaults.FEWEST_ROWS_TO_VALIDATE
+        few = len(labelled) < tuning.FEWEST_ROWS_TO_VALIDATE[type(task)]
         if few and isinstance(validation, Holdout) and validation.fraction is None:
             validation = Holdout(0)
         rows, classes = (
@@ -70,7 +70,7 @@ class Finetuning(NetworkJob):
             split = replace(split, validation_data=held_out, validation=np.flatnonzero(usable))
         super().__init__(data, model.encoding, rows, split, run, ranks)
 
-        self.settings = defaults.for_finetuning(settings, len(split.training), model, task)
+        self.settings = tuning.for_finetuning(settings, len(split.training), model, task)
         self.class_weights = np.ones(task.outputs)
         if self.settings.class_weight == "balanced":
             self.class_weights = len(labelled) / task.outputs / np.bincount(self.targets[labelled])

@@ -9,11 +9,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from dbncli.arrays import Floats
 from dbncli.data import storage
 from dbncli.data.dataset import Dataset
-from dbncli.data.fingerprint import fingerprint
-from dbncli.data.layout import Targets, target_columns
 from dbncli.data.matrices import blocks
 from dbncli.data.rows import RowStore, whole
 from dbncli.encoding.fit import fit_encoding
@@ -21,16 +18,18 @@ from dbncli.errors import InputError
 from dbncli.generative.streams import Stream
 from dbncli.layer import Form, Layer, base_bias
 from dbncli.machine import require_memory
-from dbncli.model import Labels, Model
+from dbncli.model import Model
 from dbncli.model_file import layer_arrays, read_stack
 from dbncli.native import core
 from dbncli.settings import Architecture, EncodingSettings, RunSettings, per_layer
-from dbncli.tasks import Classes, classes_if_any, has_classes, require_labels
-from dbncli.training import continuation, defaults
+from dbncli.tasks import classes_if_any
+from dbncli.training import continuation
 from dbncli.training.checkpoint import Checkpoint
+from dbncli.training.defaults.layers import for_stack
 from dbncli.training.denoising import DenoisingLearner
 from dbncli.training.first_weights import mirror_image, random_layer
-from dbncli.training.job import Job, json_fingerprint, stack_fingerprints
+from dbncli.training.job import Job, stack_fingerprints
+from dbncli.training.joint_labels import JointLabels
 from dbncli.training.loop import Observer, run_stage
 from dbncli.training.ranks import Ranks
 from dbncli.training.rbm_learner import RbmLearner, monitored
@@ -73,21 +72,22 @@ class Pretraining(Job):
         split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data), validation)
         super().__init__(data, encoding, rows, split, run, ranks)
         self.runs = [encoding.runs(), *([("binary", units)] for units in self.hidden[:-1])]
-        self.settings = defaults.for_stack(given, len(split.training), architecture, encoding)
+        self.settings = for_stack(given, len(split.training), architecture, encoding)
         self.plans = [self._plan(number, each) for number, each in enumerate(self.settings, 1)]
         self.forms = [Form(autoencoder=each.method == "autoencoder") for each in self.settings]
         self.forms[-1] = msgspec.structs.replace(self.forms[-1], linear=architecture.linear_code)
-        self.labels: Labels | None = None
+        self._joint: JointLabels | None = None
         sources = stack_fingerprints(self.start) if self.start else {}
         if architecture.joint_labels:
-            sources["labels"] = self._join_labels()
-        sizes = list(itertools.pairwise([self.rows.units, *self.hidden]))
-        whole_stack = 8 * sum(below * above for below, above in sizes)
-        layers = zip(sizes, self.settings, strict=True)
-        for (below, above), each in sorted(layers, key=lambda layer: -math.prod(layer[0])):
-            states = (each.batch_size or 0) + (each.chains or 0) * (each.temperatures or 1)
-            needed = 24 * below * above + 16 * (ranks.part_of(states) + 500) * (below + above)
-            require_memory(whole_stack + needed, f"A layer of {below:,} by {above:,} units")
+            self._joint = joint = JointLabels(
+                data, self.start.labels if self.start else None, self.share
+            )
+            self.forms[-1] = Form(labels=joint.count)
+            self.runs[-1] = [*self.runs[-1], ("softmax", joint.count)]
+            self.plans[-1] = joint.labelled_only(self.plans[-1])
+            self._remarks.append(joint.describe())
+            sources["labels"] = joint.fingerprint()
+        self._require_memory(ranks)
         values = [asdict(each) for each in self.settings]
         self.recipe = self._recipe(
             {"layers": [inputs, *self.hidden]}
@@ -99,12 +99,11 @@ class Pretraining(Job):
 
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
         observer.note(f"{self.encoding.describe()}; {self._describe_split()}.")
-        for note in filter(
-            None, [self.encoding.describe_left_out(), *self._notes(), *self._remarks]
-        ):
+        notes = [self.encoding.describe_left_out(), *self._notes(), *self._remarks]
+        for note in filter(None, notes):
             observer.note(note)
         rows = self.share.hold(self.rows)
-        held_out = self.validation_rows.values(monitored(self.split.validation))
+        held_out = self.validation_rows.values(watched := monitored(self.split.validation))
         stack = read_stack(checkpoint.results, self.runs[0], self.forms, str(checkpoint.path))
         for index, (settings, plan) in enumerate(zip(self.settings, self.plans, strict=True)):
             if index > 0:
@@ -115,8 +114,11 @@ class Pretraining(Job):
                 held_out = network.predict(whole(held_out), threads)
             if index < len(stack):
                 continue
-            if self.labels and self.forms[index].labels:
-                rows, held_out = self._with_labels(self.labels, rows, held_out)
+            if self._joint and self.forms[index].labels:
+                rows = self._joint.beside(rows)
+                held_out = self._joint.beside_held_out(
+                    held_out, self.split.validation_data, watched
+                )
             layer = self._initial_layer(stack, rows)
             kind = DenoisingLearner if layer.form.autoencoder else RbmLearner
             learner = kind(layer, rows, held_out, settings, plan, self.share)
@@ -128,45 +130,18 @@ class Pretraining(Job):
         pretrained = replace(self.start, network=None).records if self.start else []
         earlier = [msgspec.structs.replace(record, earlier=[]) for record in pretrained]
         record = msgspec.structs.replace(self._record(checkpoint), earlier=earlier)
-        return Model(self.encoding, stack, record, labels=self.labels)
-
-    def _join_labels(self) -> str:
-        """Gives the top RBM label units, and only labelled rows. Returns their fingerprint."""
-        require_labels(self.data)
-        known = self.start and self.start.labels
-        if not (known or has_classes(self.data)):
-            raise InputError(
-                f"--joint-labels needs classes, but {self.data.name} has a quantity as its target."
-            )
-        self.labels = known or Labels(Classes.fit(self.data), Targets.of(self.data))
-        task, plan = self.labels.task, self.plans[-1]
-        self.forms[-1] = Form(labels=task.outputs)
-        self.runs[-1] = [*self.runs[-1], ("softmax", task.outputs)]
-        labelled = self.share.pick(classes := task.targets(self.data)) >= 0
-        if not labelled[plan.rows].any():
-            raise InputError(f"{self.data.name} has too few labelled rows for --joint-labels.")
-        self._remarks.append(
-            f"The top RBM has {task.outputs:,} classes, and {np.sum(classes >= 0):,} labelled rows."
+        return Model(
+            self.encoding, stack, record, labels=self._joint.labels if self._joint else None
         )
-        if not np.all(classes >= 0):
-            self.plans[-1] = replace(
-                plan, weights=labelled * (1 if plan.weights is None else plan.weights)
-            )
-        return json_fingerprint([self.labels, fingerprint(classes)])
 
-    def _with_labels(
-        self, labels: Labels, rows: RowStore, held_out: Floats
-    ) -> tuple[RowStore, Floats]:
-        task, others = labels.task, labels.targets.mark(self.split.validation_data)
-        classes = np.full(len(held_out), -1)
-        if target_columns(others):
-            classes = task.targets(others)[monitored(self.split.validation)]
-        held_out = np.hstack(
-            [held_out, classes[:, None] == np.arange(task.outputs)], dtype=np.float32
-        )
-        return rows.beside(self.share.pick(task.targets(self.data)), task.outputs), held_out[
-            classes >= 0
-        ]
+    def _require_memory(self, ranks: Ranks) -> None:
+        sizes = list(itertools.pairwise([self.rows.units, *self.hidden]))
+        whole_stack = 8 * sum(below * above for below, above in sizes)
+        layers = zip(sizes, self.settings, strict=True)
+        for (below, above), each in sorted(layers, key=lambda layer: -math.prod(layer[0])):
+            states = (each.batch_size or 0) + (each.chains or 0) * (each.temperatures or 1)
+            needed = 24 * below * above + 16 * (ranks.part_of(states) + 500) * (below + above)
+            require_memory(whole_stack + needed, f"A layer of {below:,} by {above:,} units")
 
     def _initial_layer(self, below: list[Layer], rows: RowStore) -> Layer:
         index = len(below)
@@ -190,15 +165,13 @@ def _activity(layer: Layer, rows: RowStore, seed: int | None, threads: int) -> R
     With a seed, grey inputs are sampled first, as they are when the likelihood is measured."""
     stored = storage.empty((len(rows), len(layer.hidden_bias)), np.uint8)
     network, rbm = core.Network([layer.upwards()], "sigmoid"), layer.rbm()
-    sampled = seed is not None
-    for step, block in enumerate(
-        blocks(len(rows), max(layer.weight.shape), 8 if sampled else threads)
-    ):
+    # Noise goes by the block, so with a seed their size must not follow the threads.
+    cuts = blocks(len(rows), max(layer.weight.shape), threads if seed is None else 8)
+    for step, block in enumerate(cuts):
         visible = rows.take(block)
         if seed is not None:
-            visible = whole(
-                core.observe(rbm, visible, (seed % 2**32, Stream.ACTIVITY, step), threads)
-            )
+            key = (seed % 2**32, Stream.ACTIVITY, step)
+            visible = whole(core.observe(rbm, visible, key, threads))
         means = network.predict(visible, threads)
         means *= 255
         stored[block] = np.rint(means, out=means)

@@ -1,0 +1,59 @@
+"""Labels as visible units of the top RBM."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dbncli.arrays import Floats, RowNumbers
+from dbncli.data.dataset import Dataset
+from dbncli.data.fingerprint import fingerprint
+from dbncli.data.layout import Targets, target_columns
+from dbncli.data.rows import RowStore
+from dbncli.errors import InputError
+from dbncli.model import Labels
+from dbncli.tasks import Classes, has_classes, require_labels
+from dbncli.training.job import json_fingerprint
+from dbncli.training.plan import Plan
+from dbncli.training.share import Share
+
+
+class JointLabels:
+    def __init__(self, data: Dataset, known: Labels | None, share: Share) -> None:
+        """`known` are those of a model that is trained further."""
+        require_labels(data)
+        if not (known or has_classes(data)):
+            raise InputError(
+                f"--joint-labels needs classes, but {data.name} has a quantity as its target."
+            )
+        self.labels = known or Labels(Classes.fit(data), Targets.of(data))
+        self.count = self.labels.task.outputs
+        self._classes = self.labels.task.targets(data)  # negative where a row has none
+        self._own = share.pick(self._classes)
+        if not np.any(self._own[share.rows] >= 0):
+            raise InputError(f"{data.name} has too few labelled rows for --joint-labels.")
+
+    def describe(self) -> str:
+        labelled = np.sum(self._classes >= 0)
+        return f"The top RBM has {self.count:,} classes, and {labelled:,} labelled rows."
+
+    def fingerprint(self) -> str:
+        return json_fingerprint([self.labels, fingerprint(self._classes)])
+
+    def labelled_only(self, plan: Plan) -> Plan:
+        if np.all(self._classes >= 0):
+            return plan
+        return replace(
+            plan, weights=(self._own >= 0) * (1 if plan.weights is None else plan.weights)
+        )
+
+    def beside(self, rows: RowStore) -> RowStore:
+        return rows.beside(self._own, self.count)
+
+    def beside_held_out(self, values: Floats, data: Dataset, rows: RowNumbers) -> Floats:
+        """`values` are for these rows of the data. Those without a label are left out."""
+        data = self.labels.targets.mark(data)
+        classes = (
+            self.labels.task.targets(data)[rows] if target_columns(data) else -np.ones_like(rows)
+        )
+        joined = np.hstack([values, classes[:, None] == np.arange(self.count)], dtype=np.float32)
+        return np.asarray(joined[classes >= 0])
