@@ -68,7 +68,7 @@ def test_a_lone_joint_rbm_is_its_enumerated_table(dbn, rng):
 def test_up_down_raises_the_bound_or_keeps_the_start(dbn):
     dbn("pretrain train.npz --layers auto,20,10 --epochs 10 -o weak.npz")
     dbn("finetune weak.npz train.npz --task generate --epochs 100 -o better.npz")
-    line = "finetune weak.npz train.npz --task generate --epochs 2 --learning-rate 30 -o same.npz"
+    line = "finetune weak.npz train.npz --task generate --epochs 2 --learning-rate 300 -o same.npz"
     assert "starting weights" in dbn(line).stderr
     weak, better, same = (
         dbn.json(f"evaluate {name}.npz test.npz --likelihood")["log_likelihood"]

@@ -105,7 +105,7 @@ class UpDownLearner:
 
     def wrecked(self, threads: int) -> bool:
         """Where epochs are compared, the starting weights are kept if they are the best."""
-        limit = 2 * abs(self._first_cross_entropy) + self.inputs / 5
+        limit = 1.5 * abs(self._first_cross_entropy) + self.inputs / 20
         return not self._best and self._cross_entropy(threads) > limit
 
     def _cross_entropy(self, threads: int) -> float:
