@@ -2,35 +2,50 @@ import click
 
 from dbncli.cli import options
 from dbncli.cli.console import say
-from dbncli.errors import InputError
+
+_MANUAL = "docs/exports.md has the few lines that apply it"
+_NOTES = {
+    ".safetensors": "It loads into a torch.nn.Sequential that takes scaled rows. The scaling is "
+    f"in its metadata; {_MANUAL}.",
+    ".mat": f"Its `steps` take scaled rows. The scaling is in `units`; {_MANUAL}.",
+}
 
 
 @click.command("export")
 @options.model
 @click.option(
-    "-o", "--output", required=True, metavar="FILE", help="A .onnx file; - for standard output."
+    "-o",
+    "--output",
+    required=True,
+    metavar="FILE",
+    help="A .onnx, .safetensors or .mat file; - for ONNX on standard output.",
 )
 @options.quiet
 def command(model_path: str, output: str, quiet: bool) -> None:
     """Write a model for other programs to run.
 
-    The export takes raw rows: the encoding is part of it.
+    ONNX takes raw rows. A .safetensors file (for PyTorch) and a .mat file (for MATLAB and Octave)
+    hold the scaling beside the weights.
 
     \b
     Example:
       dbn export classifier.npz -o classifier.onnx
     """
-    from dbncli.export.onnx_encoding import describe_input
-    from dbncli.export.onnx_model import to_onnx
+    from dbncli.export.formats import export_format, exported
     from dbncli.model_file import load_model
     from dbncli.outputs import check_output, open_output
 
-    if output != "-" and not output.lower().endswith(".onnx"):
-        raise InputError(f"Cannot write {output}: its name must end in .onnx.")
+    suffix = export_format(output)
     check_output(output, [model_path], text=False)
     model = load_model(model_path)
-    content = to_onnx(model)
+    content = exported(model, suffix)
     with open_output(output, durable=True) as file:
         file.write(content)
-    if not quiet:
+    if quiet:
+        return
+    if suffix == ".onnx":
+        from dbncli.export.onnx_encoding import describe_input
+
         say(describe_input(model.encoding))
+    else:
+        say(_NOTES[suffix])

@@ -1,9 +1,11 @@
 """The `dbn` command, and how every kind of failure ends it."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from dbncli import __version__
 from dbncli.cli import (
@@ -83,7 +85,38 @@ for _command in dbn.commands.values():
     config_option(_command)
 
 
+class _Words(click.ParamType[str]):
+    """Completes a choice, also as the last of a list with commas."""
+
+    name = "words"
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self._words = words
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        earlier, comma, last = incomplete.rpartition(",")
+        chosen = (word for word in self._words if word.startswith(last.lower()))
+        return [CompletionItem(earlier + comma + word) for word in chosen]
+
+
+def _prepare_completion() -> None:
+    """Click parses the line so far, callbacks and all, though they read files and print.
+    What a value can be is taken from its metavar, so that every new option completes too."""
+    for command in [dbn, *dbn.commands.values()]:
+        for parameter in command.params:
+            parameter.callback = None
+            words = (parameter.metavar or "").strip("[.]").split("|")
+            if {"MODEL", "DATA", "FILE"}.intersection(words):
+                parameter.type = click.Path(readable=False)
+            elif len(words) > 1 and all(map(str.islower, words)):
+                parameter.type = _Words(words)
+
+
 def main() -> None:
+    if os.environ.get("_DBN_COMPLETE"):
+        _prepare_completion()
     # NumPy's own OpenBLAS would start a thread for each core, and dbn gives it no work.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # A file that took the number of a closed standard stream would get the libraries' messages.

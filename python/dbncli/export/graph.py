@@ -6,8 +6,11 @@ import numpy as np
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from dbncli.arrays import Array
+from dbncli.errors import InputError
 
 Value = str | Array  # a node's output, or a constant
+
+_LARGEST_FILE = 2**31 - 2**24  # protobuf's limit, less room for the nodes
 
 
 def floats(values: Any) -> Array:
@@ -20,6 +23,7 @@ class Graph:
         self.constants: list[TensorProto] = []
         self.inputs: list[ValueInfoProto] = []
         self.outputs: list[ValueInfoProto] = []
+        self._bytes = 0
 
     def add(self, operator: str, *inputs: Value, name: str = "", **attributes: Any) -> str:
         """Append a node, and return its output's name."""
@@ -49,5 +53,11 @@ class Graph:
         return values[0] if len(values) == 1 else self.add("Concat", *values, axis=1)
 
     def _constant(self, array: Array) -> str:
+        self._bytes += array.nbytes
+        if self._bytes > _LARGEST_FILE:
+            raise InputError(
+                "This model is larger than the 2 GB that one ONNX file can hold. "
+                "Export it as .safetensors."
+            )
         self.constants.append(numpy_helper.from_array(array, f"dbn/constant{len(self.constants)}"))
         return self.constants[-1].name

@@ -12,6 +12,7 @@ from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import Category
 from dbncli.encoding.encoding import AnyPart, Encoding
 from dbncli.encoding.real import Counts, Numbers
+from dbncli.export.description import has_text, input_columns
 from dbncli.export.graph import Graph, floats
 
 _OUTPUT_NAMES = ("probabilities", "label", "prediction", "features")
@@ -29,7 +30,7 @@ def add_encoding(graph: Graph, encoding: Encoding) -> str:
             names[column] = graph.input(name + "_input" * (name in _OUTPUT_NAMES), kind, 1)
         sources = [graph.join([names[c] for c in part.columns]) for part in encoding.parts]
     else:
-        columns = matrix_columns(encoding)
+        columns = input_columns(encoding)
         if windows := encoding.preparation.windows:
             matrix = _window_rows(graph, windows)
         else:
@@ -41,12 +42,6 @@ def add_encoding(graph: Graph, encoding: Encoding) -> str:
             for part in encoding.parts
         ]
     return graph.join([_units(graph, *pair) for pair in zip(encoding.parts, sources, strict=True)])
-
-
-def matrix_columns(encoding: Encoding) -> list[int]:
-    """The columns of `input`: the used ones, and those that merely did not vary in training."""
-    idle = [each.column for each in encoding.left_out if each.reason in ("constant", "empty")]
-    return sorted([*encoding.used_columns(), *idle])
 
 
 def _window_rows(graph: Graph, windows: Windows) -> str:
@@ -76,9 +71,9 @@ def describe_input(encoding: Encoding) -> str:
             + f". The caller cuts the windows; training took one every {windows.step:,} samples."
             + " The export takes their spectra." * windows.spectrum
         )
-    if any(isinstance(part, Category) for part in encoding.parts):
+    if has_text(encoding):
         return "It takes one input for each column used, named like it, with raw values."
-    return f"It takes `input`: float32, rows by {len(matrix_columns(encoding)):,} raw values."
+    return f"It takes `input`: float32, rows by {len(input_columns(encoding)):,} raw values."
 
 
 def _units(graph: Graph, part: AnyPart, x: str) -> str:

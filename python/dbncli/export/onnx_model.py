@@ -1,35 +1,32 @@
 """A model as an ONNX file that takes raw rows."""
 
 import json
+from typing import assert_never
 
 import numpy as np
 from onnx import TensorProto, helper
 
 from dbncli import __version__
-from dbncli.errors import InputError
+from dbncli.export.description import input_columns
 from dbncli.export.graph import Graph, floats
 from dbncli.export.onnx_decoding import add_decoding
-from dbncli.export.onnx_encoding import add_encoding, describe_input, matrix_columns
-from dbncli.layer import Layer
+from dbncli.export.onnx_encoding import add_encoding, describe_input
+from dbncli.export.steps import Chain, LabelEnergies, Linear, Sigmoid, Softmax, Softplus, Step
 from dbncli.model import Model
 from dbncli.tasks import Quantities, Reconstruction
 
 # Runtimes lag behind the onnx package's defaults.
 _IR_VERSION = 8
 _OPSETS = {"": 17, "ai.onnx.ml": 2}
-_LARGEST_FILE = 2**31 - 2**24  # protobuf's limit, less room for the graph
 
 
 def to_onnx(model: Model) -> bytes:
-    layers = model.network.layers if model.network else model.feature_layers()
-    if sum(weight.nbytes + bias.nbytes for weight, bias in layers) > _LARGEST_FILE:
-        raise InputError("This model is larger than the 2 GB that one ONNX file can hold.")
     graph = Graph()
     units = add_encoding(graph, model.encoding)
     properties = _add_outputs(graph, units, model)
     if model.encoding.layout.names and [each.name for each in graph.inputs] == ["input"]:
         properties["columns"] = json.dumps(
-            [model.encoding.layout.title(column) for column in matrix_columns(model.encoding)]
+            [model.encoding.layout.title(column) for column in input_columns(model.encoding)]
         )
     if windows := model.encoding.preparation.windows:
         properties |= {"window": str(windows.length), "step": str(windows.step)}
@@ -52,26 +49,20 @@ def to_onnx(model: Model) -> bytes:
 
 def _add_outputs(graph: Graph, units: str, model: Model) -> dict[str, str]:
     """Returns the properties that name the outputs' columns."""
-    depth, task = len(model.stack), model.task
-    drives, values = [], [units]
-    for index, layer in enumerate(
-        model.network.layers if model.network else model.feature_layers()
-    ):
-        drives.append(graph.add("Gemm", values[-1], *layer))
-        values.append(
-            drives[-1] if index == model.linear_layer else graph.add("Sigmoid", drives[-1])
-        )
+    chain, task, values = Chain.of(model), model.task, [units]
+    for step in chain.steps:
+        values.append(_add_step(graph, step, values[-1]))
     if task is None or isinstance(task, Reconstruction):
-        graph.output("features", values[depth], TensorProto.FLOAT, model.sizes[-1])
-        return {} if task is None else add_decoding(graph, model.encoding, drives[-1], units)
+        features = values[chain.feature_steps[-1]]
+        graph.output("features", features, TensorProto.FLOAT, model.sizes[-1])
+        return {} if task is None else add_decoding(graph, model.encoding, values[-1], units)
     if isinstance(task, Quantities):
         scaled = graph.add(
-            "Add", graph.add("Mul", drives[-1], floats(task.scale)), floats(task.centre)
+            "Add", graph.add("Mul", values[-1], floats(task.scale)), floats(task.centre)
         )
         graph.output("prediction", scaled, TensorProto.FLOAT, task.outputs)
         return {"targets": json.dumps(task.names)}
-    logits = drives[-1] if model.network else _label_logits(graph, drives[-1], model.stack[-1])
-    probabilities = graph.add("Softmax", logits)
+    probabilities = values[-1]
     graph.output("probabilities", probabilities, TensorProto.FLOAT, task.outputs)
     best = graph.add("ArgMax", probabilities, axis=1, keepdims=0)
     text = isinstance(task.classes[0], str)
@@ -80,12 +71,17 @@ def _add_outputs(graph: Graph, units: str, model: Model) -> dict[str, str]:
     return {"classes": json.dumps(task.classes)}
 
 
-def _label_logits(graph: Graph, drive: str, top: Layer) -> str:
-    """Minus each label's free energy, less the terms that all share."""
-    add, drive = graph.add, graph.add("Unsqueeze", drive, np.array([1]))
-    gains = add(
-        "Sub", add("Softplus", add("Add", drive, top.weight[top.inputs :])), add("Softplus", drive)
-    )
-    return add(
-        "Add", add("ReduceSum", gains, np.array([2]), keepdims=0), top.visible_bias[top.inputs :]
-    )
+def _add_step(graph: Graph, step: Step, x: str) -> str:
+    add = graph.add
+    match step:
+        case Linear(weight, bias):
+            return add("Gemm", x, weight, bias)
+        case Sigmoid() | Softplus() | Softmax():
+            return add(type(step).__name__, x)
+        case LabelEnergies(drive, weight, bias):
+            # Broadcasting saves copying the weights; the difference keeps the sum's rounding small.
+            x = add("Unsqueeze", _add_step(graph, drive, x), np.array([1]))
+            gains = add("Sub", add("Softplus", add("Add", x, weight)), add("Softplus", x))
+            return add("Add", add("ReduceSum", gains, np.array([2]), keepdims=0), bias)
+        case _:
+            assert_never(step)
