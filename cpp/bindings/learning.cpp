@@ -29,6 +29,12 @@ void train(ContrastiveDivergence& learner, const HeldRows& held, int batch_size,
                  });
 }
 
+void start_chains(ContrastiveDivergence& learner, const HeldRows& held) {
+  const Rows& rows = held.of_width(learner.rbm().hidden_units());
+  require(rows.count == learner.chains().rows(), "each chain needs one row");
+  in_team(1, [&](Team& team) { learner.start_chains(team, rows); });
+}
+
 py::tuple take_ladder_figures(ContrastiveDivergence& learner) {
   require(learner.ladder().has_value(), "there is only one temperature");
   return py::make_tuple(learner.ladder()->take_swap_rates(),
@@ -85,6 +91,8 @@ void bind_learning(py::module_& module) {
            "average"_a = py::none())
       .def("train", &train)
       .def("samples", [](ContrastiveDivergence& learner) { return to_array(learner.samples()); })
+      .def("chains", [](ContrastiveDivergence& learner) { return to_array(learner.chains()); })
+      .def("start_chains", &start_chains)
       .def("take_ladder_figures", &take_ladder_figures);
   bind_state(divergence);
 

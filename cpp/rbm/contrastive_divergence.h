@@ -32,6 +32,12 @@ class ContrastiveDivergence {
   const Rbm& rbm() const { return rbm_; }
   // The last model phase's samples.
   States& samples() { return ascent_.model.visible; }
+  // The persistent chains' hidden states. Unless they are given here, they start from the data.
+  States& chains() { return ascent_.model.hidden; }
+  void start_chains(Team& team, const Rows& hidden) {
+    chains().draw(team, hidden, {});
+    chains_started_ = 1;
+  }
   std::optional<TemperatureLadder>& ladder() { return ladder_; }
 
   // For checkpoints: what all processes agree on, and each one's chains. Random numbers need only

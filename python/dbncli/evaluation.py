@@ -1,7 +1,7 @@
 """Every metric that applies to a model and some data, each beside a trivial baseline."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,12 +11,16 @@ from dbncli.data.dataset import Dataset
 from dbncli.data.fingerprint import RowsFingerprint
 from dbncli.data.layout import target_columns
 from dbncli.data.matrices import blocks
+from dbncli.data.read import Sources
 from dbncli.data.rows import RowStore, whole
 from dbncli.encoding.category import UNSEEN
 from dbncli.errors import InputError
+from dbncli.generative.likelihood import Likelihood
 from dbncli.inference import predictor
 from dbncli.model import Model
+from dbncli.reading import rows_for
 from dbncli.reconstruction import Reconstructor, pca_errors
+from dbncli.settings import Options, RunSettings
 from dbncli.streaming import Accepted
 from dbncli.tasks import Classes, Quantities, Task, label_texts
 
@@ -31,6 +35,15 @@ class Measure(Protocol):
     def add(self, data: Dataset, rows: RowStore) -> None: ...
 
     def report(self) -> Report: ...
+
+
+def evaluate_sources(
+    model: Model, sources: Sources, given: Options, threads: int, note: Callable[[str], None]
+) -> Report:
+    likelihood, seed = bool(given.get("likelihood")), RunSettings(**RunSettings.among(given)).seed
+    more = [Likelihood(model, seed, threads, note)] if likelihood else []
+    blocks = rows_for(model, sources, given, note, bits_expected=likelihood)
+    return evaluate(model, (each for each in blocks if isinstance(each, tuple)), threads, more)
 
 
 def evaluate(

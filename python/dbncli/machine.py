@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dbncli.errors import InputError
 
+MOST_THREADS = 64  # that the core takes
 _WORK_PER_THREAD = 2e6  # with less, handing it over costs more than it saves
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")

@@ -11,6 +11,7 @@ from dbncli.data.rows import RowStore
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
 from dbncli.layer import Dense, Layer
+from dbncli.settings import Architecture
 from dbncli.tasks import Classes, Reconstruction, Task
 
 Figures = dict[str, float | int | None]
@@ -68,6 +69,10 @@ class Model:
         return [self.stack[0].inputs, *(len(layer.hidden_bias) for layer in self.stack)]
 
     @property
+    def architecture(self) -> Architecture:
+        return Architecture(None, tuple(self.sizes[1:]))
+
+    @property
     def linear_layer(self) -> int | None:
         return len(self.stack) - 1 if self.stack[-1].form.linear else None
 
@@ -98,10 +103,9 @@ class Model:
     def with_targets(self, data: Dataset) -> Dataset:
         """The data with the model's target columns marked, if it has them."""
         known = (each.targets for each in (self.network, self.labels) if each)
-        tuned = next((targets for targets in known if targets.positions), Targets())
-        return (tuned if tuned.positions else self.encoding.layout.targets).mark(
-            self.encoding.layout.conform(data)
-        )
+        layout = self.encoding.layout
+        targets = next((targets for targets in known if targets.positions), layout.targets)
+        return targets.mark(layout.conform(data))
 
     def accept(
         self, data: Dataset, any_size: bool = False, **leniency: bool

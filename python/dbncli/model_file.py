@@ -104,26 +104,34 @@ def load_model(path: str) -> Model:
     with open_input(path) as content:
         name = content.name
         arrays = Archive(content.seekable(), name) if content.head.startswith(ZIP_MAGIC) else {}
-        meta = _read_meta(arrays, name) if "meta" in arrays else None
-        if "layer0.weight" not in arrays:
-            raise InputError(f"{name} is not a dbn model: it has no array named layer0.weight.")
-        stack = read_stack(
-            arrays, meta.encoding.runs() if meta else (), meta.forms if meta else (), name
-        )
-        if meta is None:
-            if "layer0.log_variance" in arrays:
-                raise InputError(
-                    f"{name} has Gaussian units but no meta: only binary stacks can be bare."
-                )
-            return Model(Encoding.of_probabilities(len(stack[0].visible_bias)), stack)
-        model = Model(meta.encoding, stack, meta.pretraining, None, meta.labels, meta.up_down)
-        if model.sizes != meta.layers:
-            raise _misfit(name)
-        if meta.network is None:
-            return model
-        return replace(
-            model, network=_read_network(_Parameters(arrays, name), meta.network, model.sizes)
-        )
+        return _read_model(arrays, name)
+
+
+def model_from_bytes(content: bytes) -> Model:
+    return _read_model(Archive(io.BytesIO(content), "the model"), "the model")
+
+
+def _read_model(arrays: Mapping[str, Array], name: str) -> Model:
+    meta = _read_meta(arrays, name) if "meta" in arrays else None
+    if "layer0.weight" not in arrays:
+        raise InputError(f"{name} is not a dbn model: it has no array named layer0.weight.")
+    stack = read_stack(
+        arrays, meta.encoding.runs() if meta else (), meta.forms if meta else (), name
+    )
+    if meta is None:
+        if "layer0.log_variance" in arrays:
+            raise InputError(
+                f"{name} has Gaussian units but no meta: only binary stacks can be bare."
+            )
+        return Model(Encoding.of_probabilities(len(stack[0].visible_bias)), stack)
+    model = Model(meta.encoding, stack, meta.pretraining, None, meta.labels, meta.up_down)
+    if model.sizes != meta.layers:
+        raise InputError(f"{name} is damaged: its arrays do not have the sizes that it records.")
+    if meta.network is None:
+        return model
+    return replace(
+        model, network=_read_network(_Parameters(arrays, name), meta.network, model.sizes)
+    )
 
 
 def _read_network(parameters: "_Parameters", meta: _NetworkMeta, sizes: list[int]) -> Predictor:
@@ -158,10 +166,6 @@ def read_stack(
         runs = [*runs, *[("softmax", form.labels)] * bool(form.labels)]
         stack.append(parameters.layer(prefix, runs, form))
     return stack
-
-
-def _misfit(name: str) -> InputError:
-    return InputError(f"{name} is damaged: its arrays do not have the sizes that it records.")
 
 
 def _read_meta(arrays: Mapping[str, Array], name: str) -> _Meta:

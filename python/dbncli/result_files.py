@@ -59,12 +59,13 @@ def write_results(results: Iterable[Result | None], path: str, threads: int) -> 
 
 def with_inputs(results: Iterator[Result], data: Dataset) -> Iterator[Result]:
     """Adds the kept columns and the labels of the rows that the results answer."""
-    kept = data.kept
     labels, start = list(target_columns(data).values()), 0
     for result in results:
         taken = {"X", "y", *result.columns, *result.matrix_names}
         rows = slice(start, start := start + len(result))
-        copied = {name + "_input" * (name in taken): column[rows] for name, column in kept.items()}
+        copied = {
+            name + "_input" * (name in taken): column[rows] for name, column in data.kept.items()
+        }
         yield replace(
             result,
             kept={name: column.cells() for name, column in copied.items()},

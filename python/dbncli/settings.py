@@ -10,8 +10,11 @@ from typing import Any
 
 from dbncli.errors import InputError
 
+Options = Mapping[str, Any]  # by the names of a command's options; None stands for not given
+
 MOST_UNITS = 1_000_000
 MOST_LAYERS = 100
+MOST_SAMPLES, MOST_SWEEPS = 10**9, 10**7
 # The default --memory, in bytes. Rows that are read only once gain nothing from more.
 TRAINING_MEMORY, STREAMING_MEMORY = 512 << 20, 64 << 20
 
@@ -63,6 +66,11 @@ class Settings:
         for setting in fields(self):
             if (value := getattr(self, setting.name)) is not None:
                 spec_of(setting).check(setting.name, value)
+
+    @classmethod
+    def among(cls, given: Options) -> dict[str, Any]:
+        """Those of the options that are of this kind, and were given."""
+        return {f.name: given[f.name] for f in fields(cls) if given.get(f.name) is not None}
 
 
 @dataclass(frozen=True)
@@ -201,6 +209,9 @@ class FinetuneSettings(Settings):
     )
 
 
+UP_DOWN_ONLY = ("method", "gibbs_steps", "momentum")  # of FinetuneSettings
+
+
 @dataclass(frozen=True)
 class Architecture:
     inputs: int | None  # None: as many as the data has
@@ -208,6 +219,10 @@ class Architecture:
     # Of the top layer.
     linear_code: bool = False
     joint_labels: bool = False
+
+    @property
+    def depth(self) -> int:
+        return len(self.hidden)
 
     def __str__(self) -> str:
         return ",".join(map(str, [self.inputs or "auto", *self.hidden]))

@@ -10,6 +10,7 @@ from dbncli.cli.console import number, percent, show_json, table
 from dbncli.errors import InputError
 from dbncli.settings import (
     TRAINING_MEMORY,
+    UP_DOWN_ONLY,
     Architecture,
     EncodingSettings,
     FinetuneSettings,
@@ -21,7 +22,7 @@ from dbncli.settings import (
 _TUNING = {
     field.name: "finetune_" * (field.name in LayerSettings.__annotations__) + field.name
     for field in fields(FinetuneSettings)
-    if field.name not in ("from_scratch", "method", "gibbs_steps", "momentum")
+    if field.name not in ("from_scratch", *UP_DOWN_ONLY)
 }
 _VERDICTS = {
     "helped": "pretraining helped, by more than the noise",
@@ -62,27 +63,29 @@ def command(data_paths: list[str], layers: tuple[str, ...], as_json: bool, **giv
     Example:
       dbn crossvalidate visits.csv --target ill --group patient --layers auto,64 --layers auto,64,32
     """
-    from dbncli.cli.inputs import notes, read_options
+    from dbncli.cli.inputs import notes
     from dbncli.cli.progress import counter
-    from dbncli.cli.training import input_files, parse_validation
+    from dbncli.cli.training import input_files
     from dbncli.crossvalidation import CrossValidation, Pipeline
     from dbncli.data import storage
-    from dbncli.data.read import check_form, read_dataset
+    from dbncli.data.read import check_form
     from dbncli.model_file import model_bytes
     from dbncli.outputs import Output, check_output
+    from dbncli.reading import parse_validation, training_data
     from dbncli.training.loop import Observer
+    from dbncli.training.split import Holdout
 
     candidates, note = list(dict.fromkeys(map(Architecture.parse, layers))), notes(given)
-    if isinstance(holdout := parse_validation(given["validation"]), str) or given["output"] == "-":
+    if not isinstance(holdout := parse_validation(given), Holdout) or given["output"] == "-":
         raise InputError("crossvalidate takes a fraction in --validation, and a file in -o.")
     if given["task"] in ("autoencode", "generate"):
         raise InputError("crossvalidate measures predictions: --task classify or regress.")
     pipeline = Pipeline(
-        EncodingSettings(**options.given(EncodingSettings, given)),
-        options.given(LayerSettings, given),
+        EncodingSettings(**EncodingSettings.among(given)),
+        LayerSettings.among(given),
         FinetuneSettings(**{name: given[k] for name, k in _TUNING.items() if given[k] is not None}),
         replace(holdout, last=holdout.last or given["ordered"]),
-        RunSettings(**options.given(RunSettings, given)),
+        RunSettings(**RunSettings.among(given)),
     )
     files = input_files(data_paths, given)
     options.check_one_standard_input(*files)
@@ -91,7 +94,7 @@ def command(data_paths: list[str], layers: tuple[str, ...], as_json: bool, **giv
             check_output(path, files)
             output = stack.enter_context(Output(path))
         storage.set_budget(given["memory"])
-        data = read_dataset(data_paths, read_options(given))
+        data, _ = training_data(data_paths, given)
         check_form(data, given["transpose"] is not None)
         study = CrossValidation(data, candidates, pipeline, given["folds"], given["ordered"])
         note(f"{study.encoding.describe()}. {study.task.describe()}.")

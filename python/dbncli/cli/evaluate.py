@@ -28,18 +28,12 @@ def command(
     Example:
       dbn evaluate classifier.npz test.npz --json
     """
-    from dbncli.cli.inputs import notes, open_model, stream_rows
-    from dbncli.evaluation import Measure, evaluate
+    from dbncli.cli.inputs import notes, open_model
+    from dbncli.evaluation import evaluate_sources
     from dbncli.tasks import Task
 
     model = open_model(model_path, data_paths, given)
-    more: list[Measure] = []
-    if given["likelihood"]:
-        from dbncli.generative.likelihood import Likelihood
-
-        more.append(Likelihood(model, given["seed"], threads, notes(given)))
-    blocks = stream_rows(model, data_paths, given, bits_expected=given["likelihood"])
-    report = evaluate(model, (each for each in blocks if isinstance(each, tuple)), threads, more)
+    report = evaluate_sources(model, data_paths, given, threads, notes(given))
     if isinstance(model.task, Task) and not given["quiet"]:
         if "unlabelled_rows" not in report:
             say("The data has no labels to judge predictions by (see --target).")

@@ -24,15 +24,7 @@ def command(model_path: str, data_paths: list[str], **given: Any) -> None:
       dbn finetune model.npz train.npz -o classifier.npz
     """
     from dbncli.cli.training import TrainingCommand
-    from dbncli.training.autoencoding import Autoencoding
-    from dbncli.training.finetune import Finetuning
-    from dbncli.training.up_down import UpDown
+    from dbncli.training.jobs import finetuning
 
-    settings = FinetuneSettings(**options.given(FinetuneSettings, given))
-    kind = {"autoencode": Autoencoding, "generate": UpDown}.get(settings.task or "", Finetuning)
-
-    def job(model: Any, data: Any, *rest: Any) -> Any:
-        return kind(model, data, settings, *rest)
-
-    changes_stack = settings.task == "generate"
+    job, changes_stack = finetuning(given), given["task"] == "generate"
     TrainingCommand(given, _DEFAULT_OUTPUT, data_paths, model_path, changes_stack).run(job)

@@ -31,9 +31,9 @@ def combine(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 def _threads_or_default(_: click.Context, __: click.Parameter, given: int | None) -> int:
-    from dbncli.machine import default_threads
+    from dbncli.machine import MOST_THREADS, default_threads
 
-    return min(given or default_threads(), 64)
+    return min(given or default_threads(), MOST_THREADS)
 
 
 def expanded(_: click.Context, __: click.Parameter, sources: tuple[str, ...]) -> list[str]:
@@ -198,11 +198,6 @@ def training_options(default_output: str) -> Callable[[F], F]:
         click.option("--mpi", is_flag=True, help="Share the work among the ranks of an MPI job."),
         quiet,
     )
-
-
-def given(kind: type[Settings], options: dict[str, Any]) -> dict[str, Any]:
-    """Those of a command's options that belong to `kind` and were given."""
-    return {f.name: options[f.name] for f in fields(kind) if options[f.name] is not None}
 
 
 def _option(name: str, default: Any, spec: Spec, per_layer: bool) -> Callable[[F], F]:

@@ -1,11 +1,9 @@
-from dataclasses import replace
 from typing import Any
 
 import click
 
 from dbncli.cli import options
-from dbncli.errors import InputError
-from dbncli.settings import Architecture, EncodingSettings, LayerSettings, flag, per_layer
+from dbncli.settings import EncodingSettings, LayerSettings
 
 _DEFAULT_OUTPUT = "model.npz"
 
@@ -30,9 +28,7 @@ _DEFAULT_OUTPUT = "model.npz"
 @options.windows
 @options.settings(EncodingSettings)
 @options.settings(LayerSettings, per_layer=True)
-def command(
-    data_paths: list[str], layers: str | None, model_path: str | None, **given: Any
-) -> None:
+def command(data_paths: list[str], model_path: str | None, **given: Any) -> None:
     """Train a stack of RBMs, one layer at a time, without labels.
 
     The options from --method on take one value, or one for each hidden layer.
@@ -43,26 +39,7 @@ def command(
       dbn pretrain train.npz --layers auto,500,200 --epochs 20,10 -o model.npz
     """
     from dbncli.cli.training import TrainingCommand
-    from dbncli.data.read import check_form
-    from dbncli.training.pretrain import Pretraining
+    from dbncli.training.jobs import pretraining
 
-    architecture = None if layers is None else Architecture.parse(layers)
-    columns = options.given(EncodingSettings, given)
-    settings = options.given(LayerSettings, given)
-    if model_path is None and architecture:
-        per_layer(settings, len(architecture.hidden))  # refuses bad values before the data is read
-    elif model_path is None:
-        raise InputError("Give the layers' sizes, such as --layers auto,500,200.")
-    elif columns:
-        raise InputError(f"{flag(next(iter(columns)))} cannot change the --from model's encoding.")
-
-    def job(model: Any, data: Any, *rest: Any) -> Pretraining:
-        sizes = architecture or Architecture(None, tuple(model.sizes[1:]))
-        sizes = replace(
-            sizes, linear_code=given["code"] == "linear", joint_labels=given["joint_labels"]
-        )
-        if not model:
-            check_form(data, given["transpose"] is not None or sizes.inputs == data.width)
-        return Pretraining(data, sizes, model or EncodingSettings(**columns), settings, *rest)
-
+    job = pretraining(given, continued=model_path is not None)
     TrainingCommand(given, _DEFAULT_OUTPUT, data_paths, model_path, changes_stack=True).run(job)

@@ -2,6 +2,7 @@ import click
 
 from dbncli.cli import options
 from dbncli.errors import InputError
+from dbncli.settings import MOST_SAMPLES, MOST_SWEEPS
 
 _FASTA = (".fasta", ".fa")
 
@@ -11,7 +12,7 @@ _FASTA = (".fasta", ".fa")
 @click.option(
     "-n",
     "count",
-    type=click.IntRange(1, 10**9),
+    type=click.IntRange(1, MOST_SAMPLES),
     default=100,
     show_default=True,
     metavar="N",
@@ -26,7 +27,7 @@ _FASTA = (".fasta", ".fa")
 )
 @click.option(
     "--gibbs-steps",
-    type=click.IntRange(2, 10**7),
+    type=click.IntRange(2, MOST_SWEEPS),
     metavar="N",
     help="Sweeps of each row's own chain.  [default: 2000; 500 if CD trained the top]",
 )

@@ -2,8 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import click
@@ -11,46 +10,27 @@ import click
 from dbncli.cli import options
 from dbncli.cli.console import say
 from dbncli.cli.exits import exit_on_failure, exit_on_signals
-from dbncli.cli.inputs import read_options
 from dbncli.cli.log import Log, check_log
 from dbncli.cli.progress import Progress
 from dbncli.data import storage
-from dbncli.data.dataset import Dataset
-from dbncli.data.read import read_dataset
 from dbncli.errors import Diverged, InputError, Stopped
-from dbncli.files import expand, split_selector
-from dbncli.machine import default_threads
-from dbncli.model import Model, Recipe
+from dbncli.files import split_selector
+from dbncli.machine import MOST_THREADS, default_threads
+from dbncli.model import Recipe
 from dbncli.model_file import load_model, model_bytes
 from dbncli.outputs import Output, check_output, is_stream
-from dbncli.settings import RunSettings
+from dbncli.reading import parse_validation
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.job import Job, json_fingerprint
+from dbncli.training.jobs import MakeJob
 from dbncli.training.ranks import MpiRanks, Ranks
-from dbncli.training.split import Holdout, Validation
-
-MakeJob = Callable[[Model | None, Dataset, Validation, RunSettings, Ranks], Job]
-
-
-def parse_validation(text: str | None) -> Holdout | str:
-    """A share of the rows, or else a file."""
-    if text is None:
-        return Holdout()
-    last = text.lower().startswith("last:")
-    try:
-        number = text[5 * last :].strip()
-        fraction = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
-    except ValueError:
-        return text
-    return Holdout(fraction, last)
+from dbncli.training.split import Holdout
 
 
 def input_files(data_paths: list[str], given: dict[str, Any]) -> list[str | None]:
     files = [*data_paths, given["labels"], given.get("validation_labels")]
-    if isinstance(validation := parse_validation(given["validation"]), str):
-        files += expand([validation])
-    elif given.get("validation_labels"):
-        raise InputError("--validation-labels needs a file in --validation.")
+    if not isinstance(validation := parse_validation(given), Holdout):
+        files += validation
     if given["weights"] and os.path.exists(split_selector(given["weights"])[0]):
         files.append(given["weights"])
     return files
@@ -69,7 +49,6 @@ class TrainingCommand:
         return self.default_output if self.given["output"] is None else str(self.given["output"])
 
     def run(self, make_job: MakeJob) -> None:
-        run = RunSettings(**options.given(RunSettings, self.given))
         ranks = MpiRanks() if self.given["mpi"] else Ranks()
         with exit_on_failure(ranks), contextlib.ExitStack() as stack:
             self._check_files(ranks)
@@ -77,7 +56,7 @@ class TrainingCommand:
             model = None if self.model_path is None else load_model(self.model_path)
             # Each rank reads all the rows to encode them alike, but keeps only its share in memory.
             storage.set_budget(self.given["memory"] if ranks.count == 1 else 0)
-            job = make_job(model, *self._read(model), run, ranks)
+            job = make_job(model, self.data_paths, ranks)
             storage.set_budget(self.given["memory"])
             if len(set(ranks.gather(json_fingerprint(job.recipe).encode()))) > 1:
                 raise InputError("The ranks do not all have the same data, model and options.")
@@ -123,7 +102,9 @@ class TrainingCommand:
     def _threads(self, ranks: Ranks) -> int:
         source = click.get_current_context().get_parameter_source("threads")
         chosen = source != click.core.ParameterSource.DEFAULT
-        return min(self.given["threads"], 64 if chosen else default_threads(ranks.neighbours))
+        return min(
+            self.given["threads"], MOST_THREADS if chosen else default_threads(ranks.neighbours)
+        )
 
     def _check_files(self, ranks: Ranks) -> None:
         given = self.given
@@ -143,22 +124,6 @@ class TrainingCommand:
                 raise InputError("--log and -o must not be the same.")
             check_output(log, [*written, self.model_path, *data_files])
             check_log(log)
-
-    def _read(self, model: Model | None) -> tuple[Dataset, Validation]:
-        reading = read_options(self.given, model)
-        data = read_dataset(self.data_paths, reading)
-        if isinstance(validation := parse_validation(self.given["validation"]), Holdout):
-            return data, validation
-        windows = data.preparation.windows
-        reading = replace(
-            reading,
-            weights=None,
-            group=None,
-            labels=self.given["validation_labels"],
-            expected_names=tuple((windows.recording if windows else data).names or ()),
-            remembered=data.preparation,
-        )
-        return data, read_dataset(expand([validation]), reading)
 
     def _up_to_date(self, recipe: Recipe) -> bool:
         if is_stream(self.output) or not os.path.exists(self.output):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dbncli.arrays import Array
 from dbncli.data import naming
 from dbncli.data.column import Column
 from dbncli.data.dataset import Dataset, check_width, name_key
@@ -25,7 +26,7 @@ def with_companions(data: Dataset, options: ReadOptions) -> Dataset:
     ):
         raise InputError("Give the labels by one of --target, --labels and --label-by-file.")
     pattern = options.label_pattern
-    if not (pattern or options.target or options.labels or data.labels):
+    if not (pattern or options.target or options.labels is not None or data.labels):
         pattern = options.remembered.label_pattern
     if options.labels is not None:
         data = replace(data, labels=_read_labels(options.labels, data, options))
@@ -88,16 +89,19 @@ def _grouped(data: Dataset, option: str) -> Dataset:
     return replace(data, groups=groups, grouped_by=positions)
 
 
-def _weighted(data: Dataset, source: str, options: ReadOptions) -> Dataset:
-    """With the weights in one of its columns, or in a file."""
-    if data.position_of(source) is None and os.path.exists(split_selector(source)[0]):
+def _weighted(data: Dataset, source: str | Array, options: ReadOptions) -> Dataset:
+    """With the weights in an array, in a file, or in one of its columns."""
+    if not isinstance(source, str):
+        numbers = source.astype(float) if source.dtype == bool else source
+        columns, origin = list(_read_labels(numbers, data, options).values()), data.name
+    elif data.position_of(source) is None and os.path.exists(split_selector(source)[0]):
         columns, origin = list(_read_labels(source, data, options).values()), source
     else:
         positions = data.select("--weights", source)
         columns, origin = [data.column(position) for position in positions], data.name
         data = replace(data, ignored=data.ignored + positions)
     if len(columns) != 1:
-        raise InputError(f"--weights {source} has {len(columns)} columns, not one.")
+        raise InputError(f"--weights has {len(columns)} columns, not one.")
     weights = columns[0].checked_numbers(lambda row: f"{origin}, weight {row + 1}", "Mend it.")
     if not np.all(weights >= 0) or not weights.any():
         raise InputError(
@@ -107,7 +111,9 @@ def _weighted(data: Dataset, source: str, options: ReadOptions) -> Dataset:
     return replace(data, weights=weights / weights.mean(dtype=np.float64))
 
 
-def _read_labels(source: str, data: Dataset, options: ReadOptions) -> dict[str, Column]:
+def _read_labels(source: str | Array, data: Dataset, options: ReadOptions) -> dict[str, Column]:
+    if not isinstance(source, str):
+        return label_columns(source, (len(data), data.width), data.name)
     path, selector = split_selector(source)
     with open_input(path) as content:
         name, content = content.name, content.rewound()

@@ -1,5 +1,6 @@
 from dataclasses import dataclass, field
 
+from dbncli.arrays import Array
 from dbncli.data.preparation import Preparation
 
 
@@ -7,11 +8,11 @@ from dbncli.data.preparation import Preparation
 class ReadOptions:
     """What the user says about a data file. None leaves it to the reader."""
 
-    labels: str | None = None
+    labels: str | Array | None = None
     target: str | None = None
     ignore: str | None = None
     keep: str | None = None
-    weights: str | None = None
+    weights: str | Array | None = None
     group: str | None = None
     label_pattern: str | None = None
     window: str | None = None

@@ -1,18 +1,19 @@
-"""From names on the command line to a dataset, whole or block by block."""
+"""From files or arrays to a dataset, whole or block by block."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from dbncli.data.companions import with_companions
 from dbncli.data.dataset import Dataset
-from dbncli.data.formats.choice import source_of
+from dbncli.data.formats.choice import source_in_memory, source_of
 from dbncli.data.joining import join
 from dbncli.data.options import ReadOptions
 from dbncli.data.origin import Origin
-from dbncli.data.sources import Block, Loaded
+from dbncli.data.sources import Block, Loaded, Source
 from dbncli.data.windows import Cutter, windows_for
 from dbncli.errors import InputError, RowError
 from dbncli.files import display_name, open_input, split_selector
@@ -22,12 +23,21 @@ T = TypeVar("T")
 _LONG_RECORDING = 1000  # samples
 
 
-def read_dataset(sources: str | Sequence[str], options: ReadOptions = ReadOptions()) -> Dataset:  # noqa: B008
-    """Read each `FILE` or `FILE:NAME` whole. What is beyond the memory budget stays on disk."""
+@dataclass(frozen=True)
+class InMemory:
+    values: Any
+    name: str = "the data"
+
+
+Sources = Sequence[str | InMemory]  # text is `FILE` or `FILE:NAME`
+
+
+def read_dataset(sources: str | Sources, options: ReadOptions = ReadOptions()) -> Dataset:  # noqa: B008
+    """Read each source whole. What is beyond the memory budget stays on disk."""
     sources, parts = [sources] if isinstance(sources, str) else sources, []
-    for path, selector in map(split_selector, sources):
-        with open_input(path) as content:
-            parts.append(source_of(content, selector, options).whole())
+    for source in sources:
+        with _opened(source, options) as opened:
+            parts.append(opened.whole())
     file = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, parts)))
     start = np.concatenate([np.arange(len(p)) for p in parts]) if options.cuts_windows else None
     data = with_companions(
@@ -42,7 +52,7 @@ def read_dataset(sources: str | Sequence[str], options: ReadOptions = ReadOption
     return windows
 
 
-def read_blocks(sources: str | Sequence[str], options: ReadOptions) -> Iterator[Block]:
+def read_blocks(sources: str | Sources, options: ReadOptions) -> Iterator[Block]:
     """The same rows a block at a time, for the commands that need each only once."""
     if options.labels is not None:  # which are matched with the rows by their number
         yield from Loaded(read_dataset(sources, options)).blocks()
@@ -100,17 +110,28 @@ def check_form(data: Dataset, transpose_settled: bool) -> None:
         )
 
 
-def _paths(sources: Sequence[str]) -> list[str]:
+@contextlib.contextmanager
+def _opened(source: str | InMemory, options: ReadOptions) -> Iterator[Source]:
+    if isinstance(source, InMemory):
+        yield source_in_memory(source.values, source.name, options)
+        return
+    path, selector = split_selector(source)
+    with open_input(path) as content:
+        yield source_of(content, selector, options)
+
+
+def _paths(sources: Sources) -> list[str]:
     """What tells the files apart: their selectors too, if one file comes twice."""
-    paths = [display_name(split_selector(source)[0]) for source in sources]
-    return paths if len(set(paths)) == len(paths) else list(sources)
+    names = [each if isinstance(each, str) else each.name for each in sources]
+    paths = [display_name(split_selector(name)[0]) for name in names]
+    return paths if len(set(paths)) == len(paths) else names
 
 
-def _blocks(sources: Sequence[str], options: ReadOptions) -> Iterator[Block]:
+def _blocks(sources: Sources, options: ReadOptions) -> Iterator[Block]:
     for source, name in zip(sources, _paths(sources), strict=True):
-        (path, selector), row = split_selector(source), 0
-        with open_input(path) as content:
-            for block in source_of(content, selector, options).blocks():
+        row = 0
+        with _opened(source, options) as opened:
+            for block in opened.blocks():
                 if isinstance(block, RowError):
                     row += 1
                     yield block

@@ -119,11 +119,7 @@ class Checkpoint:
     def end_stage(self, results: State) -> None:
         """Another stage follows. Preparing it may take long, so the work so far is saved first."""
         self.results |= results
-        self.position.stage, self.position.epoch, self.position.batch = (
-            self.position.stage + 1,
-            1,
-            0,
-        )
+        self.position.epoch, self.position.batch = 1, 0
         if self.unsaved:
             self.unsaved = not self._save({}, 0)
             if signal := self._wishes()[0]:

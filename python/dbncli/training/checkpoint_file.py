@@ -28,14 +28,13 @@ _INPUTS = {
 class Position(msgspec.Struct):
     """How far a run has come."""
 
-    stage: int = 0  # the number of finished ones
     epoch: int = 1
     batch: int = 0  # the next, in that epoch
     epochs_done: int = 0  # in all stages
     history: list[Figures] = []
 
     def __post_init__(self) -> None:
-        if min(self.stage, self.epoch - 1, self.batch, self.epochs_done) < 0:
+        if min(self.epoch - 1, self.batch, self.epochs_done) < 0:
             raise ValueError("a count is negative")
 
 

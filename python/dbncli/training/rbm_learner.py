@@ -26,6 +26,11 @@ def monitored(rows: RowNumbers) -> RowNumbers:
     return np.sort(np.random.default_rng(0).permutation(rows)[:_MONITORED_ROWS])
 
 
+def work_per_update(weights: int, batch_size: int, sweeps: int) -> float:
+    """`sweeps` is over all chains. Stepping the weights costs about as much as 40 rows do."""
+    return float(weights * (3 * batch_size + 2 * sweeps + 40))
+
+
 class RbmLearner:
     best_epoch: int | None = None  # the last is kept
 
@@ -66,9 +71,7 @@ class RbmLearner:
         self._untrained = self._reconstruct(self._seen, 1)["reconstruction_cross_entropy"]
         self.inputs = rows.units
         chains = (chains or plan.batch_size) * (settings.temperatures or 1)
-        # Stepping the weights costs about as much as 40 rows of one product.
-        products = 3 * plan.batch_size + 2 * sweeps * chains + 40
-        self.work_per_update = float(layer.weight.size * products)
+        self.work_per_update = work_per_update(layer.weight.size, plan.batch_size, sweeps * chains)
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
         self._rule.train(self._rows.take(rows), self._plan.batch_size, first_step, rates, threads)

@@ -6,6 +6,7 @@ Readers are imported when their format turns up, since their libraries take long
 import itertools
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,22 @@ def source_of(content: Input, selector: str | None, options: ReadOptions) -> Sou
     return _from_arrays(arrays, content.name, selector, options)
 
 
+def source_in_memory(values: Any, name: str, options: ReadOptions) -> Source:
+    """An array, a sparse matrix or a data frame."""
+    if isinstance(values, dict) or hasattr(values, "columns"):
+        from dbncli.data.formats.arrow import read_frame
+
+        return read_frame(values, name, options)
+    if hasattr(values, "tocsr"):
+        return _from_arrays({"X": values.tocsr()}, name, None, options)
+    try:
+        array = np.asarray(values)
+        array = array.astype(float) if array.dtype == object else array
+    except ValueError as error:
+        raise InputError(f"{name} is not an array of numbers: text needs a data frame.") from error
+    return _from_arrays({"X": array}, name, None, options)
+
+
 def arrays_in(content: Input) -> Mapping[str, Matrix] | None:
     """The named arrays of a format that holds such; None for a table."""
     head, name = content.head, content.name
@@ -71,9 +88,9 @@ def table_in(content: Input, selector: str | None, options: ReadOptions) -> Sour
     if selector is not None:
         raise InputError(f"{name} holds one table, so there is no {selector} to pick in it.")
     if content.head.startswith(b"PAR1"):
-        from dbncli.data.formats.parquet import Parquet
+        from dbncli.data.formats.arrow import read_parquet
 
-        return Parquet(content.seekable(), name, options)
+        return read_parquet(content.seekable(), name, options)
     return _from_text(content, options)
 
 
@@ -107,7 +124,8 @@ def _from_arrays(
     if options.cuts_windows and len(channels := naming.matching(arrays, selector)) > 1:
         return Arrays(_side_by_side([arrays[key] for key in channels], name, channels), None, name)
     key = naming.pick_features(arrays, selector, name)
-    partner = None if options.labels or options.target else naming.labels_for(key, arrays, name)
+    labelled = options.labels is not None or options.target
+    partner = None if labelled else naming.labels_for(key, arrays, name)
     features = arrays[key]
     if options.cuts_windows and features.ndim == 2 and features.shape[0] == 1:
         features = features.T  # one channel, as MATLAB often has it

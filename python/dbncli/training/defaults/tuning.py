@@ -7,7 +7,7 @@ from dbncli.encoding.binary import Pixels
 from dbncli.encoding.real import Counts
 from dbncli.errors import InputError
 from dbncli.model import Model
-from dbncli.settings import FinetuneSettings, LayerSettings
+from dbncli.settings import UP_DOWN_ONLY, FinetuneSettings, LayerSettings
 from dbncli.tasks import Classes, Quantities, Task
 from dbncli.training.defaults.layers import Place, for_rbm
 from dbncli.training.defaults.rules import (
@@ -18,8 +18,6 @@ from dbncli.training.defaults.rules import (
     is_plain,
     refuse,
 )
-
-_UP_DOWN_ONLY = ("method", "gibbs_steps", "momentum")
 
 # Of up-down's rate, for the layers below the top. Under CD the top RBM takes far longer steps.
 LOWER_SHARES = {"cd": 0.02, "pcd": 1.0}
@@ -33,7 +31,7 @@ def for_finetuning(
     given: FinetuneSettings, rows: int, model: Model, task: Task
 ) -> FinetuneSettings:
     classify = isinstance(task, Classes)
-    refuse(given, "backpropagation", *_UP_DOWN_ONLY)
+    refuse(given, "backpropagation", *UP_DOWN_ONLY)
     if not classify and (given.class_weight != "none" or given.label_smoothing):
         raise InputError(
             "--class-weight and --label-smoothing are for classes, but this is a regression. "
@@ -59,7 +57,7 @@ def for_finetuning(
 
 
 def for_autoencoding(given: FinetuneSettings, rows: int, model: Model) -> FinetuneSettings:
-    refuse(given, "--task autoencode", *_UP_DOWN_ONLY, "class_weight", "label_smoothing")
+    refuse(given, "--task autoencode", *UP_DOWN_ONLY, "class_weight", "label_smoothing")
     batch_size = min(given.batch_size or batch_size_for(rows, 128), rows)
     return filled(
         replace(given, batch_size=batch_size),

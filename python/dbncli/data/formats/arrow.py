@@ -1,9 +1,9 @@
-"""Parquet, whose columns keep their declared types."""
+"""Parquet files and data frames, whose columns keep their declared types."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import IO
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -19,21 +19,43 @@ from dbncli.errors import InputError
 _CELLS_PER_BATCH = 1 << 21
 
 
-class Parquet:
-    def __init__(self, file: IO[bytes], name: str, options: ReadOptions) -> None:
+def read_parquet(file: IO[bytes], name: str, options: ReadOptions) -> "TypedTable":
+    with _reporting_damage(name):
+        parquet = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
+        return TypedTable(
+            parquet.schema_arrow,
+            lambda n: parquet.iter_batches(n, use_threads=False),
+            name,
+            options,
+        )
+
+
+def read_frame(frame: Any, name: str, options: ReadOptions) -> "TypedTable":
+    """From pandas, without its index, or from anything else that Arrow can take."""
+    try:
+        table = pa.table(frame.reset_index(drop=True) if hasattr(frame, "iloc") else frame)
+    except (pa.ArrowException, ValueError, TypeError) as error:
+        raise InputError(f"{name} needs distinct columns of one type each ({error}).") from error
+    return TypedTable(table.schema, table.to_batches, name, options)
+
+
+class TypedTable:
+    def __init__(
+        self,
+        schema: pa.Schema,
+        batches_of: Callable[[int], Iterator[pa.RecordBatch]],
+        name: str,
+        options: ReadOptions,
+    ) -> None:
         if options.transpose:
-            raise InputError(
-                f"--transpose does not apply to {name}: Parquet stores examples as rows."
-            )
-        self._name = name
-        with self._reporting_damage():
-            self._file = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
-            # pandas saves its row numbers under this name.
-            self._fields = {
-                position: field
-                for position, field in enumerate(self._file.schema_arrow)
-                if not field.name.startswith("__index_level_")
-            }
+            raise InputError(f"--transpose does not apply to {name}: it has examples as rows.")
+        self._batches_of, self._name = batches_of, name
+        # pandas saves its row numbers under this name.
+        self._fields = {
+            position: field
+            for position, field in enumerate(schema)
+            if not field.name.startswith("__index_level_")
+        }
         check_width(len(self._fields), name)
         self._marks = [options.decimal] * len(self._fields)
 
@@ -50,8 +72,8 @@ class Parquet:
 
     def _batches(self) -> Iterator[list[pa.ChunkedArray]]:
         empty, rows = True, 1 + _CELLS_PER_BATCH // max(32, len(self._fields))
-        with self._reporting_damage():
-            for batch in self._file.iter_batches(rows, use_threads=False) if self._fields else ():
+        with _reporting_damage(self._name):
+            for batch in self._batches_of(rows) if self._fields else ():
                 if len(batch):
                     batch.validate(full=True)
                     empty = False
@@ -66,14 +88,13 @@ class Parquet:
         names = unique_names([field.name for field in fields])
         return Dataset(self._name, columns, names, line_of=lambda row: f"row {first + row + 1}")
 
-    @contextlib.contextmanager
-    def _reporting_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except (pa.ArrowException, OSError, OverflowError, UnicodeError) as error:
-            raise InputError(
-                f"{self._name} cannot be read as a Parquet table ({error})."
-            ) from error
+
+@contextlib.contextmanager
+def _reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, OverflowError, UnicodeError) as error:
+        raise InputError(f"{name} cannot be read as a Parquet table ({error}).") from error
 
 
 def _holds_numbers(kind: pa.DataType) -> bool:

@@ -1,0 +1,121 @@
+"""Reading data as a user's options say, and as a model remembers."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import fields, replace
+
+import msgspec
+
+from dbncli.data.dataset import Dataset
+from dbncli.data.options import ReadOptions
+from dbncli.data.preparation import FILE_STEM, Preparation, found_by, parse_window
+from dbncli.data.read import InMemory, Sources, read_blocks, read_dataset
+from dbncli.encoding.category import UNSEEN, places_among
+from dbncli.errors import InputError, RowError
+from dbncli.files import expand, split_selector
+from dbncli.model import Model
+from dbncli.settings import Options
+from dbncli.streaming import Accepted, accepted_blocks
+from dbncli.tasks import Classes
+from dbncli.training.split import Holdout, Validation
+
+
+def training_data(
+    sources: Sources, given: Options, model: Model | None = None
+) -> tuple[Dataset, Validation]:
+    validation = parse_validation(given)
+    reading = _read_options(given, model, training=True)
+    data = read_dataset(sources, reading)
+    if isinstance(validation, Holdout):
+        return data, validation
+    windows = data.preparation.windows
+    reading = replace(
+        reading,
+        weights=None,
+        group=None,
+        labels=given.get("validation_labels"),
+        expected_names=tuple((windows.recording if windows else data).names or ()),
+        remembered=data.preparation,
+    )
+    return data, read_dataset(validation, reading)
+
+
+def parse_validation(given: Options) -> Holdout | Sources:
+    """A share of the rows, or else data of its own."""
+    text = given.get("validation")
+    if isinstance(text, InMemory):
+        return [text]
+    holdout = Holdout()
+    if text is not None:
+        last = text.lower().startswith("last:")
+        try:
+            number = text[5 * last :].strip()
+            fraction = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
+        except ValueError:
+            return expand([text])
+        holdout = Holdout(fraction, last)
+    if given.get("validation_labels") is not None:
+        raise InputError("--validation-labels needs a file in --validation.")
+    return holdout
+
+
+def rows_for(
+    model: Model,
+    sources: Sources,
+    given: Options,
+    note: Callable[[str], None],
+    live: bool = False,
+    **leniency: bool,
+) -> Iterator[Accepted | RowError]:
+    """Block by block. Errors stand for rows only with `on_error` set to blank."""
+    skip = given.get("on_error") == "blank"
+    reading = replace(_read_options(given, model, training=False), live=live, skip_bad_rows=skip)
+    if not _named_for_classes(sources, reading.remembered.label_pattern, model):
+        unlabelled = msgspec.structs.replace(reading.remembered, label_pattern=None)
+        reading = replace(reading, remembered=unlabelled)
+    return accepted_blocks(model, read_blocks(sources, reading), note, skip, **leniency)
+
+
+def _read_options(given: Options, model: Model | None, training: bool) -> ReadOptions:
+    values = {field.name: given[field.name] for field in fields(ReadOptions) if field.name in given}
+    if given.get("label_by_file") and not given.get("label_pattern"):
+        values["label_pattern"] = FILE_STEM
+    if values.get("spectrum") and not values.get("window"):
+        raise InputError("--spectrum needs --window.")
+    if model:
+        remembered = model.encoding.preparation
+        if not training and not remembered.windows:  # which never cross a group
+            remembered = msgspec.structs.replace(remembered, group=None)
+        layout = remembered.windows.recording if remembered.windows else model.encoding.layout
+        values |= {
+            "expected_names": tuple(layout.names or ()),
+            "expected_mark": "," if layout.decimal_comma else ".",
+            "remembered": remembered,
+        }
+        _check_windows(values.pop("window", None), values.pop("spectrum", False), remembered)
+    return ReadOptions(**values)
+
+
+def _check_windows(window: str | None, spectrum: bool, remembered: Preparation) -> None:
+    """The options may be repeated, but not changed."""
+    stored = remembered.windows
+    if window and not (
+        stored
+        and parse_window(window) == (stored.length, stored.step)
+        and spectrum <= stored.spectrum
+    ):
+        raise InputError(
+            f"The model's encoding is fixed ({stored.describe() if stored else 'no windows'}): "
+            "leave --window and --spectrum out."
+        )
+
+
+def _named_for_classes(sources: Sources, pattern: str | None, model: Model) -> bool:
+    """A model labelled by file takes a file's name for its class only if it knows such a class."""
+    if not (pattern and isinstance(model.task, Classes)):
+        return False
+    try:
+        paths = [split_selector(source)[0] for source in sources if isinstance(source, str)]
+        names = [found_by(pattern, path, "") for path in paths]
+    except InputError:
+        return False
+    return bool((places_among(names, list(map(str, model.task.classes))) != UNSEEN).any())

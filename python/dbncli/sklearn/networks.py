@@ -1,0 +1,208 @@
+"""Whole stacks as estimators. They take raw arrays and data frames, with text and missing cells."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    check_random_state,
+    column_or_1d,
+    validate_data,
+)
+
+from dbncli.api import DBN, finetune, pretrain
+from dbncli.api.arguments import Data
+from dbncli.arrays import Array
+
+_Options = Mapping[str, Any] | None
+
+
+class _Stack(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        hidden_layer_sizes: int | Sequence[int | str] = (128, 64),
+        *,
+        epochs: int | Sequence[int] | None = None,
+        learning_rate: float | Sequence[float] | None = None,
+        pretrain_options: _Options = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.pretrain_options = pretrain_options
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _checked(self, X: Data, fitting: bool = False) -> Data:
+        """A data frame stays one, and keeps its text."""
+        if not fitting:
+            check_is_fitted(self)
+        if hasattr(X, "columns"):
+            return validate_data(self, X, reset=fitting, skip_check_array=True)
+        return validate_data(
+            self,
+            X,
+            reset=fitting,
+            accept_sparse="csr",
+            allow_nd=True,
+            ensure_all_finite="allow-nan",
+            ensure_min_samples=2 if fitting else 1,
+        )
+
+    def _pretrained(self, X: Data, y: Array | None, seed: int) -> DBN:
+        sizes = self.hidden_layer_sizes
+        return pretrain(
+            X,
+            y,
+            layers=["auto", *([sizes] if np.ndim(sizes) == 0 else sizes)],  # type: ignore[misc]
+            epochs=self.epochs,
+            learning_rate=self.learning_rate,
+            seed=seed,
+            threads=self._threads,
+            **{"transpose": False, **(self.pretrain_options or {})},
+        )
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, int | np.integer):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    @property
+    def _threads(self) -> int | None:
+        return self.n_jobs if self.n_jobs and self.n_jobs > 0 else None
+
+
+class DBNTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Stack):  # type: ignore[misc]
+    """The top layer's features of a pretrained stack.
+
+    `epochs` and `learning_rate` are pretraining's, and `pretrain_options` holds any other options
+    of `dbncli.pretrain`. None is chosen from the data. `n_jobs` is the number of threads, by
+    default the job's cores. After `fit`, `model_` is a `dbncli.DBN`.
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def fit(self, X: Data, y: Any = None) -> Self:
+        self.model_ = self._pretrained(self._checked(X, fitting=True), None, self._seed())
+        self._n_features_out = self.model_.summary()["layers"][-1]
+        return self
+
+    def transform(self, X: Data) -> Array:
+        data = self._checked(X)
+        return self.model_.transform(data, threads=self._threads)
+
+
+class _Network(_Stack):
+    def __init__(
+        self,
+        hidden_layer_sizes: int | Sequence[int | str] = (128, 64),
+        *,
+        epochs: int | Sequence[int] | None = None,
+        learning_rate: float | Sequence[float] | None = None,
+        pretrain_options: _Options = None,
+        finetune_epochs: int | None = None,
+        finetune_learning_rate: float | None = None,
+        dropout: float | None = None,
+        finetune_options: _Options = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            hidden_layer_sizes,
+            epochs=epochs,
+            learning_rate=learning_rate,
+            pretrain_options=pretrain_options,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.finetune_epochs = finetune_epochs
+        self.finetune_learning_rate = finetune_learning_rate
+        self.dropout = dropout
+        self.finetune_options = finetune_options
+
+    def _require_targets(self, y: Any) -> None:
+        if y is None:
+            raise ValueError("Fitting requires y to be passed, but the target y is None.")
+
+    def _fit(self, X: Data, y: Array, task: str) -> Self:
+        check_consistent_length(X, y)
+        seed = self._seed()
+        self.model_ = finetune(
+            self._pretrained(X, y, seed),
+            X,
+            y,
+            task=task,
+            epochs=self.finetune_epochs,
+            learning_rate=self.finetune_learning_rate,
+            dropout=self.dropout,
+            seed=seed,
+            threads=self._threads,
+            **(self.finetune_options or {}),
+        )
+        return self
+
+
+class DBNClassifier(ClassifierMixin, _Network):  # type: ignore[misc]
+    """A stack that is pretrained, then fine-tuned to classify.
+
+    It has the parameters of `DBNTransformer`, and those of fine-tuning: `finetune_epochs`,
+    `finetune_learning_rate`, `dropout`, and any others of `dbncli.finetune` in `finetune_options`.
+    """
+
+    def fit(self, X: Data, y: Any) -> Self:
+        self._require_targets(y)
+        data = self._checked(X, fitting=True)
+        labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None)
+        check_classification_targets(labels)
+        self.classes_, numbers = np.unique(labels, return_inverse=True)
+        return self._fit(data, numbers, "classify")
+
+    def predict_proba(self, X: Data) -> Array:
+        data = self._checked(X)
+        shares = self.model_.predict_proba(data, threads=self._threads).astype(float)
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+    def predict(self, X: Data) -> Array:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+
+class DBNRegressor(RegressorMixin, _Network):  # type: ignore[misc]
+    """As `DBNClassifier`, for one quantity or several."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Data, y: Any) -> Self:
+        self._require_targets(y)
+        data, values = self._checked(X, fitting=True), check_array(y, ensure_2d=False, dtype=float)
+        self._target_shape = values.shape[1:]
+        return self._fit(data, values, "regress")
+
+    def predict(self, X: Data) -> Array:
+        data = self._checked(X)
+        values = self.model_.predict(data, threads=self._threads)
+        return np.asarray(values).reshape(-1, *self._target_shape)

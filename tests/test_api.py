@@ -1,0 +1,97 @@
+import logging
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+
+import dbncli
+from helpers import ROOT, houses, patterns
+
+PENGUINS = ROOT / "data/penguins.csv"
+
+
+def test_arrays_give_the_commands_bytes_and_results(dbn):
+    train, test = np.load("train.npz"), np.load("test.npz")
+    stack = dbncli.pretrain(train["X"], train["y"], layers=[144, 40, 24], threads=1)
+    model = dbncli.finetune(stack, train["X"], list(train["y"]), threads=1)
+    model.save("mine.npz")
+    assert (dbn.folder / "mine.npz").read_bytes() == (dbn.folder / "tuned.npz").read_bytes()
+    assert dbncli.evaluate(model, test["X"], test["y"]) == dbn.json("evaluate tuned.npz test.npz")
+    results = {
+        "predict tuned.npz test.npz": model.predict(test["X"]),
+        "predict tuned.npz test.npz --proba": model.predict_proba("test.npz"),
+        "transform tuned.npz test.npz --layer 1": model.transform(test["X"], layer=1),
+        "sample tuned.npz -n 3 --seed 4": model.sample(3, seed=4),
+    }
+    for line, result in results.items():
+        dbn(f"{line} -o result.npy")
+        assert np.array_equal(np.load("result.npy"), result)
+
+
+def test_a_data_frame_is_its_file(tmp_path):
+    frame = pd.read_csv(PENGUINS).set_index(np.arange(344)[::-1])
+    models = []
+    for data in (PENGUINS, frame):
+        stack = dbncli.pretrain(data, layers="auto,16", target="species", epochs=20)
+        models.append(dbncli.finetune(stack, data, epochs=np.int64(30), learning_rate=0.02))
+    assert models[0].summary() == models[1].summary()
+    shuffled = frame.drop(columns="species").iloc[:, ::-1]
+    assert np.array_equal(models[0].predict(shuffled), models[1].predict(PENGUINS))
+    assert models[0].classes == ["Adelie", "Chinstrap", "Gentoo"]
+    assert list(pd.DataFrame(models[0].sample(5, gibbs_steps=5))) == list(frame)[1:]
+    models[0].export(tmp_path / "model.onnx")
+    assert (tmp_path / "model.onnx").stat().st_size
+
+
+def test_labels_weights_and_validation_may_be_in_memory(caplog):
+    train, held = (pd.DataFrame(houses(n, n)) for n in (100, 30))
+    inputs, labels = ["area", "district"], train["grade"].mask(np.arange(100) < 10)
+    stack = dbncli.pretrain(train[inputs], layers="auto,8", epochs=2, validation=held)
+    with caplog.at_level(logging.INFO, "dbncli"):
+        model = dbncli.finetune(
+            stack,
+            train[inputs],
+            labels,
+            epochs=2,
+            weights=np.arange(100) < 80,
+            validation=(held[inputs], held["grade"]),
+        )
+    assert "70 rows to train on, 30 held out" in caplog.text
+    assert model.classes == ["high", "low"]
+
+
+def test_sparse_rows_and_continuing():
+    bits = patterns(60)[0].reshape(60, -1) > 0
+    first = dbncli.pretrain(scipy.sparse.coo_array(bits), layers="auto,8", epochs=2)
+    second = dbncli.pretrain(bits, start=first, layers="auto,8,4", epochs=2, validation=0)
+    assert np.array_equal(second.transform(bits, layer=1), first.transform(bits))
+    assert second.transform(bits[:1]).shape == (1, 4)
+    assert second.score(bits).min() > second.score(~bits).max()
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "error", "words"),
+    [
+        (np.eye(3), {"epoch": 1}, TypeError, "Did you mean epochs"),
+        (np.eye(3), {"epochs": 1.5}, dbncli.InputError, "type int"),
+        (np.eye(3), {"epochs": [1, 2]}, dbncli.InputError, "has 2 values"),
+        (np.eye(3), {"method": "gibbs"}, dbncli.InputError, "must be cd"),
+        (np.eye(3), {"y": [1, 2]}, dbncli.InputError, "3 rows"),
+        (np.eye(3), {"threads": 0}, dbncli.InputError, "threads"),
+        ([[1, 2], [3]], {}, dbncli.InputError, "not an array"),
+        (np.array([["a", 1]], object), {}, dbncli.InputError, "data frame"),
+        (pd.DataFrame({"a": [1, "b"]}), {}, dbncli.InputError, "one type each"),
+        ("absent.csv", {}, dbncli.InputError, "absent.csv"),
+    ],
+)
+def test_bad_arguments_are_named(data, options, error, words):
+    with pytest.raises(error, match=words):
+        dbncli.pretrain(data, layers="auto,2", **options)
+
+
+def test_the_commands_start_without_numpy():
+    code = "import sys, dbncli.cli.main; sys.exit('numpy' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
