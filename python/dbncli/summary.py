@@ -1,4 +1,4 @@
-"""A model's architecture, settings, history and weight statistics, as plain data."""
+"""A model's architecture, settings, history, weight statistics and faults, as plain data."""
 
 from typing import Any
 
@@ -8,9 +8,11 @@ import numpy as np
 from dbncli.arrays import Floats
 from dbncli.model import Figures, Model, Record
 from dbncli.model_file import FORMAT_VERSION
+from dbncli.report.diagnosis import diagnose
+from dbncli.report.trial import Trial
 
 
-def summarise(model: Model) -> dict[str, Any]:
+def summarise(model: Model, trial: Trial | None = None) -> dict[str, Any]:
     summary: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "layers": model.sizes,
@@ -27,6 +29,8 @@ def summarise(model: Model) -> dict[str, Any]:
         "joint_labels": model.labels and model.labels.task.classes,
         "up_down": _run(model.up_down) if model.up_down else None,
         "finetuning": None,
+        "diagnoses": msgspec.to_builtins(diagnose(model, trial)),
+        "data": _trial(trial) if trial else None,
     }
     if network := model.network:
         summary["finetuning"] = _run(network.record) | {
@@ -43,6 +47,22 @@ def _validation(record: Record) -> Figures | None:
     """The figures of the epoch whose weights were kept, if rows were held out."""
     kept = [each for each in record.history if record.best_epoch in (None, each.get("epoch"))]
     return kept[-1] | {"rows": record.validation_rows} if kept and record.validation_rows else None
+
+
+def _trial(trial: Trial) -> dict[str, Any]:
+    return {
+        "rows": trial.excerpt.total,
+        "sampled_rows": len(trial.excerpt.units),
+        "seen_in_training": trial.excerpt.seen_in_training,
+        "layers": [
+            {
+                "hidden_activity": float(each.means.mean()),
+                "dead_units": each.dead,
+                "saturated_units": each.saturated,
+            }
+            for each in trial.activities
+        ],
+    }
 
 
 def _run(record: Record) -> dict[str, Any]:

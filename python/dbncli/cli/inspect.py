@@ -1,56 +1,131 @@
+import os
+import sys
+import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from dbncli.cli import options
-from dbncli.cli.console import number, printable, show_json, table
+from dbncli.cli.console import number, printable, say, show_json, table
 from dbncli.errors import InputError
 
 if TYPE_CHECKING:
     from dbncli.model import Model
+    from dbncli.report.trial import Trial
 
 _STATISTICS = ("mean", "std", "min", "max")
+_WRAPPING: dict[str, Any] = {"width": 100, "subsequent_indent": "  ", "break_on_hyphens": False}
 
 
 @click.command("inspect")
 @click.argument("paths", metavar="MODEL...", nargs=-1, required=True, callback=options.expanded)
+@click.option("--html", metavar="FILE", help="Write a page with pictures; - for standard output.")
+@click.option(
+    "--data",
+    "data_paths",
+    metavar="FILE",
+    multiple=True,
+    callback=options.expanded,
+    help="Rows to try the model on; may be repeated.",
+)
+@options.reading
+@options.memory()
 @options.as_json
-def command(paths: list[str], as_json: bool) -> None:
-    """Show models' architectures, settings, histories and weights.
+@options.threads
+@options.quiet
+def command(
+    paths: list[str], html: str | None, data_paths: list[str], as_json: bool, **given: Any
+) -> None:
+    """Show models' architectures, settings, histories and weights, and what looks wrong.
 
     With --json each model gets one line. A file that cannot be read does not stop the others.
 
     \b
     Example:
       dbn inspect model.npz
+      dbn inspect model.npz --data test.npz --html report.html
       dbn inspect --json sweep/*.npz
     """
     from dbncli.model_file import load_model
     from dbncli.summary import summarise
 
-    options.check_one_standard_input(*paths)
+    _check(paths, html, data_paths, as_json, given)
     failures = []
     for path in paths:
         try:
-            model = load_model(path)
+            model, trial = (
+                _tried(path, data_paths, given) if data_paths else (load_model(path), None)
+            )
         except InputError as error:
             failures.append(str(error))
             continue
+        if html is not None:
+            _write_page(html, model, trial, [path, *data_paths], given)
         if as_json:
-            show_json({"model": printable(path)} | summarise(model))
-        else:
+            show_json({"model": printable(path)} | summarise(model, trial))
+        elif html is None:
             title = f"== {printable(path)}\n" * (len(paths) > 1)
-            click.echo(title + _text(model, summarise(model)))
+            click.echo(title + _text(model, summarise(model, trial)))
     if failures:
         raise InputError(" ".join(failures))
 
 
+def _check(
+    paths: list[str], html: str | None, data_paths: list[str], as_json: bool, given: dict[str, Any]
+) -> None:
+    from dbncli.model_file import holds_model
+    from dbncli.outputs import check_output, is_stream
+
+    options.check_one_standard_input(*paths, *data_paths, given["labels"])
+    if len(paths) > 1 and (html is not None or data_paths):
+        raise InputError(f"--html and --data take one model, not {len(paths):,}.")
+    if not data_paths and (given["target"] or given["labels"]):
+        raise InputError("--target and --labels do nothing without --data.")
+    if html == "-" and as_json:
+        raise InputError("--json takes standard output: give --html a file.")
+    if html is not None:
+        check_output(html, [*paths, *data_paths, given["labels"]])
+        if not is_stream(html) and holds_model(html):
+            raise InputError(f"{html} is a model: write the page to another file.")
+
+
+def _tried(path: str, data_paths: list[str], given: dict[str, Any]) -> tuple["Model", "Trial"]:
+    from dbncli.cli.inputs import open_model, stream_rows
+    from dbncli.report.trial import try_out
+
+    model = open_model(path, data_paths, given)
+    blocks = (each for each in stream_rows(model, data_paths, given) if isinstance(each, tuple))
+    return model, try_out(model, blocks, given["threads"])
+
+
+def _write_page(
+    path: str, model: "Model", trial: "Trial | None", sources: list[str], given: dict[str, Any]
+) -> None:
+    from dbncli.outputs import Output, is_stream
+    from dbncli.report.page import render_page
+
+    # A page gets passed around, so it names no folders.
+    name, *data_names = (
+        "standard input" if each == "-" else printable(os.path.basename(each)) for each in sources
+    )
+    with Output(path) as output:
+        page = render_page(model, name, trial, ", ".join(data_names), given["threads"])
+        with output.writing() as file:
+            file.write(page.encode())
+    if not (given["quiet"] or is_stream(path)):
+        say(f"Wrote {path}.")
+
+
 def _text(model: "Model", summary: dict[str, Any]) -> str:
+    from dbncli.report.diagram import diagram
+
     layers = " - ".join(map(str, summary["layers"]))
     sections = [f"Layers: {layers}\nInput: {printable(model.encoding.describe())}"]
     if left_out := model.encoding.describe_left_out():
         sections[0] += "\n" + printable(left_out)
+    unicode = (getattr(sys.stdout, "encoding", None) or "").lower().startswith("utf")
+    sections.append("\n".join(map(printable, diagram(model, unicode))))
     sections.append(_parameters("layer", summary["stack"]))
     if pretraining := summary["pretraining"]:
         for index, run in enumerate([*pretraining.get("earlier", []), pretraining]):
@@ -65,6 +140,14 @@ def _text(model: "Model", summary: dict[str, Any]) -> str:
             if key in finetuning:
                 sections.append(f"{title}: " + printable(", ".join(map(str, finetuning[key]))))
         sections.append(_parameters("network", finetuning["network"]))
+    if data := summary["data"]:
+        rows = ([number, *each.values()] for number, each in enumerate(data["layers"], 1))
+        activity = table([["layer", "mean activity", "dead", "saturated"], *rows])
+        sections.append(f"On {data['sampled_rows']:,} of {data['rows']:,} rows:\n{activity}")
+    sections += [
+        textwrap.fill(f"{each['title']}. {each['evidence']} {each['advice']}", **_WRAPPING)
+        for each in summary["diagnoses"]
+    ] or ["Nothing looks wrong."]
     return "\n\n".join(sections)
 
 

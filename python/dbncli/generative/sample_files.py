@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dbncli.arrays import Floats
+from dbncli.arrays import Array, Floats
 from dbncli.data.column import Column
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
@@ -54,22 +54,33 @@ def picture_shape(encoding: Encoding, count: int) -> tuple[int, ...]:
     return shape
 
 
+def shades(values: Array, encoding: Encoding) -> Array:
+    """Bytes for pixels that are in the data's own units."""
+    values, pixels = values.astype(np.float64), encoding.pixels
+    low, high = (pixels.low, pixels.high) if pixels else (np.nanmin(values), np.nanmax(values))
+    return np.asarray(np.nan_to_num((values - low) / ((high - low) or 1) * 255).round(), np.uint8)
+
+
+def picture_grid(pictures: Array, across: int, border: int = 96) -> Array:
+    """Grey or RGB pictures in rows, with lines of one shade between them."""
+    count, *shape = pictures.shape
+    height, width = shape[0] + 1, shape[1] + 1
+    size = (math.ceil(count / across) * height + 1, across * width + 1)
+    grid = np.full((*size, *shape[2:]), border, np.uint8)
+    for number, picture in enumerate(pictures):
+        top, left = number // across * height + 1, number % across * width + 1
+        grid[top : top + shape[0], left : left + shape[1]] = picture
+    return grid
+
+
 def write_png(
     tables: Iterator[Result], encoding: Encoding, shape: tuple[int, ...], path: str
 ) -> None:
     from PIL import Image
 
-    values = np.concatenate([table.numbers() for table in tables]).astype(np.float64)
-    pixels = encoding.pixels
-    low, high = (pixels.low, pixels.high) if pixels else (np.nanmin(values), np.nanmax(values))
-    shades = np.nan_to_num((values - low) / ((high - low) or 1) * 255).round().astype(np.uint8)
+    values = np.concatenate([table.numbers() for table in tables])
     across = math.ceil(math.sqrt(len(values)))
-    height, width = shape[0] + 1, shape[1] + 1
-    size = (math.ceil(len(values) / across) * height + 1, across * width + 1)
-    grid = np.full(size + shape[2:], 96, np.uint8)
-    for number, picture in enumerate(shades.reshape(-1, *shape)):
-        top, left = number // across * height + 1, number % across * width + 1
-        grid[top : top + shape[0], left : left + shape[1]] = picture
-    zoom = max(1, min(8, _SIDE // size[1]))
+    grid = picture_grid(shades(values, encoding).reshape(-1, *shape), across)
+    zoom = max(1, min(8, _SIDE // grid.shape[1]))
     with open_output(path) as file:
         Image.fromarray(grid.repeat(zoom, axis=0).repeat(zoom, axis=1)).save(file, "PNG")

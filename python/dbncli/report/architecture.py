@@ -1,0 +1,90 @@
+"""A model as a graph: its layers from the visible one up, and the connections between them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dbncli.arrays import Array, Floats
+from dbncli.model import Model
+from dbncli.tasks import Classes, Quantities
+
+_UNIT_TYPES = {"gaussian": "Gaussian", "counts": "count"}
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    detail: str
+    units: int
+
+
+@dataclass(frozen=True)
+class Connection:
+    """Each mapping holds the versions of one parameter, the first being the one to speak of."""
+
+    name: str
+    weights: dict[str, Floats]
+    visible_biases: dict[str, Floats]
+    hidden_biases: dict[str, Floats]
+
+    @property
+    def weight(self) -> Floats:
+        return next(iter(self.weights.values()))
+
+
+def layer_label(model: Model, index: int) -> tuple[str, str]:
+    """A layer's name and what it is made of. The visible layer is 0."""
+    if index:
+        name, kind = f"Hidden {index}", "linear" if model.linear_layer == index - 1 else "binary"
+    else:
+        kinds = dict.fromkeys(_UNIT_TYPES.get(kind, kind) for kind, _ in model.encoding.runs())
+        name, kind = "Visible", ", ".join(kinds)
+    labels = model.stack[index].form.labels if index < len(model.stack) else 0
+    return name, f"{model.sizes[index]:,} {kind}" + f" + {labels:,} labels" * bool(labels)
+
+
+def nodes(model: Model) -> list[Node]:
+    layers = [Node(*layer_label(model, index), size) for index, size in enumerate(model.sizes)]
+    if not model.network:
+        return layers
+    task, units = model.network.task, len(model.network.layers[-1][1])
+    kind = "classes" if isinstance(task, Classes) else "target" + "s" * (units > 1)
+    kind = kind if isinstance(task, Classes | Quantities) else "reconstructed"
+    return [*layers, Node("Output", f"{units:,} {kind}", units)]
+
+
+def connections(model: Model) -> list[Connection]:
+    """One fewer than the nodes. An autoencoder's whole decoder counts as one."""
+    found, tuned = [], model.network.layers if model.network else []
+    for index, layer in enumerate(model.stack):
+        tuned_weight, tuned_bias = tuned[index] if tuned else (None, None)
+        found.append(
+            Connection(
+                f"{'Autoencoder' if layer.form.autoencoder else 'RBM'} {index + 1}",
+                _versions(
+                    layer.weight, layer.recognition_weight, layer.generative_weight, tuned_weight
+                ),
+                _versions(layer.visible_bias, None, layer.generative_bias, None),
+                _versions(layer.hidden_bias, layer.recognition_bias, None, tuned_bias),
+            )
+        )
+    if above := tuned[len(model.stack) :]:
+        weight, bias = above[-1]
+        name = "Output layer" if isinstance(model.task, Classes | Quantities) else "Decoder's end"
+        found.append(Connection(name, {"fine-tuned": weight}, {}, {"fine-tuned": bias}))
+    return found
+
+
+def _versions(*arrays: Floats | None) -> dict[str, Floats]:
+    named = zip(("pretrained", "recognition", "generative", "fine-tuned"), arrays, strict=True)
+    return {name: values for name, values in named if values is not None}
+
+
+def bin_counts(arrays: list[Floats], bins: int) -> tuple[list[Array], Array]:
+    """Each array's counts, in bins that they share; and the edges."""
+    low = np.float64(min(each.min() for each in arrays))
+    high = np.float64(max(each.max() for each in arrays))
+    if low == high:
+        low, high = low - max(1, abs(low)), high + max(1, abs(high))
+    counts = [np.histogram(each, bins, (low, high))[0] for each in arrays]
+    return counts, np.linspace(low, high, bins + 1)

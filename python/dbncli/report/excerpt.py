@@ -1,0 +1,56 @@
+"""A bounded sample of rows from all over a file that is read only once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dbncli.arrays import Array, Floats
+from dbncli.data.dataset import Dataset
+from dbncli.data.fingerprint import RowsFingerprint
+from dbncli.data.layout import target_columns
+from dbncli.model import Model
+from dbncli.streaming import Accepted
+from dbncli.tasks import Quantities, label_texts
+
+_MOST_ROWS, _FEWEST_ROWS = 2000, 8
+_MOST_CELLS = 1 << 23
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """In random order, so that its first rows are a fair sample too."""
+
+    units: Floats
+    truth: Array  # for a regression, rows by targets, NaN where missing; else labels, or ""
+    total: int  # the rows that it was drawn from
+    seen_in_training: bool
+
+
+def excerpt_of(model: Model, blocks: Iterable[Accepted]) -> Excerpt:
+    """Each row draws a lot and the least win, so the choice does not depend on the blocks."""
+    size = min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // max(model.sizes)))
+    generator, total, fingerprint = np.random.default_rng(0), 0, RowsFingerprint()
+    kept: list[Array] = []  # lots, units and truth
+    for data, rows in blocks:
+        total += len(rows)
+        fingerprint.add(rows.sources)
+        lots = generator.random(len(rows))
+        chosen = np.sort(np.argsort(lots)[:size])
+        if kept and len(kept[0]) == size:
+            chosen = chosen[lots[chosen] < kept[0][-1]]
+        if len(chosen):
+            new: list[Array] = [lots[chosen], rows.values(chosen), _truth(model, data[chosen])]
+            joined = [np.concatenate(pair) for pair in zip(kept, new, strict=False)] or new
+            winners = np.argsort(joined[0])[:size]
+            kept = [each[winners] for each in joined]
+    trained_on = {record.recipe.inputs.get("data") for record in model.records}
+    return Excerpt(kept[1], kept[2], total, fingerprint.finish() in trained_on)
+
+
+def _truth(model: Model, data: Dataset) -> Array:
+    targets = len(target_columns(data))
+    if isinstance(task := model.task, Quantities):
+        return task.values(data) if targets else np.full((len(data), task.outputs), np.nan)
+    texts, places = label_texts(data) if targets == 1 else ([""], np.zeros(len(data), int))
+    return np.asarray(np.array(texts, object)[places])

@@ -1,0 +1,78 @@
+"""What hidden units respond to, in terms of the inputs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dbncli.arrays import Array, Floats
+from dbncli.encoding.binary import Presence
+from dbncli.encoding.encoding import Encoding
+from dbncli.model import Model
+from dbncli.report.exhibits import Exhibit, Picture, Rankings
+from dbncli.report.names import UnitNames
+from dbncli.report.pictures import ACROSS, MOST_PIXELS, coloured, grid_png, image_shape
+
+_SHALLOW = 6  # in deeper stacks, each layer gets less of the page
+_NAMES = 6
+_MOST_CELLS = 1 << 23
+
+
+def filter_exhibits(model: Model, index: int) -> list[Exhibit]:
+    """Of the units with the largest weights in one layer, before and after any fine-tuning."""
+    encoding, depth, shape = model.encoding, len(model.stack), image_shape(model.encoding)
+    stack = [layer.recogniser().weight[: layer.inputs] for layer in model.stack[: index + 1]]
+    versions = {"Filters": stack}
+    if model.network:
+        tuned = [weight for weight, _ in model.network.layers[: index + 1]]
+        versions = {"Filters, pretrained": stack, "Filters, fine-tuned": tuned}
+    rows = 1 if depth > _SHALLOW else 2 if model.network else 4
+    count = min(ACROSS * rows if shape else 4 * rows, 1 + _MOST_CELLS // max(model.sizes))
+    sizes = np.einsum("vh,vh->h", stack[-1], stack[-1], dtype=np.float64)
+    units = np.argsort(-sizes, kind="stable")[:count]
+    note = (
+        f"The {len(units)} strongest of {len(sizes):,} units" if len(sizes) > count else "All units"
+    )
+    note += ", traced linearly down to the inputs." if index else "."
+    note += "" if shape and len(shape) == 3 else " Red excites a unit, and blue inhibits it."
+    exhibits: list[Exhibit] = []
+    for title, weights in versions.items():
+        filters = _on_inputs(weights, units, encoding)
+        if shape:
+            pixels = MOST_PIXELS // max(1, depth // 2)
+            picture = grid_png(filter_pictures(filters, encoding, shape), pixels)
+            exhibits.append(Picture(title, picture, note))
+        else:
+            names = UnitNames(encoding)
+            lists = [names.strongest(each, _NAMES) for each in filters]
+            titles = [f"h{unit + 1}" for unit in units]
+            exhibits.append(Rankings(title, list(zip(titles, lists, strict=True)), note))
+        note = "The same units."
+    return exhibits
+
+
+def filter_pictures(filters: Array, encoding: Encoding, shape: tuple[int, ...]) -> Array:
+    """An RGB picture of each filter, whose weights are from -1 to 1. Constant pixels have none."""
+    columns = np.zeros((len(filters), encoding.layout.width), np.float32)
+    for part, span in encoding.spans():
+        if not isinstance(part, Presence):
+            columns[:, part.columns] = filters[:, span]
+    shades = (columns[:, encoding.layout.inputs].reshape(-1, *shape) + 1) / 2
+    return coloured(shades, "RdBu_r") if len(shape) == 2 else (255 * shades).astype(np.uint8)
+
+
+def _on_inputs(weights: Sequence[Floats], units: Array, encoding: Encoding) -> Array:
+    """Units by inputs: each the weighted sum of the filters below it (Lee et al., 2008)."""
+    filters = _normalised(weights[-1][:, units])
+    for weight in reversed(weights[:-1]):
+        filters = _normalised(weight @ filters)
+    start = 0
+    for kind, size in encoding.runs():
+        if kind in ("softmax", "counts") and size > 1:  # only differences within a group matter
+            filters[start : start + size] -= filters[start : start + size].mean(axis=0)
+        start += size
+    return _normalised(filters).T
+
+
+def _normalised(filters: Array) -> Array:
+    largest = np.abs(filters).max(axis=0)
+    return np.asarray(filters / np.where(largest > 0, largest, 1))

@@ -1,0 +1,89 @@
+"""Trying a model on an excerpt of some data: how its units respond, and what it predicts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dbncli.arrays import Array, Floats
+from dbncli.data.rows import RowStore, whole
+from dbncli.encoding.category import UNSEEN, places_among
+from dbncli.inference import predictor
+from dbncli.model import Model
+from dbncli.native import core
+from dbncli.report.excerpt import Excerpt, excerpt_of
+from dbncli.streaming import Accepted
+from dbncli.tasks import Classes, Task
+
+_RASTER = 48, 96  # rows by units
+_MOST_WORK = 1e11  # multiplications, for labels in the top RBM, each of which takes a pass
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Of one hidden layer. Linear units are never dead or saturated."""
+
+    means: Array  # of each unit
+    dead: int
+    saturated: int
+    raster: Floats  # of the first rows and units
+
+
+@dataclass(frozen=True)
+class Answers:
+    """For the labelled rows: class names, or rows by targets."""
+
+    actual: Array
+    predicted: Array
+
+    def accuracies(self) -> tuple[float, float]:
+        """The model's, and that of always answering with the commonest class."""
+        commonest = np.unique(self.actual, return_counts=True)[1].max()
+        return float(np.mean(self.actual == self.predicted)), float(commonest / len(self.actual))
+
+    def errors(self) -> tuple[Array, Array]:
+        """Each target's RMSE, and that of always answering with its mean."""
+        return np.sqrt(np.mean((self.actual - self.predicted) ** 2, axis=0)), self.actual.std(
+            axis=0
+        )
+
+
+@dataclass(frozen=True)
+class Trial:
+    excerpt: Excerpt
+    activities: list[Activity]
+    features: Floats  # of the top layer
+    answers: Answers | None
+
+
+def try_out(model: Model, blocks: Iterable[Accepted], threads: int) -> Trial:
+    excerpt = excerpt_of(model, blocks)
+    activities, h = [], excerpt.units
+    for index, layer in enumerate(model.feature_layers()):
+        bounded = index != model.linear_layer
+        h = core.Network([layer], "sigmoid" if bounded else "linear").predict(whole(h), threads)
+        dead, saturated = int((h.max(axis=0) < 0.01).sum()), int((h.min(axis=0) > 0.99).sum())
+        raster = h[: _RASTER[0], : _RASTER[1]].copy()
+        activities.append(Activity(h.mean(axis=0), dead * bounded, saturated * bounded, raster))
+    return Trial(excerpt, activities, h, _answers(model, excerpt, threads))
+
+
+def _answers(model: Model, excerpt: Excerpt, threads: int) -> Answers | None:
+    if not isinstance(task := model.task, Task):
+        return None
+    truth = excerpt.truth
+    chosen = np.flatnonzero(truth != "" if isinstance(task, Classes) else task.labelled(truth))
+    if not model.network:
+        top = model.stack[-1].weight  # a unit costs about as much as 100 multiplications
+        chosen = chosen[: int(_MOST_WORK / task.outputs / (top.size + 100 * sum(top.shape)))]
+    if not len(chosen):
+        return None
+    rows = RowStore(excerpt.units[chosen], len(chosen), model.sizes[0])
+    results = predictor(model, False, threads)(rows)
+    predicted = np.concatenate([np.stack(list(each.columns.values()), 1) for each in results])
+    if not isinstance(task, Classes):
+        return Answers(truth[chosen], predicted)
+    names = list(map(str, task.classes))
+    places = places_among(truth[chosen].tolist(), names)
+    actual = np.where(places == UNSEEN, truth[chosen], np.array(names, object)[places])
+    return Answers(actual, predicted[:, 0].astype(str).astype(object))
