@@ -27,6 +27,7 @@ if(DBN_SANITIZE)
 endif()
 
 add_library(engine STATIC
+  cpp/convolution/geometry.cpp
   cpp/kernels/blas.cpp
   cpp/kernels/dispatch.cpp
   cpp/kernels/matrix.cpp
@@ -34,9 +35,10 @@ add_library(engine STATIC
   cpp/network/backpropagation.cpp
   cpp/network/network.cpp
   cpp/rbm/ascent.cpp
-  cpp/rbm/connection.cpp
   cpp/rbm/contrastive_divergence.cpp
+  cpp/rbm/convolution.cpp
   cpp/rbm/correlation.cpp
+  cpp/rbm/dense_connection.cpp
   cpp/rbm/measures.cpp
   cpp/rbm/rbm.cpp
   cpp/rbm/states.cpp

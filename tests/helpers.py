@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
 from dbncli.evaluation import evaluate
 from dbncli.native import core
 from dbncli.settings import (
-    Architecture,
     EncodingSettings,
     FinetuneSettings,
     RunSettings,

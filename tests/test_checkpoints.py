@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import scipy.sparse
 
+from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
 from dbncli.errors import InputError, Stopped
 from dbncli.model_file import model_bytes
-from dbncli.settings import Architecture, EncodingSettings, FinetuneSettings, RunSettings
+from dbncli.settings import EncodingSettings, FinetuneSettings, RunSettings
 from dbncli.training.autoencoding import Autoencoding
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.finetune import Finetuning

@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 import twins
+from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
 from dbncli.encoding.encoding import Encoding
 from dbncli.generative.likelihood import Likelihood
 from dbncli.generative.sampling import sample_units
 from dbncli.generative.scoring import scorer
 from dbncli.model import Model
-from dbncli.settings import Architecture, RunSettings
+from dbncli.settings import RunSettings
 from dbncli.training.loop import Observer
 from dbncli.training.pretrain import Pretraining
 from dbncli.training.split import Holdout

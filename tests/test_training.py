@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import twins
+from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
-from dbncli.settings import Architecture, FinetuneSettings, LayerSettings, RunSettings
+from dbncli.settings import FinetuneSettings, LayerSettings, RunSettings
 from dbncli.training.loop import Observer
 from dbncli.training.plan import Plan
 from dbncli.training.pretrain import Pretraining

@@ -7,7 +7,8 @@
 
 #include <string>
 
-#include "rbm/visible_layer.h"
+#include "rbm/convolution.h"
+#include "rbm/rbm.h"
 
 namespace dbn::bindings {
 
@@ -44,6 +45,22 @@ inline void require_units(const UnitLayout& layout, int count) {
     units += run.second;
   }
   require(units == count, "the unit types do not fit the weights");
+}
+
+inline bool convolves(const Rbm& rbm) {
+  return dynamic_cast<const Convolution*>(rbm.weights.get());
+}
+
+// For what a convolution does not define.
+inline const Rbm& dense(const Rbm& rbm) {
+  require(!convolves(rbm), "this needs a dense layer");
+  return rbm;
+}
+
+// So many rows of states, once each has a row for each site.
+inline int times_sites(int rows, int sites) {
+  require(rows <= kLongestAxis / sites, "too many images for one call");
+  return rows * sites;
 }
 
 inline Array<float> new_matrix(int rows, int columns) { return Array<float>({rows, columns}); }

@@ -14,15 +14,19 @@ LearningRule make_rule(int gibbs_steps, float momentum, float weight_decay, floa
   return {gibbs_steps, chains, temperatures, ascent, seed, layer};
 }
 
-std::unique_ptr<ContrastiveDivergence> make_learner(Rbm& rbm, const LearningRule& rule,
+std::unique_ptr<ContrastiveDivergence> make_learner(Rbm& rbm, LearningRule rule,
                                                     const py::object& average) {
   require(!rbm.linear_hidden || rule.chains == 0, "chains of linear units cannot persist");
+  if (rule.ascent.centering || rule.temperatures > 1) dense(rbm);
+  rule.ascent.learn_variances = !convolves(rbm);
+  times_sites(rule.chains, rbm.weights->sites());
   return std::make_unique<ContrastiveDivergence>(rbm, rule, average_by(average));
 }
 
 void train(ContrastiveDivergence& learner, const HeldRows& held, int batch_size,
            std::uint32_t first_step, const Array<float>& rates, int threads) {
   const Rows& rows = held.of_width(learner.rbm().visible_units());
+  times_sites(std::min(batch_size, rows.count), learner.rbm().weights->sites());
   for_each_batch(rows.count, batch_size, first_step, rates, threads,
                  [&](Team& team, Range batch, std::uint32_t step, float rate) {
                    learner.update(team, rows.slice(batch), step, rate);
@@ -50,7 +54,8 @@ std::unique_ptr<UpDown> make_up_down(const py::tuple& recognition, const py::tup
   require(!ups.empty() && ups.size() == downs.size(), "each lower layer needs both directions");
   for (std::size_t i = 0; i < ups.size(); ++i) {
     const Rbm *up = ups[i], *down = downs[i];
-    require(up && down && !up->linear_hidden && up->hidden_units() == down->hidden_units() &&
+    require(up && down && !convolves(*up) && !convolves(*down) && !up->linear_hidden &&
+                up->hidden_units() == down->hidden_units() &&
                 up->visible_units() == down->visible_units() &&
                 up->visible_layer.has_counts() == down->visible_layer.has_counts(),
             "the two directions do not fit together");
@@ -58,7 +63,7 @@ std::unique_ptr<UpDown> make_up_down(const py::tuple& recognition, const py::tup
                        up->visible_units() == ups[i - 1]->hidden_units()),
             "consecutive layers do not fit together");
   }
-  require(top.visible_layer.discrete() && !top.linear_hidden &&
+  require(dense(top).visible_layer.discrete() && !top.linear_hidden &&
               top.visible_units() >= ups.back()->hidden_units(),
           "the top layer does not fit");
   return std::make_unique<UpDown>(ups, downs, top, rule, lower_share, average_by(average));

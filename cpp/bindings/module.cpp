@@ -20,6 +20,19 @@ HeldRows::HeldRows(const py::array& values, const Array<std::int64_t>& numbers, 
            offset,        numbers.data(), int(numbers.size())};
 }
 
+Geometry make_geometry(std::array<int, 3> image, std::array<int, 2> filter,
+                       std::array<int, 2> pool) {
+  require(image[2] > 0 && double(image[0]) * image[1] * image[2] <= kLongestAxis,
+          "the image's size is out of range");
+  for (int axis : {0, 1}) {
+    require(filter[axis] > 0 && filter[axis] <= image[axis] && pool[axis] > 0 &&
+                pool[axis] <= image[axis] - filter[axis] + 1,
+            "the filter or the pool does not fit the image");
+  }
+  require(pool[0] * pool[1] <= Geometry::kLargestGroup, "the pool is too large");
+  return {{image[0], image[1]}, image[2], {filter[0], filter[1]}, {pool[0], pool[1]}};
+}
+
 PYBIND11_MODULE(_core, module) {
   module.doc() = "The compute core. Its signatures are in _core.pyi.";
   module.def("instruction_set", [] { return kernels().name; });
@@ -30,6 +43,7 @@ PYBIND11_MODULE(_core, module) {
       .def(py::init<const py::array&, const Array<std::int64_t>&, float, float>(), "values"_a,
            "numbers"_a, "scale"_a = 1.0f, "offset"_a = 0.0f)
       .def("__len__", [](const HeldRows& held) { return held.rows().count; });
+  py::class_<Geometry>(module, "Geometry").def(py::init(&make_geometry));
   bind_rbm(module);
   bind_learning(module);
   bind_sampling(module);

@@ -9,18 +9,27 @@ namespace {
 using Parameters = std::vector<std::pair<Array<float>, Array<float>>>;
 
 Network make_network(const Parameters& parameters, const std::string& output,
-                     std::optional<std::size_t> linear) {
+                     std::optional<std::size_t> linear, const std::vector<Geometry>& geometries) {
   require(!parameters.empty(), "a network needs a layer");
   const std::map<std::string, Output> outputs{
       {"sigmoid", Output::kSigmoid}, {"softmax", Output::kSoftmax}, {"linear", Output::kLinear}};
   require(outputs.count(output), "unknown kind of output");
-  Network network{{}, outputs.at(output)};
+  require(geometries.size() + (output != "sigmoid") <= parameters.size(),
+          "only hidden layers can convolve");
+  Network network;
+  network.output = outputs.at(output);
   for (const auto& [weight, bias] : parameters) {
     const Tile weights = tile_of(weight);
     require(weights.rows > 0 && weights.columns > 0, "a layer needs at least one unit");
-    require(network.layers.empty() || network.layers.back().outputs() == weights.rows,
+    const std::size_t index = network.layers.size();
+    Layer& layer = network.layers.emplace_back(weights, vector_of(bias, weights.columns));
+    if (index < geometries.size()) {
+      layer.geometry = geometries[index];
+      require(layer.geometry->taps() == weights.rows && linear != index, "the filters do not fit");
+      times_sites(weights.columns, layer.geometry->blocks());
+    }
+    require(index == 0 || network.layers[index - 1].outputs() == layer.inputs(),
             "consecutive layers do not fit together");
-    network.layers.emplace_back(weights, vector_of(bias, weights.columns));
   }
   if (linear && *linear < network.layers.size()) network.layers[*linear].linear = true;
   return network;
@@ -28,9 +37,9 @@ Network make_network(const Parameters& parameters, const std::string& output,
 
 Parameters parameters(const Network& network) {
   Parameters result;
-  for (const DenseLayer& layer : network.layers) {
+  for (const Layer& layer : network.layers) {
     result.emplace_back(to_array(layer.weights.tile()),
-                        Array<float>(layer.outputs(), layer.bias.data()));
+                        Array<float>(layer.weights.columns(), layer.bias.data()));
   }
   return result;
 }
@@ -75,6 +84,9 @@ double train(Backpropagation& learner, const HeldRows& held, const py::array& wa
     const Tile tile = tile_of(values);
     require(tile.rows == rows.count && tile.columns == outputs, "the targets have the wrong shape");
   }
+  for (const Layer& layer : network.layers) {
+    if (layer.geometry) times_sites(std::min(batch_size, rows.count), layer.geometry->sites());
+  }
   double loss = 0;
   for_each_batch(rows.count, batch_size, first_step, rates, threads,
                  [&](Team& team, Range batch, std::uint32_t step, float rate) {
@@ -92,7 +104,8 @@ double train(Backpropagation& learner, const HeldRows& held, const py::array& wa
 
 void bind_network(py::module_& module) {
   py::class_<Network>(module, "Network")
-      .def(py::init(&make_network), "parameters"_a, "output"_a, "linear"_a = py::none())
+      .def(py::init(&make_network), "parameters"_a, "output"_a, "linear"_a = py::none(),
+           "geometries"_a = std::vector<Geometry>{})
       .def("parameters", &parameters)
       .def("predict", &predict);
 

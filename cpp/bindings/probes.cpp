@@ -26,7 +26,7 @@ Array<float> drive(const Rbm& rbm, const HeldRows& held, bool upward, int thread
   in_team(threads, [&](Team& team) {
     States states = binary_states(team, rows);
     const auto product = upward ? &Connection::up : &Connection::down;
-    (rbm.weights.*product)(team, states, collect_in(result));
+    (*dense(rbm).weights.*product)(team, states, collect_in(result));
   });
   return to_array(result.tile());
 }
@@ -40,9 +40,9 @@ void ascend(Rbm& rbm, const HeldRows& data, const HeldRows& model, int threads) 
       phases[i].visible = binary_states(team, rows[i]);
       rbm.hidden_given_visible(team, phases[i].visible, {}, &phases[i].hidden_means, nullptr);
     }
-    FloatPanels velocity = rbm.weights.new_velocity();
-    rbm.weights.ascend(team, Correlation(team, phases[0], phases[1], false), {1, 0, 0}, velocity,
-                       [](const auto&) {}, {});
+    FloatPanels velocity = rbm.weights->new_velocity();
+    rbm.weights->ascend(team,
+                        {phases[0], phases[1], false, {1, 0, 0}, velocity, [](const auto&) {}, {}});
   });
 }
 

@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "bindings/arrays.h"
+#include "rbm/dense_connection.h"
 #include "rbm/measures.h"
 
 namespace dbn::bindings {
@@ -10,26 +11,35 @@ namespace {
 std::unique_ptr<Rbm> make_rbm(const Array<float>& weight, const Array<float>& visible_bias,
                               const Array<float>& hidden_bias,
                               const std::optional<Array<float>>& log_variance, UnitLayout layout,
-                              bool linear_hidden) {
+                              bool linear_hidden, const Geometry* geometry) {
   const Tile weights = tile_of(weight);
   require(weights.rows > 0 && weights.columns > 0, "a layer needs at least one unit");
-  const float* a = vector_of(visible_bias, weights.rows);
+  const int inputs = geometry ? geometry->inputs() : weights.rows;
+  const float* a = vector_of(visible_bias, inputs);
   const float* b = vector_of(hidden_bias, weights.columns);
-  if (layout.empty()) layout = {{"binary", weights.rows}};
-  require_units(layout, weights.rows);
-  const std::vector<float> zeros(weights.rows);
-  VisibleLayer visible(layout, a,
-                       log_variance ? vector_of(*log_variance, weights.rows) : zeros.data());
-  std::unique_ptr<Rbm> rbm;
-  in_team(1,
-          [&](Team& team) { rbm = std::make_unique<Rbm>(team, std::move(visible), weights, b); });
+  if (layout.empty()) layout = {{"binary", inputs}};
+  require_units(layout, inputs);
+  const std::vector<float> zeros(inputs);
+  VisibleLayer visible(layout, a, log_variance ? vector_of(*log_variance, inputs) : zeros.data());
+  require(
+      !geometry || (geometry->taps() == weights.rows && !linear_hidden && !visible.has_counts()),
+      "the convolution does not fit the layer");
+  std::unique_ptr<Connection> connection;
+  in_team(1, [&](Team& team) {
+    if (geometry) {
+      connection = std::make_unique<Convolution>(team, *geometry, weights);
+    } else {
+      connection = std::make_unique<DenseConnection>(team, weights);
+    }
+  });
+  auto rbm = std::make_unique<Rbm>(std::move(visible), std::move(connection), b);
   rbm->linear_hidden = linear_hidden;
   return rbm;
 }
 
 py::tuple parameters(const Rbm& rbm) {
-  const Array<float> weight = new_matrix(rbm.visible_units(), rbm.hidden_units());
-  rbm.weights.copy_to(tile_of(weight));
+  const Array<float> weight = new_matrix(rbm.weights->fan_in(), rbm.hidden_units());
+  rbm.weights->copy_to(tile_of(weight));
   return py::make_tuple(weight, Array<float>(rbm.visible_units(), rbm.visible_layer.bias.data()),
                         Array<float>(rbm.hidden_units(), rbm.hidden_bias.data()));
 }
@@ -38,15 +48,24 @@ bool finite(const Rbm& rbm) {
   const auto all_finite = [](const Buffer<float>& values) {
     return std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); });
   };
-  return rbm.weights.finite() && all_finite(rbm.visible_layer.bias) &&
+  return rbm.weights->finite() && all_finite(rbm.visible_layer.bias) &&
          all_finite(rbm.hidden_bias) && all_finite(rbm.visible_layer.log_variance);
 }
 
-template <class Means>
-Array<float> means(Means compute, const Rbm& rbm, const Rows& rows, int outputs, int threads) {
-  const Array<float> result = new_matrix(rows.count, outputs);
+// How many rows these hidden states are for.
+int rows_of_sites(const Rbm& rbm, const Rows& hidden) {
+  require(hidden.count % rbm.weights->sites() == 0, "each site needs a row");
+  return hidden.count / rbm.weights->sites();
+}
+
+template <bool Up>
+Array<float> means(const Rbm& rbm, const HeldRows& held, int threads) {
+  const Rows& rows = held.of_width(Up ? rbm.visible_units() : rbm.hidden_units());
+  const Array<float> result =
+      Up ? new_matrix(times_sites(rows.count, rbm.weights->sites()), rbm.hidden_units())
+         : new_matrix(rows_of_sites(rbm, rows), rbm.visible_units());
   const Tile out = tile_of(result);
-  in_team(threads, [&](Team& team) { compute(team, rbm, rows, out); });
+  in_team(threads, [&](Team& team) { (Up ? hidden_means : visible_means)(team, rbm, rows, out); });
   return result;
 }
 
@@ -62,8 +81,8 @@ py::tuple errors(const Rbm& rbm, const HeldRows& held_hidden, const HeldRows& he
                  int threads) {
   const Rows& hidden = held_hidden.of_width(rbm.hidden_units());
   const Rows& visible = held_visible.of_width(rbm.visible_units());
-  require(hidden.count == visible.count, "the two sets of rows differ in number");
-  Array<double> cross_entropy(hidden.count), squared_error(hidden.count);
+  require(rows_of_sites(rbm, hidden) == visible.count, "the two sets of rows differ in number");
+  Array<double> cross_entropy(visible.count), squared_error(visible.count);
   double *first = cross_entropy.mutable_data(), *second = squared_error.mutable_data();
   in_team(threads,
           [&](Team& team) { reconstruction_errors(team, rbm, hidden, visible, first, second); });
@@ -72,7 +91,7 @@ py::tuple errors(const Rbm& rbm, const HeldRows& held_hidden, const HeldRows& he
 
 Array<double> hidden_free_energies(const Rbm& rbm, const HeldRows& held, float length,
                                    int threads) {
-  const Rows& rows = held.of_width(rbm.hidden_units());
+  const Rows& rows = held.of_width(dense(rbm).hidden_units());
   Array<double> result(rows.count);
   double* out = result.mutable_data();
   in_team(threads, [&](Team& team) { hidden_free_energy(team, rbm, rows, length, out); });
@@ -84,26 +103,19 @@ Array<double> hidden_free_energies(const Rbm& rbm, const HeldRows& held, float l
 void bind_rbm(py::module_& module) {
   py::class_<Rbm>(module, "Rbm")
       .def(py::init(&make_rbm), "weight"_a, "visible_bias"_a, "hidden_bias"_a,
-           "log_variance"_a = py::none(), "units"_a = UnitLayout{}, "linear_hidden"_a = false)
+           "log_variance"_a = py::none(), "units"_a = UnitLayout{}, "linear_hidden"_a = false,
+           "geometry"_a = py::none())
       .def("parameters", &parameters)
       .def("log_variance",
            [](const Rbm& rbm) {
              return Array<float>(rbm.visible_units(), rbm.visible_layer.log_variance.data());
            })
       .def("finite", &finite)
-      .def("hidden_means",
-           [](const Rbm& rbm, const HeldRows& rows, int threads) {
-             return means(hidden_means, rbm, rows.of_width(rbm.visible_units()), rbm.hidden_units(),
-                          threads);
-           })
-      .def("visible_means",
-           [](const Rbm& rbm, const HeldRows& rows, int threads) {
-             return means(visible_means, rbm, rows.of_width(rbm.hidden_units()),
-                          rbm.visible_units(), threads);
-           })
+      .def("hidden_means", &means<true>)
+      .def("visible_means", &means<false>)
       .def("free_energy", &free_energies)
       .def("hidden_free_energy", &hidden_free_energies)
-      .def("packed_step", [](const Rbm& rbm) { return rbm.weights.packed_step(); })
+      .def("packed_step", [](const Rbm& rbm) { return rbm.weights->packed_step(); })
       .def("reconstruction_errors", &errors);
 }
 

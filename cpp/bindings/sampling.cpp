@@ -25,7 +25,7 @@ Array<float> observe(const Rbm& rbm, const HeldRows& held, Key key, int threads)
 
 Array<float> sample_visible(const Rbm& rbm, const HeldRows& held, const Array<float>& lengths,
                             Key key, int threads) {
-  const Rows& rows = some_rows(held, rbm.hidden_units());
+  const Rows& rows = some_rows(held, dense(rbm).hidden_units());
   const float* first = vector_of(lengths, rows.count);
   require(
       std::all_of(first, first + rows.count, [](float n) { return n >= 0 && n <= kLongestAxis; }),
@@ -41,7 +41,7 @@ Array<float> sample_visible(const Rbm& rbm, const HeldRows& held, const Array<fl
 
 Array<float> imputed(const Rbm& rbm, const HeldRows& held_start, const HeldRows& held_known,
                      int sweeps, bool draw, Key key, int threads) {
-  const Rows& start = some_rows(held_start, rbm.visible_units());
+  const Rows& start = some_rows(held_start, dense(rbm).visible_units());
   const Rows& known = held_known.of_width(rbm.visible_units());
   require(start.count == known.count && sweeps > 0 && sweeps < kLongestAxis,
           "rows or sweeps are out of range");
@@ -55,7 +55,7 @@ Array<float> imputed(const Rbm& rbm, const HeldRows& held_start, const HeldRows&
 std::unique_ptr<Annealing> make_annealing(const Rbm& rbm, const Array<float>& base_bias,
                                           const HeldRows& held, float beta, Key key) {
   const Rows& start = some_rows(held, rbm.visible_units());
-  require(!rbm.linear_hidden, "linear hidden units cannot be annealed");
+  require(!dense(rbm).linear_hidden, "linear hidden units cannot be annealed");
   const float* base = vector_of(base_bias, rbm.visible_units());
   std::unique_ptr<Annealing> chains;
   in_team(1, [&](Team& team) {

@@ -29,6 +29,15 @@ struct Tile {
   int columns;
 };
 
+// A matrix whose entry (r, c) is values[row_offsets[r] + column_offsets[c]].
+struct Gathered {
+  const float* values;
+  const int* row_offsets;
+  int rows;
+  const int* column_offsets;
+  int columns;
+};
+
 // For each of `count` rows, the positions of its set bits. Row r's start at positions + r * stride.
 struct Lists {
   const std::uint16_t* positions;
@@ -104,6 +113,17 @@ struct Kernels {
   void (*add_weighted_rows)(const float* values, int rows, const float* weights, float* sums);
   void (*subtract_outer_products)(float* values, int rows, const float* a, const float* b,
                                   const float* c, const float* d);
+
+  // gathered.h
+  void (*multiply_gathered)(Gathered a, Tile b, Tile out, float weight, bool add);
+  void (*sum_chosen_rows)(Tile values, std::uint64_t word, float* sum);
+  void (*add_to_rows)(const float* values, Tile out);
+
+  // groups.h
+  void (*soft_maximum)(Tile values, int group, Tile totals);
+  void (*scale_groups)(Tile values, int group, Tile factors, Tile out);
+  void (*draw_one_of)(Tile probabilities, int group, Noise noise, int first_group, int panel,
+                      std::uint64_t* bits);
 
   // steps.h: contiguous arrays whose length is a multiple of kPanel.
   float (*momentum_step)(MomentumStep step, const float* gradient, int count, float* velocity,

@@ -136,6 +136,12 @@ inline double dot(const float* a, const float* b, int count) {
   return sum;
 }
 
+inline void fill(Tile tile, float value) {
+  for (int row = 0; row < tile.rows; ++row) {
+    std::fill_n(tile.data + row * tile.stride, tile.columns, value);
+  }
+}
+
 // Copies as much as both tiles hold.
 inline void copy(Tile from, Tile to) {
   for (int row = 0; row < std::min(from.rows, to.rows); ++row) {

@@ -35,16 +35,17 @@ Backpropagation::Backpropagation(Network& network, const TuningRule& rule, const
   const std::vector<float> none(network.layers.front().inputs());
   if (!inputs.empty()) inputs_.emplace(inputs, none.data(), none.data());
   std::size_t size = 0;
-  for (const DenseLayer& layer : network.layers) {
-    for (int j = 0; j < divide_up(layer.outputs(), kPieceOutputs); ++j) {
-      for (int i = 0; i < divide_up(layer.inputs(), kPieceInputs); ++i) {
-        pieces_.push_back({int(layers_.size()), block_of(layer.inputs(), kPieceInputs, i),
-                           block_of(padded(layer.outputs()), kPieceOutputs, j), size});
+  for (const Layer& layer : network.layers) {
+    const int rows = layer.weights.rows(), columns = layer.weights.columns();
+    for (int j = 0; j < divide_up(columns, kPieceOutputs); ++j) {
+      for (int i = 0; i < divide_up(rows, kPieceInputs); ++i) {
+        pieces_.push_back({int(layers_.size()), block_of(rows, kPieceInputs, i),
+                           block_of(padded(columns), kPieceOutputs, j), size});
         size += pieces_.back().size();
       }
     }
-    const Matrix zeros(layer.inputs() + 1, layer.outputs());
-    layers_.push_back({{}, {}, zeros, zeros});
+    LayerState& state = layers_.emplace_back();
+    state.first_moment = state.second_moment = Matrix(rows + 1, columns);
   }
   if (average_) whole_gradient_.resize(size);
 }
@@ -64,7 +65,9 @@ double Backpropagation::update(Team& team, const Rows& batch, const Targets& tar
   read_batch(team, batch, step);
   for (int layer = 0; layer < top; ++layer) forward(team, layer, step);
   const double loss = compare(team, batch, targets);
-  for (int layer = top; layer > 0; --layer) backward(team, layer);
+  for (int layer = top; layer >= 0; --layer) {
+    network_.layers[layer].geometry ? backward_convolution(team, layer) : backward(team, layer);
+  }
 
   const double updates = step + 1.0;
   const AdamStep adam{float(rate / (1 - std::pow(kBeta1, updates))),
@@ -104,13 +107,23 @@ void Backpropagation::read_batch(Team& team, const Rows& batch, std::uint32_t st
 
 // The next layer's input: dropout(sigmoid(x W + b)).
 void Backpropagation::forward(Team& team, int layer, std::uint32_t step) {
-  const DenseLayer& dense = network_.layers[layer];
-  const Matrix& output = layers_[layer + 1].input;
+  const Layer& weighted = network_.layers[layer];
+  LayerState& state = layers_[layer];
+  Matrix& output = layers_[layer + 1].input;
+  if (weighted.geometry) {
+    const int sites = weighted.geometry->sites();
+    state.sites.reshape(output.rows() * sites, weighted.weights.columns());
+    return team.share(output.rows(), [&](int row) {
+      const Tile shares = state.sites.tile({row * sites, (row + 1) * sites});
+      weighted.convolve(state.input.row(row), output.row(row), &shares);
+      drop(layer + 1, {row, row + 1}, {0, output.columns()}, step);
+    });
+  }
   share_tiles(team, output, [&](Range rows, Range units) {
     const Tile drive = output.tile(rows, units);
-    blas::multiply(layers_[layer].input.tile(rows), columns_of(dense.weights.tile(), units), drive);
-    dense.activate(drive, units.begin);
-    if (!dense.linear) drop(layer + 1, rows, units, step);
+    blas::multiply(state.input.tile(rows), columns_of(weighted.weights.tile(), units), drive);
+    weighted.activate(drive, units.begin);
+    if (!weighted.linear) drop(layer + 1, rows, units, step);
   });
 }
 
@@ -150,6 +163,7 @@ double Backpropagation::compare(Team& team, const Rows& batch, const Targets& ta
 
 // The chain rule, from a layer's gradient to that of the layer below.
 void Backpropagation::backward(Team& team, int layer) {
+  if (layer == 0) return;
   const LayerState& state = layers_[layer];
   const Matrix& below = layers_[layer - 1].gradient;
   share_tiles(team, below, [&](Range rows, Range units) {
@@ -161,33 +175,66 @@ void Backpropagation::backward(Team& team, int layer) {
   });
 }
 
+// The same, where a group's gradient is first shared out among its sites.
+void Backpropagation::backward_convolution(Team& team, int layer) {
+  const Matrix& weights = network_.layers[layer].weights;
+  const Geometry& geometry = *network_.layers[layer].geometry;
+  LayerState& state = layers_[layer];
+  team.share(state.input.rows(), [&](int row) {
+    const Tile sites = state.sites.tile({row * geometry.sites(), (row + 1) * geometry.sites()});
+    kernels().scale_groups(sites, geometry.group(), by_block(layer, row), sites);
+    if (layer == 0) return;
+    const Tile below = layers_[layer - 1].gradient.tile({row, row + 1});
+    fill(below, 0);
+    geometry.add_transposed(sites, weights.tile(), below.data);
+    kernels().sigmoid_backward(below, state.input.tile({row, row + 1}), 1 - rule_.dropout);
+  });
+  const auto hidden = [&](int panel, Range rows) { return state.sites.panel(panel, rows); };
+  state.filters.compute(team, geometry, weights.columns(), {{state.input, hidden, 1}});
+}
+
+// One row of a convolution's gradient, as blocks by filters.
+Tile Backpropagation::by_block(int layer, int row) const {
+  const Layer& weighted = network_.layers[layer];
+  const int filters = weighted.weights.columns();
+  return {layers_[layer].gradient.tile({row, row + 1}).data, filters, weighted.geometry->blocks(),
+          filters};
+}
+
 // A piece of the weights' gradient, input' gradient, and below it that of the biases.
 void Backpropagation::differentiate(const Piece& piece, float* gradient) const {
   const LayerState& state = layers_[piece.layer];
   const int rows = piece.inputs.size(), width = piece.outputs.size();
-  const int end = std::min(piece.outputs.end, state.gradient.columns());
-  const Tile above = columns_of(state.gradient.tile(), {piece.outputs.begin, end});
+  const Layer& layer = network_.layers[piece.layer];
+  const Range outputs{piece.outputs.begin, std::min(piece.outputs.end, layer.weights.columns())};
+  float* const of_bias = gradient + rows * width;
+  std::fill_n(of_bias, width, 0.0f);
+  if (layer.geometry) {
+    state.filters.read(piece.inputs, outputs, {gradient, width, rows, width});
+    for (int row = 0; piece.inputs.begin == 0 && row < state.input.rows(); ++row) {
+      kernels().add_column_sums(columns_of(by_block(piece.layer, row), outputs), 1, of_bias);
+    }
+    return;
+  }
+  const Tile above = columns_of(state.gradient.tile(), outputs);
   blas::multiply(blas::transposed(columns_of(state.input.tile(), piece.inputs)), above,
                  {gradient, width, rows, above.columns});
-  for (int i = 0; i < rows; ++i) {
-    std::fill(gradient + i * width + above.columns, gradient + (i + 1) * width, 0.0f);
-  }
-  std::fill_n(gradient + rows * width, width, 0.0f);
-  if (piece.inputs.begin == 0) kernels().add_column_sums(above, 1, gradient + rows * width);
+  fill({gradient + above.columns, width, rows, width - above.columns}, 0);
+  if (piece.inputs.begin == 0) kernels().add_column_sums(above, 1, of_bias);
 }
 
 void Backpropagation::descend(const Piece& piece, const float* gradient, AdamStep step) {
   LayerState& state = layers_[piece.layer];
-  DenseLayer& dense = network_.layers[piece.layer];
+  Layer& layer = network_.layers[piece.layer];
   const int first = piece.outputs.begin, width = piece.outputs.size();
   const auto apply = [&](int row, float* parameters) {
     kernels().adam_step(step, gradient, width, state.first_moment.row(row) + first,
                         state.second_moment.row(row) + first, parameters + first);
     gradient += width;
   };
-  for (int i = piece.inputs.begin; i < piece.inputs.end; ++i) apply(i, dense.weights.row(i));
+  for (int i = piece.inputs.begin; i < piece.inputs.end; ++i) apply(i, layer.weights.row(i));
   step.shrink = 1;  // biases do not decay
-  if (piece.inputs.begin == 0) apply(dense.inputs(), dense.bias.data());
+  if (piece.inputs.begin == 0) apply(layer.weights.rows(), layer.bias.data());
 }
 
 // Applies dropout to part of a layer's input. `units` starts at a whole panel.

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "convolution/filter_gradient.h"
 #include "kernels/carried.h"
 #include "network/loss.h"
 #include "network/network.h"
@@ -43,6 +44,9 @@ class Backpropagation {
     Matrix input;     // batch by inputs, after dropout
     Matrix gradient;  // batch by outputs: d loss / d (the layer's weighted input)
     Matrix first_moment, second_moment;
+    // For a convolution, a row for each site: its share of its group, and then its gradient.
+    Matrix sites;
+    FilterGradient filters;
   };
   // A block of one layer's weights.
   struct Piece {
@@ -58,6 +62,8 @@ class Backpropagation {
   void forward(Team& team, int layer, std::uint32_t step);
   double compare(Team& team, const Rows& batch, const Targets& targets);
   void backward(Team& team, int layer);
+  void backward_convolution(Team& team, int layer);
+  Tile by_block(int layer, int row) const;
   void differentiate(const Piece& piece, float* gradient) const;
   void descend(const Piece& piece, const float* gradient, AdamStep step);
   void drop(int layer, Range rows, Range units, std::uint32_t step);

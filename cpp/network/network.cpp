@@ -11,16 +11,30 @@ constexpr int kRowsPerTask = 240;
 
 }  // namespace
 
-DenseLayer::DenseLayer(Tile source, const float* source_bias)
+Layer::Layer(Tile source, const float* source_bias)
     : weights(source.rows, source.columns), bias(padded(source.columns)) {
   copy(source, weights.tile());
   std::copy_n(source_bias, source.columns, bias.begin());
 }
 
-void DenseLayer::activate(Tile drive, int first) const {
+void Layer::activate(Tile drive, int first) const {
   if (!linear) return kernels().sigmoid(drive, &bias[first], drive);
   for (int row = 0; row < drive.rows; ++row) {
     for (int j = 0; j < drive.columns; ++j) drive.data[row * drive.stride + j] += bias[first + j];
+  }
+}
+
+void Layer::convolve(const float* image, float* out, const Tile* shares) const {
+  const int filters = weights.columns(), group = geometry->group();
+  thread_local Matrix scratch;
+  for (int index = 0; index < geometry->pieces(); ++index) {
+    const Range sites = geometry->piece(index);
+    scratch.reshape(sites.size(), filters);
+    const Tile drive = shares ? rows_of(*shares, sites) : scratch.tile();
+    const Tile pooled{out + sites.begin / group * filters, filters, sites.size() / group, filters};
+    geometry->apply(image, sites, weights.tile(), drive);
+    kernels().soft_maximum(drive, group, pooled);
+    activate(pooled, 0);
   }
 }
 
@@ -36,24 +50,47 @@ void Network::finish(Tile drive) const {
 
 // Rows are independent, so each task takes its own through the whole network.
 void Network::predict(Team& team, const Rows& rows, Tile out) const {
+  const auto dense =
+      std::find_if(layers.begin(), layers.end(), [](auto& l) { return !l.geometry; });
+  if (dense == layers.end()) {
+    return team.share(rows.count, [&](int row) {
+      convolve(layers.size(), rows.slice({row, row + 1}), rows_of(out, {row, row + 1}));
+    });
+  }
   team.share(divide_up(rows.count, kRowsPerTask), [&](int task) {
     const Range block = block_of(rows.count, kRowsPerTask, task);
     thread_local Matrix below, above;
-    below.reshape(kRowsPerTask, rows.columns);
-    rows.slice(block).read(below.tile());
-    for (const DenseLayer& layer : layers) {
-      above.reshape(kRowsPerTask, layer.outputs());
-      blas::multiply(below.tile(), layer.weights.tile(), above.tile());
+    below.reshape(kRowsPerTask, dense->inputs());
+    convolve(dense - layers.begin(), rows.slice(block), below.tile());
+    for (auto layer = dense; layer != layers.end(); ++layer) {
+      above.reshape(kRowsPerTask, layer->outputs());
+      blas::multiply(below.tile(), layer->weights.tile(), above.tile());
       const Tile drive = above.tile({0, block.size()});
-      if (&layer == &layers.back()) {
+      if (layer + 1 == layers.end()) {
         finish(drive);
         copy(drive, rows_of(out, block));
       } else {
-        layer.activate(drive, 0);
+        layer->activate(drive, 0);
       }
       std::swap(below, above);
     }
   });
+}
+
+// Takes rows through the first layers, if any, one image at a time.
+void Network::convolve(std::size_t depth, const Rows& rows, Tile out) const {
+  if (depth == 0) return rows.read(out);
+  thread_local Matrix below, above;
+  for (int row = 0; row < rows.count; ++row) {
+    below.reshape(1, rows.columns);
+    rows.slice({row, row + 1}).read(below.tile());
+    for (std::size_t layer = 0; layer < depth; ++layer) {
+      above.reshape(1, layers[layer].outputs());
+      layers[layer].convolve(below.row(0), above.row(0), nullptr);
+      std::swap(below, above);
+    }
+    copy(below.tile(), rows_of(out, {row, row + 1}));
+  }
 }
 
 }  // namespace dbn

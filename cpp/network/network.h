@@ -1,6 +1,9 @@
 // A feed-forward network of sigmoid layers: what a stack of RBMs becomes when it is read upwards.
 #pragma once
 
+#include <optional>
+
+#include "convolution/geometry.h"
 #include "kernels/rows.h"
 #include "kernels/team.h"
 
@@ -9,15 +12,20 @@ namespace dbn {
 // What the last layer does with its weighted input.
 enum class Output { kSigmoid, kSoftmax, kLinear };
 
-struct DenseLayer {
-  DenseLayer(Tile weights, const float* bias);
+struct Layer {
+  Layer(Tile weights, const float* bias);
 
-  int inputs() const { return weights.rows(); }
-  int outputs() const { return weights.columns(); }
+  int inputs() const { return geometry ? geometry->inputs() : weights.rows(); }
+  int outputs() const { return weights.columns() * (geometry ? geometry->blocks() : 1); }
   // Turns the weighted input of a hidden layer's units, from `first` on, into their activity.
   void activate(Tile drive, int first) const;
 
-  Matrix weights;  // inputs by outputs
+  // A convolution's pooling units (rbm/pooling.h), for one image. Unless it is null, `shares` gets
+  // a row for each site: how much of its group's soft maximum is due to it.
+  void convolve(const float* image, float* out, const Tile* shares) const;
+
+  std::optional<Geometry> geometry;  // of a convolution; those come before any other layer
+  Matrix weights;                    // inputs by outputs, or taps by filters
   Buffer<float> bias;
   bool linear = false;  // for a hidden layer: no sigmoid follows
 };
@@ -29,8 +37,11 @@ struct Network {
   // Turns whole rows of the last layer's weighted input into its output, in place.
   void finish(Tile drive) const;
 
-  std::vector<DenseLayer> layers;
+  std::vector<Layer> layers;
   Output output;
+
+ private:
+  void convolve(std::size_t depth, const Rows& rows, Tile out) const;
 };
 
 }  // namespace dbn

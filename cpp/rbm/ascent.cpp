@@ -19,20 +19,17 @@ void share_panels(Team& team, const Rbm& rbm, Visible visible, Hidden hidden) {
   });
 }
 
-void add_hidden_means(const Phase& phase, int panel, float weight, float* sums) {
-  const int rows = phase.visible.rows();
-  kernels().add_column_sums(phase.hidden_means.tile(panel, {0, rows}), weight / float(rows), sums);
-}
-
-// Where the bias counts once for each of D words, its gradient is <D h>. Dividing by <D^2> makes a
-// step move the units' input as far as it does in other layers.
-void add_means_by_length(const Phase& phase, int panel, float weight, float* sums) {
-  const std::vector<float>& lengths = phase.visible.lengths;
-  weight /= float(std::max(1.0, dot(lengths.data(), lengths.data(), phase.visible.rows())));
-  for (int row = 0; row < phase.visible.rows(); ++row) {
-    kernels().add_column_sums(phase.hidden_means.tile(panel, {row, row + 1}), weight * lengths[row],
-                              sums);
-  }
+void average_over_sites(Team& team, const Rbm& rbm, Phase& phase) {
+  const int sites = rbm.weights->sites(), units = rbm.hidden_units();
+  phase.over_sites.reshape(phase.visible.rows(), units);
+  team.share(phase.visible.rows(), [&](int row) {
+    for (int panel = 0; panel < panels_in(units); ++panel) {
+      const Tile means = phase.hidden_means.tile(panel, {row * sites, (row + 1) * sites});
+      fill(phase.over_sites.tile(panel, {row, row + 1}), 0);
+      kernels().add_column_sums(columns_of(means, {0, block_of(units, kPanel, panel).size()}),
+                                1 / float(sites), phase.over_sites.at(panel, row));
+    }
+  });
 }
 
 }  // namespace
@@ -42,7 +39,7 @@ Ascent::Ascent(Rbm& rbm, const AscentRule& rule, Average average, bool from_samp
       rule_(rule),
       average_(std::move(average)),
       from_samples_(from_samples),
-      weight_velocity_(rbm.weights.new_velocity()),
+      weight_velocity_(rbm.weights->new_velocity()),
       visible_velocity_(rbm.visible_layer.bias.size()),
       hidden_velocity_(rbm.hidden_bias.size()),
       variance_velocity_(rbm.visible_layer.bias.size()),
@@ -57,6 +54,9 @@ Ascent::Ascent(Rbm& rbm, const AscentRule& rule, Average average, bool from_samp
 
 // Moves every parameter along its data average less its model average. Only weights decay.
 void Ascent::step(Team& team, std::uint32_t step, float rate) {
+  if (rbm_.weights->sites() > 1) {
+    for (Phase* phase : {&data, &model}) average_over_sites(team, rbm_, *phase);
+  }
   share_panels(
       team, rbm_, [&](int panel) { compare_visible(panel, step); },
       [&](int panel) { compare_hidden(panel, step); });
@@ -67,9 +67,13 @@ void Ascent::step(Team& team, std::uint32_t step, float rate) {
     if (variances_) variances_->gather(piece);
     if (centering_) centering_->centre(piece, visible_gradient_, hidden_gradient_);
   };
-  rbm_.weights.ascend(team, Correlation(team, data, model, from_samples_),
-                      {rate, rule_.momentum, rule_.weight_decay}, weight_velocity_, visit,
-                      average_);
+  rbm_.weights->ascend(team, {data,
+                              model,
+                              from_samples_,
+                              {rate, rule_.momentum, rule_.weight_decay},
+                              weight_velocity_,
+                              visit,
+                              average_});
   if (variances_ || centering_) {
     share_panels(
         team, rbm_, [&](int panel) { complete_visible(panel); },
@@ -78,6 +82,7 @@ void Ascent::step(Team& team, std::uint32_t step, float rate) {
         });
   }
   if (average_) average_(bias_gradients_.data(), bias_gradients_.size());
+  rbm_.weights->tie(visible_gradient_);
   const MomentumStep undecayed{rate, rule_.momentum, 0};
   share_panels(
       team, rbm_, [&](int panel) { step_visible(panel, undecayed); },
@@ -102,20 +107,43 @@ void Ascent::compare_hidden(int panel, std::uint32_t step) {
 
   float* gradient = &hidden_gradient_[panel * kPanel];
   std::fill_n(gradient, kPanel, 0.0f);
-  const auto add = rbm_.visible_layer.has_counts() ? add_means_by_length : add_hidden_means;
-  add(data, panel, +1, gradient);
-  add(model, panel, -1, gradient);
+  const bool counts = rbm_.visible_layer.has_counts();
+  const auto add = counts ? &Ascent::add_means_by_length : &Ascent::add_hidden_means;
+  (this->*add)(data, panel, +1, gradient);
+  (this->*add)(model, panel, -1, gradient);
+}
+
+// What moves the hidden biases: a row of means for each row of the batch.
+FloatPanels& Ascent::row_means(Phase& phase) const {
+  return rbm_.weights->sites() > 1 ? phase.over_sites : phase.hidden_means;
+}
+
+void Ascent::add_hidden_means(Phase& phase, int panel, float weight, float* sums) const {
+  const int rows = phase.visible.rows();
+  kernels().add_column_sums(row_means(phase).tile(panel, {0, rows}), weight / float(rows), sums);
+}
+
+// Where the bias counts once for each of D words, its gradient is <D h>. Dividing by <D^2> makes a
+// step move the units' input as far as it does in other layers.
+void Ascent::add_means_by_length(Phase& phase, int panel, float weight, float* sums) const {
+  const std::vector<float>& lengths = phase.visible.lengths;
+  weight /= float(std::max(1.0, dot(lengths.data(), lengths.data(), phase.visible.rows())));
+  for (int row = 0; row < phase.visible.rows(); ++row) {
+    kernels().add_column_sums(phase.hidden_means.tile(panel, {row, row + 1}), weight * lengths[row],
+                              sums);
+  }
 }
 
 // The cross-entropy between the target and a unit's recent activity q has the derivative
 // q - target with respect to the unit's input (Hinton, 2010, section 11). Shifting the data phase's
-// means by it applies that to the unit's bias and to its weights alike.
+// means by it applies that to the unit's bias and to its weights alike. A filter feels it through
+// its bias alone, as in Lee et al. (2009).
 void Ascent::encourage_sparsity(int panel, const float* means, std::uint32_t step) {
   float* activity = &activity_[panel * kPanel];
   for (int j = 0; j < kPanel; ++j) activity[j] += (step ? 0.1f : 1) * (means[j] - activity[j]);
   const int units = block_of(rbm_.hidden_units(), kPanel, panel).size();
   for (int row = 0; row < data.visible.rows(); ++row) {
-    float* shifted = data.hidden_means.at(panel, row);
+    float* shifted = row_means(data).at(panel, row);
     for (int j = 0; j < units; ++j) {
       shifted[j] += rule_.sparsity_cost * (rule_.sparsity_target - activity[j]);
     }
@@ -153,7 +181,7 @@ void Ascent::step_hidden(int panel, MomentumStep step) {
 }
 
 void Ascent::carry(Carried& carried) {
-  rbm_.weights.carry(carried);
+  rbm_.weights->carry(carried);
   for (Buffer<float>* values :
        {&rbm_.visible_layer.bias, &rbm_.visible_layer.log_variance, &rbm_.hidden_bias,
         &weight_velocity_.memory(), &visible_velocity_, &variance_velocity_, &hidden_velocity_}) {
@@ -164,7 +192,7 @@ void Ascent::carry(Carried& carried) {
 }
 
 void Ascent::resume(Team& team) {
-  rbm_.weights.repack(team);
+  rbm_.weights->repack(team);
   for (int panel = 0; variances_ && panel < panels_in(rbm_.visible_units()); ++panel) {
     rbm_.visible_layer.variances_changed(panel);
   }

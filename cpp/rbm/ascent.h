@@ -40,6 +40,9 @@ class Ascent {
  private:
   void compare_visible(int panel, std::uint32_t step);
   void compare_hidden(int panel, std::uint32_t step);
+  FloatPanels& row_means(Phase& phase) const;
+  void add_hidden_means(Phase& phase, int panel, float weight, float* sums) const;
+  void add_means_by_length(Phase& phase, int panel, float weight, float* sums) const;
   void encourage_sparsity(int panel, const float* means, std::uint32_t step);
   void complete_visible(int panel);
   void step_visible(int panel, MomentumStep step);

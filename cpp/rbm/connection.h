@@ -1,17 +1,18 @@
 // The weights between a visible and a hidden layer, and the products with them. This is where the
 // speed is; nothing here changes the mathematics above it.
 //
-// The weights are float32. Beside them lies an int16 copy, and its transpose, for products with
-// binary states (kernels/target/packed.h). Other products go to BLAS.
+// A dense connection joins every pair of units. A convolution uses the same weights at many sites
+// of an image, so its hidden states have a row for each site of each row of the batch.
 #pragma once
 
+#include <cmath>
 #include <functional>
 
-#include "rbm/correlation.h"
+#include "rbm/states.h"
 
 namespace dbn {
 
-// The weighted input, without bias, to one panel of units, for some rows of the batch.
+// The weighted input, without bias, to one panel of units, for some rows of states.
 struct Drive {
   static constexpr int kMostRows = 128;
   int panel;
@@ -22,52 +23,81 @@ struct Drive {
 class Connection {
  public:
   using Receiver = std::function<void(const Drive&)>;
-  // Some visible units' weights to a panel of hidden ones, and their gradient: a row for each unit.
+  // Some rows of the weights to a panel of hidden units, and their gradient.
   struct Piece {
     Range units;
     int panel;
     const float* weights;
     float* gradient;
   };
+  // One step along <v h>_data - <v h>_model.
+  struct Step {
+    Phase &data, &model;
+    bool from_samples;  // real-valued visible units may meet hidden samples instead of their means
+    MomentumStep rule;
+    FloatPanels& velocity;  // shaped as new_velocity()
+    // Sees, and may change, each piece of the gradient before it is averaged and applied.
+    std::function<void(const Piece&)> visit;
+    Average average;
+  };
 
-  Connection(Team& team, Tile weights);
-  void copy_to(Tile weights) const;
+  virtual ~Connection() = default;
 
-  int visible_units() const { return visible_units_; }
+  virtual int visible_units() const { return fan_in_; }
   int hidden_units() const { return hidden_units_; }
-  // False once training has diverged.
-  bool finite() const;
-  // The rounding step of the int16 copy, or zero if it is too coarse to use.
-  float packed_step() const;
+  // How many weights each hidden unit has.
+  int fan_in() const { return fan_in_; }
+  virtual int sites() const { return 1; }
+  // So many consecutive sites are pooled. No piece of a drive divides them.
+  virtual int group() const { return 1; }
 
   // v W and h W', handed over piece by piece, in parallel, while each piece is in cache.
-  void up(Team& team, States& visible, const Receiver& receive) const;
-  void down(Team& team, States& hidden, const Receiver& receive) const;
+  virtual void up(Team& team, States& visible, const Receiver& receive) const = 0;
+  virtual void down(Team& team, States& hidden, const Receiver& receive) const = 0;
+  virtual void ascend(Team& team, const Step& step) = 0;
+  // Gives visible units that share a bias the mean of their gradients.
+  virtual void tie(float*) const {}
 
-  // One step along the gradient. `velocity` has the shape of new_velocity().
-  // `visit` sees, and may change, each piece of the gradient before it is averaged and applied.
-  void ascend(Team& team, const Correlation& gradient, MomentumStep step, FloatPanels& velocity,
-              const std::function<void(const Piece&)>& visit, const Average& average);
-  FloatPanels new_velocity() const { return {padded(visible_units_), hidden_units_}; }
+  FloatPanels new_velocity() const { return {padded(fan_in_), hidden_units_}; }
+  // False once training has diverged.
+  bool finite() const { return std::isfinite(largest_); }
+  // The step to which products with binary states round the weights, if they do.
+  virtual float packed_step() const { return 0; }
 
+  void copy_to(Tile weights) const {
+    for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
+      copy(tile(panel), columns_of(weights, block_of(hidden_units_, kPanel, panel)));
+    }
+  }
   void carry(Carried& carried) { carried.add(weights_.memory()); }
-  // Call once the carried memory has been loaded.
-  void repack(Team& team);
+  // Makes the other copies of the weights. Call once the carried memory has been loaded.
+  virtual void repack(Team& team) = 0;
 
- private:
-  bool suits_packed(const States& states) const;
-  void sum_packed(Team& team, const States& states, const PackedPanels& weights, int outputs,
-                  const Receiver& receive) const;
-  void rescale(Team& team, float largest);
-  void transpose_square(int visible_panel, int hidden_panel);
+ protected:
+  explicit Connection(Tile weights)
+      : fan_in_(weights.rows),
+        hidden_units_(weights.columns),
+        weights_(padded(fan_in_), hidden_units_) {
+    for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
+      copy(columns_of(weights, block_of(hidden_units_, kPanel, panel)), tile(panel));
+    }
+  }
 
-  int visible_units_, hidden_units_;
-  FloatPanels weights_;         // a row per visible unit
-  PackedPanels upward_;         // weights_ * scale_, rounded
-  PackedPanels downward_;       // its transpose: a row per hidden unit
-  FloatPanels whole_gradient_;  // only for averaging
+  Tile tile(int panel) const { return weights_.tile(panel, {0, fan_in_}); }
+  // The larger of two magnitudes, or NaN if either is.
+  static float larger(float a, float b) { return std::isnan(a) || a > b ? a : b; }
+  float find_largest() const {
+    float largest = 0;
+    for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
+      largest = larger(largest, kernels().largest_magnitude(tile(panel)));
+    }
+    return largest;
+  }
+
+  const int fan_in_, hidden_units_;
+  FloatPanels weights_;
+  FloatPanels whole_gradient_;  // for averaging with other processes'
   float largest_ = 0;
-  float scale_ = 0;  // a function of the weights alone, so that saving and loading loses nothing
 };
 
 // A receiver that puts the pieces together.

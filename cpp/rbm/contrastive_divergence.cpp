@@ -8,10 +8,11 @@ ContrastiveDivergence::ContrastiveDivergence(Rbm& rbm, const LearningRule& rule,
     : rbm_(rbm),
       rule_(rule),
       from_samples_(rbm.visible_layer.has_gaussian() && rbm.visible_units() > 3 * kPanel &&
-                    rule.ascent.sparsity_cost == 0 && !rbm.linear_hidden),
+                    rule.ascent.sparsity_cost == 0 && !rbm.linear_hidden &&
+                    rbm.weights->sites() == 1),
       ascent_(rbm, rule.ascent, std::move(average), from_samples_) {
   const int persistent = rule.chains * rule.temperatures;
-  ascent_.model.hidden.hold_bits(persistent, rbm.hidden_units());
+  ascent_.model.hidden.hold_bits(persistent * rbm.weights->sites(), rbm.hidden_units());
   if (rbm.visible_layer.has_counts()) ascent_.model.visible.lengths.resize(persistent);
   if (rule.temperatures > 1) ladder_.emplace(rbm, rule.chains, rule.temperatures);
 }

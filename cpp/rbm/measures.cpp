@@ -1,9 +1,13 @@
 #include "rbm/measures.h"
 
+#include "rbm/pooling.h"
+
 namespace dbn {
 namespace {
 
-constexpr int kRowsPerPass = 512;  // bounds the scratch space
+// These bound the scratch space.
+constexpr int kRowsPerPass = 512;
+constexpr int kSitesPerPass = 1 << 14;
 
 enum class Direction { kUp, kDown };
 
@@ -15,21 +19,26 @@ void for_each_drive(Team& team, const Rbm& rbm, Direction direction, const Rows&
   thread_local Matrix kept_drives;
   States& states = kept_states;  // the leader's, whichever thread runs a task
   Matrix& drives = kept_drives;
-  for (int pass = 0; pass < divide_up(rows.count, kRowsPerPass); ++pass) {
-    const Range block = block_of(rows.count, kRowsPerPass, pass);
-    if (direction == Direction::kUp) {
+  const int sites = rbm.weights->sites(),
+            per_pass = std::clamp(kSitesPerPass / sites, 1, kRowsPerPass);
+  const bool up = direction == Direction::kUp;
+  const int given = up ? 1 : sites, driven = up ? sites : 1;  // rows of states, for each row
+  const int count = rows.count / given, per_task = sites > 1 ? 1 : States::kRowsPerTask;
+  for (int pass = 0; pass < divide_up(count, per_pass); ++pass) {
+    const Range block = block_of(count, per_pass, pass);
+    drives.reshape(block.size() * driven, up ? rbm.hidden_units() : rbm.visible_units());
+    if (up) {
       rbm.visible_layer.assign(team, rows.slice(block), states);
-      drives.reshape(block.size(), rbm.hidden_units());
       rbm.hidden_drive(team, states, collect_in(drives));
     } else {
-      states.assign(team, rows.slice(block));
-      drives.reshape(block.size(), rbm.visible_units());
-      rbm.weights.down(team, states, collect_in(drives));
+      states.assign(team, rows.slice({block.begin * given, block.end * given}));
+      rbm.weights->down(team, states, collect_in(drives));
     }
-    team.share(divide_up(block.size(), States::kRowsPerTask), [&](int task) {
-      const Range part = block_of(block.size(), States::kRowsPerTask, task);
+    team.share(divide_up(block.size(), per_task), [&](int task) {
+      const Range part = block_of(block.size(), per_task, task);
       for (int row = part.begin; row < part.end; ++row) {
-        use(block.begin + row, states.real_values().row(row), drives.tile({row, row + 1}));
+        use(block.begin + row, states.real_values().row(row * given),
+            drives.tile({row * driven, (row + 1) * driven}));
       }
     });
   }
@@ -39,7 +48,9 @@ void for_each_drive(Team& team, const Rbm& rbm, Direction direction, const Rows&
 
 void hidden_means(Team& team, const Rbm& rbm, const Rows& visible, Tile out) {
   for_each_drive(team, rbm, Direction::kUp, visible, [&](int row, const float*, Tile drive) {
-    const Tile means = rows_of(out, {row, row + 1});
+    const Tile means = rows_of(out, {row * drive.rows, (row + 1) * drive.rows});
+    const int group = rbm.weights->group();
+    if (group > 1) return pooled_means(drive, group, rbm.hidden_bias.data(), means);
     if (!rbm.linear_hidden) return kernels().sigmoid(drive, rbm.hidden_bias.data(), means);
     for (int j = 0; j < drive.columns; ++j) means.data[j] = drive.data[j] + rbm.hidden_bias[j];
   });
@@ -54,10 +65,18 @@ void visible_means(Team& team, const Rbm& rbm, const Rows& hidden, Tile out) {
 
 void free_energy(Team& team, const Rbm& rbm, const Rows& visible, double* out) {
   for_each_drive(team, rbm, Direction::kUp, visible, [&](int row, const float* v, Tile drive) {
-    for (int j = 0; j < drive.columns; ++j) drive.data[j] += rbm.hidden_bias[j];
-    out[row] = rbm.visible_layer.energy(v) -
-               (rbm.linear_hidden ? dot(drive.data, drive.data, drive.columns) / 2
-                                  : kernels().softplus_sum(drive.data, drive.columns));
+    thread_local Matrix pooled;
+    if (const int group = rbm.weights->group(); group > 1) {
+      pooled.reshape(drive.rows / group, drive.columns);
+      kernels().soft_maximum(drive, group, pooled.tile());
+      drive = pooled.tile();
+    }
+    out[row] = rbm.visible_layer.energy(v);
+    for (float* x = drive.data; x < drive.data + drive.rows * drive.stride; x += drive.stride) {
+      for (int j = 0; j < drive.columns; ++j) x[j] += rbm.hidden_bias[j];
+      out[row] -= rbm.linear_hidden ? dot(x, x, drive.columns) / 2
+                                    : kernels().softplus_sum(x, drive.columns);
+    }
   });
 }
 

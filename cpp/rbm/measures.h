@@ -1,5 +1,6 @@
 // What an RBM says about given rows. Nothing is sampled, the float32 weights are used, and sums
 // over units are float64. Each function fills one row or entry of its output per input row.
+// A convolution's hidden rows come one for each site.
 #pragma once
 
 #include "rbm/rbm.h"

@@ -1,5 +1,7 @@
 #include "rbm/rbm.h"
 
+#include "rbm/pooling.h"
+
 namespace dbn {
 namespace {
 
@@ -26,46 +28,59 @@ void linear_given_visible(Team& team, const Rbm& rbm, States& visible, Noise noi
 
 }  // namespace
 
-Rbm::Rbm(Team& team, VisibleLayer visible, Tile weights, const float* hidden_bias)
+Rbm::Rbm(VisibleLayer visible, std::unique_ptr<Connection> connection, const float* hidden_bias)
     : visible_layer(std::move(visible)),
-      weights(team, weights),
-      hidden_bias(padded_bias(hidden_bias, weights.columns)) {}
+      weights(std::move(connection)),
+      hidden_bias(padded_bias(hidden_bias, hidden_units())) {}
 
 void Rbm::hidden_given_visible(Team& team, States& visible, Noise noise, FloatPanels* means,
                                States* hidden, Tempering* tempering) const {
-  if (means) means->reshape(visible.rows(), hidden_units());
+  const int count = visible.rows() * weights->sites(), group = weights->group();
+  if (means) means->reshape(count, hidden_units());
   if (linear_hidden) return linear_given_visible(team, *this, visible, noise, means, hidden);
-  BitPanels* bits = hidden ? &hidden->hold_bits(visible.rows(), hidden_units()) : nullptr;
+  BitPanels* bits = hidden ? &hidden->hold_bits(count, hidden_units()) : nullptr;
   hidden_drive(team, visible, [&](const Drive& drive) {
     const auto [panel, rows, values] = drive;
+    const float* bias = &hidden_bias[panel * kPanel];
     alignas(64) float scratch[Drive::kMostRows * kPanel];
-    const Tile p = means ? means->tile(panel, rows) : Tile{scratch, kPanel, rows.size(), kPanel};
+    Tile p = means ? means->tile(panel, rows) : Tile{scratch, kPanel, rows.size(), kPanel};
     if (tempering) tempering->temper_hidden(drive, p);
-    kernels().sigmoid(tempering ? p : values, &hidden_bias[panel * kPanel], p);
+    if (group > 1) {
+      pooled_means(values, group, bias, p);
+    } else {
+      kernels().sigmoid(tempering ? p : values, bias, p);
+    }
     if (!bits) return;
-    kernels().draw_bits(p, noise, rows.begin, panel, bits->at(panel, rows.begin));
-    if (tempering) tempering->note_hidden(drive, bits->at(panel, rows.begin));
+    std::uint64_t* on = bits->at(panel, rows.begin);
+    if (group > 1) {
+      kernels().draw_one_of(columns_of(p, {0, values.columns}), group, noise, rows.begin / group,
+                            panel, on);
+    } else {
+      kernels().draw_bits(p, noise, rows.begin, panel, on);
+    }
+    if (tempering) tempering->note_hidden(drive, on);
   });
 }
 
 void Rbm::visible_given_hidden(Team& team, States& hidden, Noise noise, States& visible,
                                const Tempering* tempering, Clamp* clamp) const {
+  const int count = hidden.rows() / weights->sites();
   const auto down = [&](const Connection::Receiver& receive) {
-    weights.down(team, hidden, [&](const Drive& drive) {
+    weights->down(team, hidden, [&](const Drive& drive) {
       if (tempering) tempering->temper_visible(drive);
       receive(drive);
     });
   };
   if (visible_layer.all_binary() && !clamp) {
     // Independent units can be sampled piece by piece, while each piece is in cache.
-    BitPanels& bits = visible.hold_bits(hidden.rows(), visible_units());
+    BitPanels& bits = visible.hold_bits(count, visible_units());
     return down([&](const Drive& drive) {
       const auto [panel, rows, values] = drive;
       kernels().sigmoid(values, &visible_layer.bias[panel * kPanel], values);
       kernels().draw_bits(values, noise, rows.begin, panel, bits.at(panel, rows.begin));
     });
   }
-  down(collect_in(visible.hold_values(hidden.rows(), visible_units())));
+  down(collect_in(visible.hold_values(count, visible_units())));
   visible_layer.sample(team, noise, visible, clamp);
 }
 
@@ -80,7 +95,7 @@ void Rbm::gibbs(Team& team, int sweeps, Draws draws, States& start, States& hidd
 
 void Rbm::hidden_drive(Team& team, States& visible, const Connection::Receiver& receive) const {
   thread_local States scratch;
-  weights.up(team, visible_layer.signal(team, visible, scratch), [&](const Drive& drive) {
+  weights->up(team, visible_layer.signal(team, visible, scratch), [&](const Drive& drive) {
     if (visible_layer.has_counts()) {  // the bias counts once for each word; the receiver adds one
       const int units = block_of(hidden_units(), kPanel, drive.panel).size();
       const float* bias = &hidden_bias[drive.panel * kPanel];

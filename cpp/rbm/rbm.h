@@ -30,13 +30,13 @@ struct Draws {
 };
 
 struct Rbm {
-  Rbm(Team& team, VisibleLayer visible, Tile weights, const float* hidden_bias);
+  Rbm(VisibleLayer visible, std::unique_ptr<Connection> weights, const float* hidden_bias);
 
-  int visible_units() const { return weights.visible_units(); }
-  int hidden_units() const { return weights.hidden_units(); }
+  int visible_units() const { return weights->visible_units(); }
+  int hidden_units() const { return weights->hidden_units(); }
 
-  // p(h_j = 1 | v) = sigmoid(b_j + v.W_j). Leaves those means, a sample, or both; either
-  // destination may be null.
+  // p(h_j = 1 | v) = sigmoid(b_j + v.W_j), unless units are pooled (pooling.h). Leaves those
+  // means, a sample, or both; either destination may be null.
   void hidden_given_visible(Team& team, States& visible, Noise noise, FloatPanels* means,
                             States* hidden, Tempering* tempering = nullptr) const;
   // Samples from p(v | h), which for binary units is p(v_i = 1 | h) = sigmoid(a_i + W_i.h).
@@ -53,7 +53,7 @@ struct Rbm {
   void hidden_drive(Team& team, States& visible, const Connection::Receiver& receive) const;
 
   VisibleLayer visible_layer;
-  Connection weights;
+  std::unique_ptr<Connection> weights;
   Buffer<float> hidden_bias;  // b
   // For a code layer: h ~ N(b + v W, 1), whose energy has h.h / 2 more. It has no tempering.
   bool linear_hidden = false;

@@ -63,6 +63,7 @@ class States {
 struct Phase {
   States visible, hidden;
   FloatPanels hidden_means;
+  FloatPanels over_sites;  // for a convolution, each row's hidden means averaged over its sites
 };
 
 }  // namespace dbn

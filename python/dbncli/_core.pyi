@@ -15,6 +15,11 @@ class Rows:
     ) -> None: ...
     def __len__(self) -> int: ...
 
+class Geometry:
+    def __init__(
+        self, image: tuple[int, int, int], filter: tuple[int, int], pool: tuple[int, int], /
+    ) -> None: ...
+
 class Rbm:
     def __init__(
         self,
@@ -24,6 +29,7 @@ class Rbm:
         log_variance: Floats | None = None,
         units: Sequence[tuple[str, int]] = (),
         linear_hidden: bool = False,
+        geometry: Geometry | None = None,
     ) -> None: ...
     def log_variance(self) -> Floats: ...
     def parameters(self) -> tuple[Floats, Floats, Floats]: ...
@@ -112,7 +118,11 @@ class Annealing:
 
 class Network:
     def __init__(
-        self, parameters: Sequence[tuple[Floats, Floats]], output: str, linear: int | None = None
+        self,
+        parameters: Sequence[tuple[Floats, Floats]],
+        output: str,
+        linear: int | None = None,
+        geometries: Sequence[Geometry] = (),
     ) -> None: ...
     def parameters(self) -> list[tuple[Floats, Floats]]: ...
     def predict(self, rows: Rows, threads: int, /) -> Floats: ...

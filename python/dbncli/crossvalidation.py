@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import scipy.special
 
+from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
 from dbncli.errors import InputError, RunError
 from dbncli.evaluation import evaluate
 from dbncli.machine import useful_threads
 from dbncli.model import Model
-from dbncli.settings import Architecture, EncodingSettings, FinetuneSettings, RunSettings
+from dbncli.settings import EncodingSettings, FinetuneSettings, RunSettings
 from dbncli.tasks import Classes, Quantities, fit_task
 from dbncli.training.finetune import Finetuning
 from dbncli.training.loop import Observer
@@ -65,6 +66,7 @@ class CrossValidation:
         # columns such as row numbers, which a part of the rows might not reveal.
         jobs = [self.pipeline.pretraining(data, sizes) for sizes in candidates]
         self.encoding = jobs[0].encoding
+        self._most_connections = max(blank.connections for job in jobs for blank in job.blanks)
         useless = [
             e.column for e in self.encoding.left_out if e.reason not in ("constant", "empty")
         ]
@@ -90,8 +92,7 @@ class CrossValidation:
     def run(self, threads: int, done: Callable[[], object] = lambda: None) -> dict[str, Any]:
         """`done` is called after each fold of each candidate."""
         tasks = list(itertools.product(self._candidates, range(len(self.folds))))
-        sizes = ([self.encoding.units, *each.hidden] for each in self._candidates)
-        weights = max(math.prod(pair) for each in sizes for pair in itertools.pairwise(each))
+        weights = self._most_connections
         workers = min(len(tasks), threads)
         useful = useful_threads(_WORK_PER_WEIGHT * weights, threads)
         if workers > 1 and 2 * workers > useful and weights <= _MOST_SMALL_WEIGHTS:

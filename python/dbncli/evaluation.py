@@ -12,7 +12,7 @@ from dbncli.data.fingerprint import RowsFingerprint
 from dbncli.data.layout import target_columns
 from dbncli.data.matrices import blocks
 from dbncli.data.read import Sources
-from dbncli.data.rows import RowStore, whole
+from dbncli.data.rows import RowStore
 from dbncli.encoding.category import UNSEEN
 from dbncli.errors import InputError
 from dbncli.generative.likelihood import Likelihood
@@ -97,7 +97,7 @@ class _Reconstruction:
     def add(self, data: Dataset, rows: RowStore) -> None:
         for block in blocks(len(rows), self._widest, 4):
             self._spread.add(values := rows.values(block))
-            errors = self._reconstructor.errors(whole(values), self._threads)
+            errors = self._reconstructor.errors(values, self._threads)
             self._errors[:2] += np.sum(errors, axis=1)
             self._errors[2] += pca_errors(self._pca, values).sum(dtype=float) if self._pca else 0
 

@@ -8,9 +8,8 @@ from dbncli.data.matrices import blocks
 from dbncli.data.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.generative.stack import Stack
-from dbncli.layer import Dense
+from dbncli.layer import Dense, network_of
 from dbncli.model import Model
-from dbncli.native import core
 from dbncli.reconstruction import Reconstructor
 from dbncli.result import Result, as_table
 from dbncli.tasks import Classes, Reconstruction
@@ -25,10 +24,10 @@ def transformer(model: Model, layer: int | None, threads: int) -> Answer:
     if layer is not None and not 1 <= layer <= len(layers):
         raise InputError(f"--layer must be from 1 to {len(layers)} for this model, not {layer}.")
     layers = layers[:layer]
-    names = [f"h{unit + 1}" for unit in range(len(layers[-1][1]))]
+    names = [f"h{unit + 1}" for unit in range(model.sizes[len(layers)])]
     linear = model.linear_layer == len(layers) - 1
     forward = _in_blocks(
-        _network(layers, "linear" if linear else "sigmoid", None, threads), model, threads
+        _network(layers, "linear" if linear else "sigmoid", model, threads), model, threads
     )
     return lambda rows: (Result({}, features, names) for features in forward(rows))
 
@@ -60,11 +59,11 @@ def _outputs(model: Model, threads: int) -> _Compute:
     if isinstance(task := model.network.task, Reconstruction):
         autoencoder = Reconstructor.of(model)
         return lambda rows, block: autoencoder.means(rows.values(block), threads)
-    return _network(model.network.layers, task.output, model.linear_layer, threads)
+    return _network(model.network.layers, task.output, model, threads)
 
 
-def _network(layers: list[Dense], output: str, linear: int | None, threads: int) -> _Compute:
-    network = core.Network(layers, output, linear)
+def _network(layers: list[Dense], output: str, model: Model, threads: int) -> _Compute:
+    network = network_of(layers, output, model.forms)
     return lambda rows, block: network.predict(rows.take(block), threads)
 
 

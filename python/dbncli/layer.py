@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
+from dbncli.architecture import Convolution
 from dbncli.arrays import Array, Floats, Runs
 from dbncli.native import core
 
@@ -19,11 +20,25 @@ class Form(msgspec.Struct, frozen=True):
     labels: Annotated[int, msgspec.Meta(ge=0)] = 0  # its last visible units, a softmax group
     linear: bool = False  # its hidden units are Gaussian, with a variance of 1
     autoencoder: bool = False  # it has no energy
+    convolution: Convolution | None = None
+
+    @property
+    def sites(self) -> int:
+        """How often each weight is used."""
+        return self.convolution.sites if self.convolution else 1
+
+    def by_channel(self, values: Array) -> Array:
+        """From a value for each visible unit, the mean of those that share a bias."""
+        channels = self.convolution.image.channels if self.convolution else len(values)
+        return np.asarray(values.reshape(-1, channels).mean(axis=0))
 
 
 @dataclass(frozen=True)
 class Layer:
-    """One RBM. With binary units its energy is -v.visible_bias - h.hidden_bias - v weight h."""
+    """One RBM. With binary units its energy is -v.visible_bias - h.hidden_bias - v weight h.
+
+    A convolution's weight is taps by filters, and it has a bias for each channel and each filter.
+    """
 
     weight: Floats
     visible_bias: Floats
@@ -41,19 +56,28 @@ class Layer:
     @property
     def inputs(self) -> int:
         """The visible units that are not labels."""
-        return len(self.visible_bias) - self.form.labels
+        convolution = self.form.convolution
+        return convolution.image.size if convolution else len(self.visible_bias) - self.form.labels
+
+    @property
+    def outputs(self) -> int:
+        """The units that the next layer sees."""
+        convolution = self.form.convolution
+        return convolution.output.size if convolution else len(self.hidden_bias)
 
     def arrays(self) -> dict[str, Floats]:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def rbm(self) -> core.Rbm:
+        convolution, visible = self.form.convolution, self.inputs + self.form.labels
         return core.Rbm(
             self.weight,
-            self.visible_bias,
+            _repeated(self.visible_bias, visible),
             self.hidden_bias,
-            self.log_variance,
+            None if self.log_variance is None else _repeated(self.log_variance, visible),
             self.runs,
             self.form.linear,
+            _geometry(convolution) if convolution else None,
         )
 
     def recogniser(self) -> "Layer":
@@ -70,6 +94,9 @@ class Layer:
 
     def with_parameters(self, parameters: Sequence[Floats]) -> "Layer":
         weight, visible_bias, hidden_bias, log_variance = parameters
+        visible_bias, log_variance = (
+            x[: len(self.visible_bias)] for x in (visible_bias, log_variance)
+        )
         layer = replace(self, weight=weight, visible_bias=visible_bias, hidden_bias=hidden_bias)
         return layer if self.log_variance is None else replace(layer, log_variance=log_variance)
 
@@ -103,16 +130,42 @@ class Layer:
         layer = self.given_label(None).recogniser()
         weight, bias = layer.weight, layer.hidden_bias
         if layer.log_variance is not None:
-            weight = weight * np.exp(-layer.log_variance)[:, None]
+            weight = weight * _repeated(np.exp(-layer.log_variance), len(weight))[:, None]
         words = units_of_type(layer.runs, "counts")
         if words.any() and not self.form.autoencoder:  # each word brings the bias along
             weight, bias = np.where(words[:, None], weight + bias, weight), np.zeros_like(bias)
         return weight, bias
 
+    def network(self) -> core.Network:
+        """That gives the binary hidden units' means, pooled."""
+        return network_of([self.upwards()], "sigmoid", [self.form])
+
     def downwards(self) -> Dense:
         """The weight and bias that give the visible units' input."""
         layer = self.given_label(None).generator()
         return np.ascontiguousarray(layer.weight.T), layer.visible_bias
+
+
+def network_of(
+    layers: Sequence[Dense],
+    output: str,
+    forms: Sequence[Form],
+) -> core.Network:
+    """`forms` are those of the stack that the first layers come from."""
+    convolutions = [form.convolution for form in forms[: len(layers)] if form.convolution]
+    linear = next((index for index, form in enumerate(forms) if form.linear), None)
+    return core.Network(layers, output, linear, list(map(_geometry, convolutions)))
+
+
+def _geometry(convolution: Convolution) -> core.Geometry:
+    image = convolution.image
+    return core.Geometry(
+        (image.height, image.width, image.channels), convolution.patch, convolution.pool
+    )
+
+
+def _repeated(by_channel: Floats, units: int) -> Floats:
+    return np.tile(by_channel, units // len(by_channel))
 
 
 def base_bias(mean: Array, rows: int, runs: Runs) -> Floats:

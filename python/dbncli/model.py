@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
+from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
 from dbncli.data.layout import Targets
 from dbncli.data.rows import RowStore
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
-from dbncli.layer import Dense, Layer
-from dbncli.settings import Architecture
+from dbncli.layer import Dense, Form, Layer
 from dbncli.tasks import Classes, Reconstruction, Task
 
 Figures = dict[str, float | int | None]
@@ -65,12 +65,17 @@ class Model:
 
     @property
     def sizes(self) -> list[int]:
-        """The number of units in each layer, from the visible one up, without labels."""
-        return [self.stack[0].inputs, *(len(layer.hidden_bias) for layer in self.stack)]
+        """The units of each layer, from the visible one up: after pooling, and without labels."""
+        return [self.stack[0].inputs, *(layer.outputs for layer in self.stack)]
 
     @property
     def architecture(self) -> Architecture:
-        return Architecture(None, tuple(self.sizes[1:]))
+        filters = tuple(form.convolution.filters for form in self.forms if form.convolution)
+        return Architecture(None, tuple(self.sizes[1 + len(filters) :]), filters)
+
+    @property
+    def forms(self) -> list[Form]:
+        return [layer.form for layer in self.stack]
 
     @property
     def linear_layer(self) -> int | None:
@@ -126,7 +131,14 @@ class Model:
         """Up the pretrained stack, and down again."""
         return [*self.stack_upwards(), *(layer.downwards() for layer in reversed(self.stack))]
 
+    def require_dense(self, purpose: str) -> None:
+        if self.architecture.filters:
+            raise InputError(
+                f"{purpose} is not defined for a stack with convolutions. Pretrain one without."
+            )
+
     def require_energy(self, purpose: str) -> None:
+        self.require_dense(purpose)
         if any(layer.form.autoencoder for layer in self.stack):
             cause = "autoencoders have no energy. Pretrain without --method autoencoder"
         elif self.stack[-1].form.linear:

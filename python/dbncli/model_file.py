@@ -1,13 +1,13 @@
 """The model file: an uncompressed .npz of float32 arrays and JSON (docs/model-file.md)."""
 
 import io
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
 import numpy as np
 
+from dbncli.architecture import Architecture, Image
 from dbncli.arrays import Array, Floats, Runs
 from dbncli.data.formats.npy import ZIP_MAGIC, Archive
 from dbncli.data.layout import Targets
@@ -51,6 +51,20 @@ class _Meta(_Version):
             raise ValueError("only the top layer may have labels or linear units")
         if len(self.forms) != len(self.layers) - 1 or (classes and top != Form(classes)):
             raise ValueError("the forms do not fit the layers")
+        convolutions = [form.convolution for form in self.forms if form.convolution]
+        if not convolutions:
+            return
+        image = Image.of(self.encoding.shape or (1,))
+        fitted = Architecture(None, (), tuple(c.filters for c in convolutions)).convolutions(image)
+        generative = (
+            classes or self.up_down or (self.network and self.network.task == Reconstruction())
+        )
+        if (
+            self.forms[: len(fitted)] != [Form(convolution=each) for each in fitted]
+            or self.encoding.runs() not in ([("binary", image.size)], [("gaussian", image.size)])
+            or generative
+        ):
+            raise ValueError("the convolutions do not fit the model")
 
 
 def save_model(model: Model, path: str) -> None:
@@ -82,7 +96,7 @@ def model_bytes(model: Model) -> memoryview:
         model.encoding,
         model.record,
         network_meta,
-        [layer.form for layer in model.stack],
+        model.forms,
         model.labels,
         model.up_down,
     )
@@ -129,27 +143,25 @@ def _read_model(arrays: Mapping[str, Array], name: str) -> Model:
         raise InputError(f"{name} is damaged: its arrays do not have the sizes that it records.")
     if meta.network is None:
         return model
-    return replace(
-        model, network=_read_network(_Parameters(arrays, name), meta.network, model.sizes)
-    )
+    return replace(model, network=_read_network(_Parameters(arrays, name), meta.network, model))
 
 
-def _read_network(parameters: "_Parameters", meta: _NetworkMeta, sizes: list[int]) -> Predictor:
-    pca = None
+def _read_network(parameters: "_Parameters", meta: _NetworkMeta, model: Model) -> Predictor:
+    pca, shapes = None, [weight.shape for weight, _ in model.stack_upwards()]
     if isinstance(meta.task, Reconstruction):
         pca = (
-            parameters.take("pca.components", (sizes[0], None)),
-            parameters.take("pca.mean", (sizes[0],)),
+            parameters.take("pca.components", (model.sizes[0], None)),
+            parameters.take("pca.mean", (model.sizes[0],)),
         )
-        sizes = [*sizes, *sizes[-2::-1]]
+        shapes += [shape[::-1] for shape in reversed(shapes)]
     else:
-        sizes = [*sizes, meta.task.outputs]
+        shapes.append((model.sizes[-1], meta.task.outputs))
     layers = [
         (
-            parameters.take(f"network{index}.weight", (inputs, outputs)),
-            parameters.take(f"network{index}.bias", (outputs,)),
+            parameters.take(f"network{index}.weight", shape),
+            parameters.take(f"network{index}.bias", shape[1:]),
         )
-        for index, (inputs, outputs) in enumerate(itertools.pairwise(sizes))
+        for index, shape in enumerate(shapes)
     ]
     return Predictor(layers, meta.task, meta.targets, meta.record, pca)
 
@@ -162,7 +174,7 @@ def read_stack(
     while f"{(prefix := f'layer{len(stack)}')}.weight" in arrays:
         form = forms[len(stack)] if len(stack) < len(forms) else Form()
         if stack:
-            runs = [("binary", len(stack[-1].hidden_bias))]
+            runs = [("binary", stack[-1].outputs)]
         runs = [*runs, *[("softmax", form.labels)] * bool(form.labels)]
         stack.append(parameters.layer(prefix, runs, form))
     return stack
@@ -189,8 +201,11 @@ class _Parameters:
         self._arrays, self._name = arrays, name
 
     def layer(self, prefix: str, runs: Runs, form: Form) -> Layer:
-        weight = self.take(f"{prefix}.weight", (sum(size for _, size in runs) or None, None))
-        visible, hidden = weight.shape[:1], weight.shape[1:]
+        if each := form.convolution:
+            weight = self.take(f"{prefix}.weight", (each.taps, each.filters.count))
+        else:
+            weight = self.take(f"{prefix}.weight", (sum(size for _, size in runs) or None, None))
+        visible, hidden = (each.image.channels if each else len(weight),), weight.shape[1:]
         shapes = {
             "base_bias": visible,
             "recognition_weight": weight.shape,
@@ -205,7 +220,7 @@ class _Parameters:
         }
         if (gaussian := units_of_type(runs, "gaussian")).any():
             log_variance = self.take(f"{prefix}.log_variance", visible)
-            optional["log_variance"] = np.clip(log_variance, -40, 40) * gaussian
+            optional["log_variance"] = np.clip(log_variance, -40, 40) * gaussian[: visible[0]]
         biases = (
             self.take(f"{prefix}.visible_bias", visible),
             self.take(f"{prefix}.hidden_bias", hidden),

@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 
 import msgspec
 
+from dbncli.architecture import parse_shape
 from dbncli.data.dataset import Dataset
 from dbncli.data.options import ReadOptions
 from dbncli.data.preparation import FILE_STEM, Preparation, found_by, parse_window
@@ -81,6 +82,8 @@ def _read_options(given: Options, model: Model | None, training: bool) -> ReadOp
         values["label_pattern"] = FILE_STEM
     if values.get("spectrum") and not values.get("window"):
         raise InputError("--spectrum needs --window.")
+    if shape := given.get("shape"):
+        values["image_shape"] = parse_shape(shape)
     if model:
         remembered = model.encoding.preparation
         if not training and not remembered.windows:  # which never cross a group
@@ -90,6 +93,7 @@ def _read_options(given: Options, model: Model | None, training: bool) -> ReadOp
             "expected_names": tuple(layout.names or ()),
             "expected_mark": "," if layout.decimal_comma else ".",
             "remembered": remembered,
+            "image_shape": model.encoding.shape,
         }
         _check_windows(values.pop("window", None), values.pop("spectrum", False), remembered)
     return ReadOptions(**values)

@@ -1,50 +1,77 @@
 """Passing rows up to a code and down again, and PCA, which does the same with straight lines."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
+from dbncli.architecture import Convolution
 from dbncli.arrays import Array, Floats, RowNumbers, Runs
 from dbncli.data.rows import RowStore, whole
-from dbncli.layer import Dense, Layer, units_of_type
+from dbncli.layer import Dense, Form, Layer, network_of, units_of_type
 from dbncli.model import Model
 from dbncli.native import core
 from dbncli.tasks import Reconstruction
 
 _PCA_CELLS = 1 << 24
+_SITES_AT_ONCE = 1 << 20
 
 
 class Reconstructor:
-    def __init__(
-        self,
-        layers: list[Dense],
-        linear: int | None,
-        runs: Runs,
-        log_variance: Floats | None = None,
-    ) -> None:
+    def __init__(self, inner: list[Dense], forms: Sequence[Form], last: Sequence[Layer]) -> None:
+        """The inner layers lead up and part of the way down, and the `last` the rest."""
+        linear = len(inner) <= len(forms) and forms[len(inner) - 1].linear
+        self._inner = network_of(inner, "linear" if linear else "sigmoid", forms)
+        self._last = [(layer.form.convolution, layer.rbm()) for layer in last]
+        self._words = units_of_type(last[-1].runs, "counts")
+        self._most_sites = max(layer.form.sites for layer in last)
+
+    @classmethod
+    def of_network(cls, layers: list[Dense], forms: Sequence[Form], runs: Runs) -> "Reconstructor":
         """The last layer gives the input of visible units of these types."""
         *inner, (weight, bias) = layers
-        self._inner = core.Network(
-            inner, "linear" if linear == len(inner) - 1 else "sigmoid", linear
+        return cls(
+            inner, forms, [Layer(weight.T, bias, np.zeros(len(weight), np.float32), runs=runs)]
         )
-        unused = np.zeros(len(weight), np.float32)
-        self._last = Layer(weight.T, bias, unused, log_variance, runs=runs).rbm()
-        self._words = units_of_type(runs, "counts")
 
     @classmethod
     def of(cls, model: Model) -> "Reconstructor":
         """The fine-tuned autoencoder if there is one, or else the stack."""
-        linear, runs = model.linear_layer, model.encoding.runs()
         if model.network and isinstance(model.network.task, Reconstruction):
-            return cls(model.network.layers, linear, runs)
-        return cls(model.unrolled(), linear, runs, model.stack[0].given_label(None).log_variance)
+            return cls.of_network(model.network.layers, model.forms, model.encoding.runs())
+        count = max(1, len(model.architecture.filters))
+        last = [layer.given_label(None).generator() for layer in reversed(model.stack[:count])]
+        return cls(model.unrolled()[:-count], model.forms, last)
 
     def means(self, v: Floats, threads: int) -> Floats:
-        means = self._last.visible_means(whole(self._inner.predict(whole(v), threads)), threads)
+        rbm = self._last[-1][1]
+        means = np.concatenate([rbm.visible_means(h, threads) for _, h in self._hidden(v, threads)])
         means[:, self._words] *= v[:, self._words].sum(axis=1, keepdims=True)
         return means
 
-    def errors(self, v: core.Rows, threads: int) -> tuple[Array, Array]:
-        """Each row's cross-entropy and squared error."""
-        return self._last.reconstruction_errors(whole(self._inner.predict(v, threads)), v, threads)
+    def errors(self, v: Floats, threads: int) -> Array:
+        """Each row's cross-entropy, and below that its squared error."""
+        rbm = self._last[-1][1]
+        return np.hstack(
+            [rbm.reconstruction_errors(h, rows, threads) for rows, h in self._hidden(v, threads)]
+        )
+
+    def _hidden(self, v: Floats, threads: int) -> Iterator[tuple[core.Rows, core.Rows]]:
+        """Some rows, and the first hidden layer on their way down."""
+        for part in np.array_split(v, min(len(v), 1 + len(v) * self._most_sites // _SITES_AT_ONCE)):
+            rows = whole(np.ascontiguousarray(part))
+            h = self._inner.predict(rows, threads)
+            for convolution, rbm in self._last[:-1]:
+                h = rbm.visible_means(_unpooled(h, convolution), threads)
+            yield rows, _unpooled(h, self._last[-1][0])
+
+
+def _unpooled(means: Floats, convolution: Convolution | None) -> core.Rows:
+    """Pooling forgets which unit of a group was on, so each gets an equal part."""
+    if convolution is None:
+        return whole(means)
+    blocks = means.reshape(-1, convolution.filters.count)
+    numbers = np.arange(len(blocks)).repeat(convolution.group)
+    return core.Rows(blocks, numbers, 1 / convolution.group)
 
 
 def fit_pca(rows: RowStore, chosen: RowNumbers, size: int) -> Dense:

@@ -12,8 +12,6 @@ from dbncli.errors import InputError
 
 Options = Mapping[str, Any]  # by the names of a command's options; None stands for not given
 
-MOST_UNITS = 1_000_000
-MOST_LAYERS = 100
 MOST_SAMPLES, MOST_SWEEPS = 10**9, 10**7
 # The default --memory, in bytes. Rows that are read only once gain nothing from more.
 TRAINING_MEMORY, STREAMING_MEMORY = 512 << 20, 64 << 20
@@ -27,6 +25,7 @@ class Spec:
     high: float = 0
     choices: tuple[str, ...] = ()
     usual: str = "from the data"  # what a default of None comes to
+    metavar: str = "COLUMNS"  # what its text stands for
 
     def check(self, name: str, value: Any) -> None:
         if self.choices and value not in self.choices:
@@ -92,6 +91,10 @@ class EncodingSettings(Settings):
             choices=("binary", "gaussian", "categorical", "counts"),
         ),
     )
+    shape: str | None = _setting(
+        None,
+        Spec(str, "A row as a signal or an image: 1024, 28x28 or 32x32x3.", metavar="SIZES"),
+    )
     numeric: str | None = _setting(
         None, Spec(str, "Columns to take as numbers, with any words as missing.")
     )
@@ -147,17 +150,19 @@ class LayerSettings(Settings):
         ),
     )
     init_std: float = _setting(0.01, Spec(float, "The deviation of the first weights.", 0, 100))
-    sparsity_target: float = _setting(
-        0.0, Spec(float, "How often each hidden unit should be on; 0 for no target.", 0, 1)
+    sparsity_target: float | None = _setting(
+        None,
+        Spec(
+            float,
+            "How often each hidden unit should be on; 0 for no target.",
+            0,
+            1,
+            usual="0, but convolutions have one",
+        ),
     )
     sparsity_cost: float | None = _setting(
         None, Spec(float, "How hard the sparsity target pulls.", 0, 100)
     )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.sparsity_cost and not self.sparsity_target:
-            raise InputError("--sparsity-cost does nothing without --sparsity-target.")
 
 
 @dataclass(frozen=True)
@@ -210,38 +215,6 @@ class FinetuneSettings(Settings):
 
 
 UP_DOWN_ONLY = ("method", "gibbs_steps", "momentum")  # of FinetuneSettings
-
-
-@dataclass(frozen=True)
-class Architecture:
-    inputs: int | None  # None: as many as the data has
-    hidden: tuple[int, ...]
-    # Of the top layer.
-    linear_code: bool = False
-    joint_labels: bool = False
-
-    @property
-    def depth(self) -> int:
-        return len(self.hidden)
-
-    def __str__(self) -> str:
-        return ",".join(map(str, [self.inputs or "auto", *self.hidden]))
-
-    @classmethod
-    def parse(cls, text: str) -> "Architecture":
-        """Read sizes such as `784,500,200` or `auto,128`."""
-        first, *rest = (word.strip().lower() for word in text.split(","))
-        sizes = rest if first == "auto" else [first, *rest]
-        if not rest or not all(size.isdecimal() and len(size) < 20 for size in sizes):
-            raise InputError(
-                f"--layers {text}: give the number of input columns (or auto) and then each "
-                "hidden layer's size, such as auto,500,200."
-            )
-        if len(rest) > MOST_LAYERS or not all(1 <= int(size) <= MOST_UNITS for size in sizes):
-            raise InputError(
-                f"--layers takes up to {MOST_LAYERS} hidden layers of 1 to {MOST_UNITS:,} units."
-            )
-        return cls(None if first == "auto" else int(first), tuple(map(int, rest)))
 
 
 def check_counts(given: Mapping[str, Sequence[Any]], depth: int) -> None:

@@ -13,6 +13,7 @@ import onnxruntime
 import pytest
 import scipy.io
 
+from dbncli.architecture import Architecture
 from dbncli.cli.main import dbn as commands
 from dbncli.data.options import ReadOptions
 from dbncli.data.read import read_dataset
@@ -21,7 +22,7 @@ from dbncli.export import graph, mat_file, torch_model
 from dbncli.export.formats import SUFFIXES, export_format, exported
 from dbncli.export.steps import Chain, LabelEnergies, Linear, Sigmoid, Softmax
 from dbncli.model_file import load_model, save_model
-from dbncli.settings import Architecture, EncodingSettings, FinetuneSettings, RunSettings
+from dbncli.settings import EncodingSettings, FinetuneSettings, RunSettings
 from dbncli.tasks import Classes, Quantities
 from dbncli.training.autoencoding import Autoencoding
 from dbncli.training.finetune import Finetuning

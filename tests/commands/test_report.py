@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
 from dbncli.data.options import ReadOptions
 from dbncli.data.read import read_dataset
@@ -25,7 +26,7 @@ from dbncli.report.excerpt import excerpt_of
 from dbncli.report.filters import filter_exhibits
 from dbncli.report.page import render_page
 from dbncli.report.trial import try_out
-from dbncli.settings import Architecture, EncodingSettings, FinetuneSettings, RunSettings
+from dbncli.settings import EncodingSettings, FinetuneSettings, RunSettings
 from dbncli.summary import summarise
 from dbncli.training.autoencoding import Autoencoding
 from dbncli.training.loop import Observer

@@ -28,6 +28,13 @@ inline Floats log_one_plus(Floats t) {
   return 2.0f * s * series;
 }
 
+// For positive x.
+inline Floats logarithm(Floats x) {
+  const Floats mantissa = (Floats)(((Ints)x & 0x7FFFFF) | 0x3F800000);
+  const Floats exponent = __builtin_convertvector(((Ints)x >> 23) - 127, Floats);
+  return exponent * 0.693147181f + log_one_plus(mantissa - 1.0f);
+}
+
 void from_bytes(const std::uint8_t* bytes, int count, float scale, float offset, float* out) {
 #pragma omp simd
   for (int i = 0; i < count; ++i) out[i] = bytes[i] * scale + offset;

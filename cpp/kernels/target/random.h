@@ -96,10 +96,7 @@ void normals(Noise noise, int row, int panels, float* out) {
   uniforms(noise, row, panels, out);
   for (float* panel = out; panel < out + panels * kPanel; panel += kPanel) {
     for (int i = 0; i < kPackedWords; i += kLanes) {
-      const Ints u = load<Ints>(panel + i);
-      const Floats mantissa = (Floats)((u & 0x7FFFFF) | 0x3F800000);
-      const Floats exponent = __builtin_convertvector((u >> 23) - 127, Floats);
-      const Floats log_u = exponent * 0.693147181f + log_one_plus(mantissa - 1.0f);
+      const Floats log_u = logarithm(load(panel + i));
       const Floats radius = square_root(log_u < 0 ? -2.0f * log_u : Floats{});
       // Taylor's series for a quarter of the angle, which is then doubled twice.
       const Floats x = (load(panel + i + kPackedWords) - 0.5f) * 1.57079633f, q = x * x;

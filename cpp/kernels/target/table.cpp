@@ -1,6 +1,8 @@
 // Compiled once per instruction set, with DBN_TARGET naming it and DBN_TABLE naming its table.
 #include "kernels/target/bits.h"
 #include "kernels/target/elementwise.h"
+#include "kernels/target/gathered.h"
+#include "kernels/target/groups.h"
 #include "kernels/target/packed.h"
 #include "kernels/target/panel.h"
 #include "kernels/target/random.h"
@@ -37,6 +39,12 @@ extern constexpr Kernels DBN_TABLE = [] {
   table.row_dots = row_dots;
   table.add_weighted_rows = add_weighted_rows;
   table.subtract_outer_products = subtract_outer_products;
+  table.multiply_gathered = multiply_gathered;
+  table.sum_chosen_rows = sum_chosen_rows;
+  table.add_to_rows = add_to_rows;
+  table.soft_maximum = soft_maximum;
+  table.scale_groups = scale_groups;
+  table.draw_one_of = draw_one_of;
   table.momentum_step = momentum_step;
   table.adam_step = adam_step;
   return table;

@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
+from dbncli.architecture import Architecture
 from dbncli.cli import options
 from dbncli.cli.console import number, percent, show_json, table
 from dbncli.errors import InputError
 from dbncli.settings import (
     TRAINING_MEMORY,
     UP_DOWN_ONLY,
-    Architecture,
     EncodingSettings,
     FinetuneSettings,
     LayerSettings,

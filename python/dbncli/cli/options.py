@@ -207,7 +207,7 @@ def _option(name: str, default: Any, spec: Spec, per_layer: bool) -> Callable[[F
     if spec.choices:
         item, metavar = click.Choice(spec.choices, case_sensitive=False), "|".join(spec.choices)
     elif spec.kind is str:
-        return click.option(flag(name), metavar="COLUMNS", help=spec.help)
+        return click.option(flag(name), metavar=spec.metavar, help=spec.help)
     else:
         item, metavar = (click.INT, "N") if spec.kind is int else (click.FLOAT, "X")
     return click.option(

@@ -13,7 +13,7 @@ _DEFAULT_OUTPUT = "model.npz"
 @click.option(
     "--layers",
     metavar="SIZES",
-    help="The number of input columns (or auto), then each hidden layer's size.",
+    help="The number of input columns (or auto), then each hidden layer: 500, or conv32x5,pool2.",
 )
 @click.option(
     "--from", "model_path", metavar="MODEL", help="Train this model further, or add --layers to it."
@@ -37,6 +37,7 @@ def command(data_paths: list[str], model_path: str | None, **given: Any) -> None
     Example:
       dbn pretrain houses.csv --target price --layers auto,128,64 -o model.npz
       dbn pretrain train.npz --layers auto,500,200 --epochs 20,10 -o model.npz
+      dbn pretrain photos/ --shape 64x64x3 --layers auto,conv32x5,pool2,200 -o model.npz
     """
     from dbncli.cli.training import TrainingCommand
     from dbncli.training.jobs import pretraining

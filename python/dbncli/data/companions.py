@@ -56,7 +56,7 @@ def _with_kept(data: Dataset, options: ReadOptions) -> Dataset:
     kept = {data.header(position): data.column(position) for position in positions}
     if others != words and data.origin and not options.cuts_windows:  # windows have it anyway
         kept = {"file": data.origin.column_of(data.origin.paths)} | kept
-    return replace(data, kept=kept, kept_positions=positions)
+    return replace(data, kept=data.kept | kept, kept_positions=positions)
 
 
 def _remembered_group(data: Dataset, options: ReadOptions) -> str | None:

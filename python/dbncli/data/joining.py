@@ -33,6 +33,7 @@ def join(parts: Sequence[Dataset]) -> Dataset:
         name=f"the {len(parts):,} files",
         content=_contents(parts, min(indices, default=0)),
         labels={name: _columns([part.labels[name] for part in parts]) for name in first.labels},
+        kept={name: _columns([part.kept[name] for part in parts]) for name in first.kept},
         line_of=line_of,
         first_index=min(indices, default=None),
         notes=[f"{part.name}: {note}" for part in parts for note in part.notes][:3],
@@ -42,6 +43,7 @@ def join(parts: Sequence[Dataset]) -> Dataset:
 def _like(first: Dataset, part: Dataset) -> Dataset:
     def kind(data: Dataset) -> str:
         form = "a table" if data.is_table else "sparse" if data.is_sparse else "an array"
+        form = "images" if data.kept else form
         width = "" if data.first_index is not None else f" of {data.width:,} columns"
         header = f" {'with' if data.names else 'without'} a header" * data.is_table
         rate = f" at {data.rate:,} Hz" if data.rate else ""

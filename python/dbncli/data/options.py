@@ -21,6 +21,7 @@ class ReadOptions:
     header: bool | None = None
     decimal: str | None = None
     encoding: str | None = None
+    image_shape: tuple[int, ...] = ()  # that pictures are resized to
     live: bool = False  # hand rows over as they arrive
     skip_bad_rows: bool = False  # hand a row's error over in its place
     # The columns of the model that will take the data: their names, or () if they had none.

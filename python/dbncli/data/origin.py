@@ -1,5 +1,6 @@
 """Where each row of a dataset came from."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,21 @@ class Origin:
     paths: Sequence[str]
     file: Array  # each row's place among the paths
     start: Array | None = None  # for recordings: its sample, or its window's first, from 0
+
+    @classmethod
+    def of_file(cls, path: str, rows: int, first: int | None) -> "Origin":
+        start = None if first is None else np.arange(first, first + rows)
+        return cls([path], np.zeros(rows, np.int32), start)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Origin"]) -> "Origin":
+        firsts = itertools.accumulate((len(part.paths) for part in parts), initial=0)
+        starts = [part.start for part in parts if part.start is not None]
+        return cls(
+            [path for part in parts for path in part.paths],
+            np.concatenate([part.file + next(firsts) for part in parts]),
+            np.concatenate(starts) if starts else None,
+        )
 
     def __getitem__(self, rows: RowNumbers | slice) -> "Origin":
         start = None if self.start is None else self.start[rows]

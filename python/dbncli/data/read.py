@@ -1,11 +1,10 @@
 """From files or arrays to a dataset, whole or block by block."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
-
-import numpy as np
 
 from dbncli.data.companions import with_companions
 from dbncli.data.dataset import Dataset
@@ -38,11 +37,11 @@ def read_dataset(sources: str | Sources, options: ReadOptions = ReadOptions()) -
     for source in sources:
         with _opened(source, options) as opened:
             parts.append(opened.whole())
-    file = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, parts)))
-    start = np.concatenate([np.arange(len(p)) for p in parts]) if options.cuts_windows else None
-    data = with_companions(
-        replace(join(parts), origin=Origin(_paths(sources), file, start)), options
-    )
+    origins = [
+        part.origin or Origin.of_file(path, len(part), 0 if options.cuts_windows else None)
+        for part, path in zip(parts, _paths(sources), strict=True)
+    ]
+    data = with_companions(replace(join(parts), origin=Origin.joined(origins)), options)
     if not options.cuts_windows:
         return data
     cutter = Cutter(windows_for(data, options))
@@ -86,7 +85,7 @@ def converted(
 
 def check_form(data: Dataset, transpose_settled: bool) -> None:
     """Refuse what looks like a recording, or like data whose examples are its columns."""
-    if data.preparation.windows:
+    if data.preparation.windows or len(data.shape) > 1:
         return
     inputs = data.width - len({*data.targets, *data.ignored, *data.grouped_by})
     labelled_by_row = data.targets or (data.labels and not data.preparation.label_pattern)
@@ -115,6 +114,11 @@ def _opened(source: str | InMemory, options: ReadOptions) -> Iterator[Source]:
     if isinstance(source, InMemory):
         yield source_in_memory(source.values, source.name, options)
         return
+    if os.path.isdir(source):
+        from dbncli.data.formats.pictures import read_folder
+
+        yield read_folder(source, options)
+        return
     path, selector = split_selector(source)
     with open_input(path) as content:
         yield source_of(content, selector, options)
@@ -136,6 +140,6 @@ def _blocks(sources: Sources, options: ReadOptions) -> Iterator[Block]:
                     row += 1
                     yield block
                     continue
-                start = np.arange(row, row := row + len(block))
-                origin = Origin([name], np.zeros(len(block), np.int32), start)
+                origin = block.origin or Origin.of_file(name, len(block), row)
+                row += len(block)
                 yield with_companions(replace(block, origin=origin), options)

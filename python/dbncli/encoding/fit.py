@@ -16,6 +16,7 @@ from dbncli.data.matrices import every
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import MOST_CATEGORIES, OFTEN_MISSING, Category, merge_spellings
 from dbncli.encoding.encoding import AnyPart, Encoding, LeftOut
+from dbncli.encoding.images import fit_image, shape_of
 from dbncli.encoding.part import STRAY_ADVICE
 from dbncli.encoding.real import LEAST_SPREAD, Counts, Numbers
 from dbncli.errors import InputError
@@ -44,19 +45,22 @@ class _Numeric:
     column: int
 
 
-def fit_encoding(data: Dataset, settings: EncodingSettings) -> Encoding:
+def fit_encoding(data: Dataset, settings: EncodingSettings, convolved: bool = False) -> Encoding:
     if data.weights is not None and not data.weights.all():
         data = data[np.flatnonzero(data.weights)]
     layout = Layout.of(data)
     fitter = _Fitter(data, settings)
     if not layout.inputs:
         raise InputError(f"{data.name} has no columns besides those in --target and --ignore.")
+    shape = shape_of(data, len(layout.inputs), settings.shape)
+    if convolved:
+        image = fit_image(data, layout.inputs, shape, settings)
+        return Encoding(layout, [image], [], shape, False, data.preparation)
     parts = list(fitter.parts(layout.inputs))
     if not parts:
         reasons = " or ".join(sorted({each.reason for each in fitter.left_out}))
         raise InputError(f"{data.name} has nothing to learn from: its columns are {reasons}.")
     left_out = sorted(fitter.left_out, key=lambda each: each.column)
-    shape = data.shape if len(data.shape) > 1 else ()
     return Encoding(layout, parts, left_out, shape, data.alphabet, data.preparation)
 
 

@@ -62,6 +62,21 @@ class Numbers(Part, frozen=True):
         return cls._of(columns, each, lenient)
 
     @classmethod
+    def fit_channels(cls, columns: list[int], channels: Array) -> "Numbers | None":
+        """Columns take the channels in turn. `channels` has a row of values for each."""
+        filled = [values[~np.isnan(values)].astype(np.float64) for values in channels]
+        varied = [len(values) > 0 and np.ptp(values) > LEAST_SPREAD for values in filled]
+        if not any(varied):
+            return None
+        # A constant channel, such as an opaque image's alpha, is encoded as 0.
+        constants = [float(values[0]) if len(values) else 0.0 for values in filled]
+        each = [
+            _fit_column(values) if varies else _Scaling(x, x, x, 0, 0, 1, x, x)
+            for values, varies, x in zip(filled, varied, constants, strict=True)
+        ]
+        return cls._of(columns, each * (len(columns) // len(each)), False)
+
+    @classmethod
     def fit_sparse(cls, columns: list[int], values: Matrix) -> "Numbers":
         """Zeros stay zeros, and the usual value in the matrix becomes 1."""
         squares = sum(np.sum(values.data[block] ** 2) for block in blocks(values.nnz, 1))

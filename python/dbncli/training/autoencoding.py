@@ -31,13 +31,13 @@ class Autoencoding(NetworkJob):
         run: RunSettings,
         ranks: Ranks = Ranks(),  # noqa: B008
     ) -> None:
+        model.require_dense("--task autoencode")
         self.model, (data, rows) = model, model.accept(data)
         split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data), validation)
         super().__init__(data, model.encoding, rows, split, run, ranks)
         self.settings = tuning.for_autoencoding(settings, len(split.training), model)
         self.plan = self._plan(None, self.settings)
-        self.sizes = [*model.sizes, *model.sizes[-2::-1]]
-        self._require_memory(self.sizes)
+        self._require_memory(model.unrolled(), model.forms)
         self.recipe = self._recipe(asdict(self.settings), **stack_fingerprints(model))
 
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
@@ -51,11 +51,11 @@ class Autoencoding(NetworkJob):
         rows, layers = self.share.hold(self.rows), model.unrolled()
         if self.settings.from_scratch:
             means = self.share.mean(rows, self.share.rows)
-            *layers, (weight, _) = random_layers(self.sizes, means, self.plan.generator(0))
+            *layers, (weight, _) = random_layers(layers, means, self.plan.generator(0))
             layers.append(
                 (np.float32(0.01) * weight, base_bias(means, len(self.split.training), runs))
             )
-        objective = Objective(runs, self.settings, model.linear_layer)
+        objective = Objective(runs, self.settings, model.forms)
         examples = Examples(rows), self._held_out()
         layers, record = self._backpropagate(
             layers, objective, examples, threads, observer, checkpoint

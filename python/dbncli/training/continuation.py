@@ -6,10 +6,13 @@ from typing import Any
 
 import msgspec
 
+from dbncli.architecture import Architecture, Filters
 from dbncli.errors import InputError
 from dbncli.layer import Form, Layer
 from dbncli.model import Model
-from dbncli.settings import Architecture, LayerSettings, check_counts
+from dbncli.settings import LayerSettings, check_counts
+
+NETWORK_DROPPED = "The fine-tuned network is dropped: run `dbn finetune` again afterwards."
 
 
 def checked(model: Model, sizes: Architecture) -> Architecture:
@@ -28,7 +31,7 @@ def losses(model: Model) -> Iterator[str]:
     if model.up_down:
         yield "The weights that up-down untied are dropped."
     if model.network:
-        yield "The fine-tuned network is dropped: run `dbn finetune` again afterwards."
+        yield NETWORK_DROPPED
 
 
 def retied(layer: Layer, form: Form) -> Layer:
@@ -49,14 +52,13 @@ def retied(layer: Layer, form: Form) -> Layer:
 
 
 def layer_settings(
-    model: Model, hidden: Sequence[int], given: Mapping[str, Sequence[Any]]
+    model: Model, hidden: Sequence[Filters | int], given: Mapping[str, Sequence[Any]]
 ) -> list[LayerSettings]:
     """If layers are added, options are for them alone, unless they have a value for every layer.
     An old layer keeps its settings, save for its epochs, and unless its method changes."""
     old, depth = len(model.stack), len(hidden)
-    if list(hidden[:old]) != model.sizes[1:]:
-        sizes = ",".join(map(str, model.sizes[1:]))
-        raise InputError(f"--layers must begin with the --from model's own layers: auto,{sizes}.")
+    if tuple(hidden[:old]) != (own := model.architecture).hidden:
+        raise InputError(f"--layers must begin with the --from model's own layers: {own}.")
     for_all = {name: v for name, v in given.items() if len(v) == depth or depth == old}
     for_new = {name: v for name, v in given.items() if name not in for_all}
     check_counts(for_all, depth)

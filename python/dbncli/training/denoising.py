@@ -27,7 +27,7 @@ class DenoisingLearner(NetworkLearner):
         rule = FinetuneSettings(input_dropout=settings.dropout, weight_decay=settings.weight_decay)
         super().__init__(
             [layer.upwards(), layer.downwards()],
-            Objective(layer.runs, rule, 0 if layer.form.linear else None),
+            Objective(layer.runs, rule, [layer.form]),
             Examples(rows),
             Examples(RowStore(held_out, len(held_out), rows.units)),
             plan,

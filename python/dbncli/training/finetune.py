@@ -75,8 +75,7 @@ class Finetuning(NetworkJob):
         if self.settings.class_weight == "balanced":
             self.class_weights = len(labelled) / task.outputs / np.bincount(self.targets[labelled])
         self.plan = self._plan(None, self.settings)
-        self.sizes = [*model.sizes, task.outputs]
-        self._require_memory(self.sizes)
+        self._require_memory(model.stack_upwards(), model.forms, model.sizes[-1] * task.outputs)
         self.recipe = self._recipe(
             asdict(self.settings),
             **stack_fingerprints(model),
@@ -92,7 +91,7 @@ class Finetuning(NetworkJob):
         weights = self.class_weights if isinstance(self.task, Classes) else None
         layers, record = self._backpropagate(
             self._initial_layers(training.rows),
-            Objective(self.task, self.settings, self.model.linear_layer, weights),
+            Objective(self.task, self.settings, self.model.forms, weights),
             (training, self._held_out(self.validation_targets)),
             threads,
             observer,
@@ -106,10 +105,14 @@ class Finetuning(NetworkJob):
         layers = self.model.stack_upwards()
         if self.settings.from_scratch:
             layers = random_layers(
-                self.model.sizes, self.share.mean(rows, self.share.rows), generator
+                layers,
+                self.model.forms[0].by_channel(self.share.mean(rows, self.share.rows)),
+                generator,
             )
         # The new layer starts out predicting each class's frequency, or each target's mean.
-        weight = 0.01 * generator.standard_normal(self.sizes[-2:], np.float32)
+        weight = 0.01 * generator.standard_normal(
+            (self.model.sizes[-1], self.task.outputs), np.float32
+        )
         bias = np.zeros(self.task.outputs, np.float32)
         if isinstance(self.task, Classes):
             shares = (

@@ -4,23 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from dbncli.arrays import Floats, Runs
-from dbncli.layer import Form, Layer, units_of_type
+from dbncli.arrays import Floats
+from dbncli.layer import Layer, units_of_type
+from dbncli.settings import LayerSettings
+from dbncli.training.blueprint import Blank
 
 
 def random_layer(
-    base: Floats,
-    units: int,
-    runs: Runs,
-    form: Form,
-    deviation: float,
-    generator: np.random.Generator,
+    blank: Blank, base: Floats, settings: LayerSettings, generator: np.random.Generator
 ) -> Layer:
     """Small weights, and visible biases that already give each unit its mean in the data."""
-    weight = generator.standard_normal((len(base), units), np.float32)
-    weight *= deviation
-    log_variance = np.zeros_like(base) if units_of_type(runs, "gaussian").any() else None
-    return Layer(weight, base, np.zeros(units, np.float32), log_variance, base, runs, form)
+    weight = generator.standard_normal(blank.weights, np.float32)
+    weight *= settings.init_std
+    log_variance = np.zeros_like(base) if units_of_type(blank.runs, "gaussian").any() else None
+    hidden_bias = np.zeros(blank.hidden, np.float32)
+    if (convolution := blank.form.convolution) and (target := settings.sparsity_target):
+        hidden_bias += np.log(target / max(target, 1 - convolution.group * target))
+    return Layer(weight, base, hidden_bias, log_variance, base, blank.runs, blank.form)
 
 
 def mirror_image(below: Layer, fresh: Layer) -> Layer:

@@ -6,12 +6,12 @@ Each function checks the options at once. What it returns then reads the data.
 from collections.abc import Callable
 from dataclasses import replace
 
+from dbncli.architecture import Architecture
 from dbncli.data.read import Sources, check_form
 from dbncli.errors import InputError
 from dbncli.model import Model
 from dbncli.reading import training_data
 from dbncli.settings import (
-    Architecture,
     EncodingSettings,
     FinetuneSettings,
     LayerSettings,
@@ -35,7 +35,7 @@ def pretraining(given: Options, continued: bool) -> MakeJob:
     architecture = None if layers is None else Architecture.parse(layers)
     columns, settings = EncodingSettings.among(given), LayerSettings.among(given)
     if architecture and not continued:
-        per_layer(settings, architecture.depth)
+        per_layer(settings, len(architecture.hidden))
     elif not continued:
         raise InputError("Give the layers' sizes, such as --layers auto,500,200.")
     elif columns:
@@ -52,7 +52,12 @@ def pretraining(given: Options, continued: bool) -> MakeJob:
             joint_labels=bool(given.get("joint_labels")),
         )
         if not model:
-            check_form(data, given.get("transpose") is not None or sizes.inputs == data.width)
+            check_form(
+                data,
+                given.get("transpose") is not None
+                or sizes.inputs == data.width
+                or bool(encoding.shape),
+            )
         return Pretraining(data, sizes, model or encoding, settings, validation, run, ranks)
 
     return job

@@ -1,13 +1,12 @@
 """What the two uses of backpropagation share: the way from first weights to a finished network."""
 
-import itertools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from dbncli.arrays import Array
-from dbncli.layer import Dense
+from dbncli.layer import Dense, Form
 from dbncli.machine import require_memory
 from dbncli.model import Record
 from dbncli.training.checkpoint import Checkpoint
@@ -18,15 +17,17 @@ from dbncli.training.plan import Plan
 
 
 def random_layers(
-    sizes: Sequence[int], means: Array, generator: np.random.Generator
+    like: Sequence[Dense], means: Array, generator: np.random.Generator
 ) -> list[Dense]:
     """Glorot's scale, times 4 for the sigmoid's slope. The bias centres each unit, given the
-    means of the inputs."""
+    means of the inputs, or of their channels."""
     layers = []
-    for inputs, outputs in itertools.pairwise(sizes):
+    for inputs, outputs in (weight.shape for weight, _ in like):
         weight = generator.standard_normal((inputs, outputs), np.float32)
         weight *= 4 * math.sqrt(2 / (inputs + outputs))
-        layers.append((weight, -(means[:, None] * weight).sum(axis=0).astype(np.float32)))
+        layers.append(
+            (weight, -(np.resize(means, inputs)[:, None] * weight).sum(axis=0).astype(np.float32))
+        )
         means = np.full(outputs, 0.5)
     return layers
 
@@ -34,9 +35,16 @@ def random_layers(
 class NetworkJob(Job):
     plan: Plan
 
-    def _require_memory(self, sizes: Sequence[int]) -> None:
-        weights = sum(below * above for below, above in itertools.pairwise(sizes))
-        require_memory(40 * weights + 8 * self.plan.batch_size * sum(sizes), "Fine-tuning")
+    def _require_memory(
+        self, layers: Sequence[Dense], forms: Sequence[Form], more: int = 0
+    ) -> None:
+        """For these layers, and so many weights more."""
+        weights = more + sum(weight.size for weight, _ in layers)
+        states = sum(sum(weight.shape) for weight, _ in layers)
+        states += sum(
+            form.sites * (len(bias) + 80) for form, (_, bias) in zip(forms, layers, strict=False)
+        )
+        require_memory(40 * weights + 6 * self.plan.batch_size * states, "Fine-tuning")
 
     def _held_out(self, targets: Array | None = None) -> Examples:
         rows, weights = self.split.validation, self.split.validation_data.weights

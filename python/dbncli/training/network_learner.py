@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from dbncli.arrays import Array, Floats, RowNumbers, Runs
 from dbncli.data.matrices import blocks
 from dbncli.data.rows import RowStore
-from dbncli.layer import Dense
+from dbncli.layer import Dense, Form, network_of
 from dbncli.model import Figures
 from dbncli.native import core
 from dbncli.reconstruction import Reconstructor
@@ -37,7 +37,7 @@ class Examples:
 class Objective:
     goal: Task | Runs  # or the types of the input units, which are to be reconstructed
     settings: FinetuneSettings
-    linear: int | None  # the hidden layer without a sigmoid
+    forms: Sequence[Form]  # of the stack that the first layers come from
     class_weights: Array | None = None
 
     def row_weights(self, targets: Array) -> Array:
@@ -57,7 +57,7 @@ class NetworkLearner:
         self._objective, self._training, self._held_out = objective, training, held_out
         self._plan, self._share, settings, goal = plan, share, objective.settings, objective.goal
         output = goal.output if isinstance(goal, Task) else "linear"
-        self._network = core.Network(layers, output, objective.linear)
+        self._network = network_of(layers, output, objective.forms)
         self._rule = core.Backpropagation(
             self._network,
             input_dropout=settings.input_dropout or 0,
@@ -74,17 +74,18 @@ class NetworkLearner:
             )
         else:
             nothing = [(0 * weight, 0 * bias) for weight, bias in layers]
-            sample = training.rows.take(monitored(plan.rows))
-            self._trivial = Reconstructor(nothing, None, goal).errors(sample, 1)[0].mean()
+            sample = training.rows.values(monitored(plan.rows))
+            self._trivial = Reconstructor.of_network(nothing, (), goal).errors(sample, 1)[0].mean()
         self._loss = 0.0  # summed over this epoch's rows
         self._kept_loss = 0.0  # the mean for the epoch whose weights are kept
         self._least_validation_loss = math.inf
         self._best: list[Floats] = []
         self.best_epoch: int | None = None
         self.inputs = training.rows.units
-        self._widest = max(max(weight.shape) for weight, _ in layers)
+        self._widest = max(self.inputs, *(max(weight.shape) for weight, _ in layers))
         # Three products of floats, each costing several of binary states.
-        weights = sum(weight.size for weight, _ in layers)
+        uses = itertools.chain((form.sites for form in objective.forms), itertools.repeat(1))
+        weights = sum(weight.size * next(uses) for weight, _ in layers)
         self.work_per_update = float(12 * weights * (plan.batch_size + 10))
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
@@ -151,20 +152,23 @@ class NetworkLearner:
         held_out, objective, goal = self._held_out, self._objective, self._objective.goal
         targets = held_out.targets_of(slice(0, len(held_out.rows)))
         if not isinstance(goal, Task):
-            autoencoder = Reconstructor(self._network.parameters(), objective.linear, goal)
+            autoencoder = Reconstructor.of_network(
+                self._network.parameters(), objective.forms, goal
+            )
         losses, errors = np.empty((2, len(targets)))
         # Ranks may differ in threads, but must tend equally often.
         for block in blocks(len(targets), self._widest, threads if self._plan.ranks == 1 else 8):
             tend()
-            rows = held_out.rows.take(block)
             if isinstance(goal, Task):
                 output, smoothing = (
-                    self._network.predict(rows, threads),
+                    self._network.predict(held_out.rows.take(block), threads),
                     objective.settings.label_smoothing,
                 )
                 losses[block], errors[block] = goal.losses(output, targets[block], smoothing or 0)
             else:
-                losses[block], errors[block] = autoencoder.errors(rows, threads)
+                losses[block], errors[block] = autoencoder.errors(
+                    held_out.rows.values(block), threads
+                )
         if held_out.weights is not None:
             losses *= held_out.weights
         loss, error = float(np.mean(losses * objective.row_weights(targets))), float(errors.mean())

@@ -1,6 +1,5 @@
 """Greedy pretraining: each RBM learns to model the hidden activity of the one below it."""
 
-import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -9,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from dbncli.architecture import Architecture
 from dbncli.data import storage
 from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import blocks
@@ -21,9 +21,10 @@ from dbncli.machine import require_memory
 from dbncli.model import Model
 from dbncli.model_file import layer_arrays, read_stack
 from dbncli.native import core
-from dbncli.settings import Architecture, EncodingSettings, RunSettings, per_layer
+from dbncli.settings import EncodingSettings, RunSettings, per_layer
 from dbncli.tasks import classes_if_any
 from dbncli.training import continuation
+from dbncli.training.blueprint import blueprint
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.defaults.layers import for_stack
 from dbncli.training.denoising import DenoisingLearner
@@ -49,13 +50,14 @@ class Pretraining(Job):
     ) -> None:
         """`start` is how to encode the data for a new model, or a model to train further.
         `settings` has the fields of LayerSettings, each with one value or one for each layer."""
-        self.hidden, self.start = architecture.hidden, start if isinstance(start, Model) else None
+        hidden, self.start = architecture.hidden, start if isinstance(start, Model) else None
         if isinstance(start, Model):
             data, encoding = start.with_targets(data), start.encoding
             architecture = continuation.checked(start, architecture)
-            given = continuation.layer_settings(start, self.hidden, settings)
+            given = continuation.layer_settings(start, hidden, settings)
         else:
-            given, encoding = per_layer(settings, len(self.hidden)), fit_encoding(data, start)
+            given = per_layer(settings, len(hidden))
+            encoding = fit_encoding(data, start, convolved=bool(architecture.filters))
         inputs = len(encoding.layout.inputs)
         self._remarks = list(continuation.losses(start)) if isinstance(start, Model) else []
         if inputs == 1 and len(data) >= 1000 and not encoding.preparation.windows:
@@ -68,29 +70,37 @@ class Pretraining(Job):
                 f"columns of input. Start it with {inputs} or auto"
                 + (", or add --transpose." if architecture.inputs == len(data) else ".")
             )
+        self.blanks = blanks = blueprint(architecture, encoding)
+        self._remarks += [
+            f"Layer {number} ({each.filters}) turns {each.image} into {each.output}."
+            for number, blank in enumerate(blanks, 1)
+            if (each := blank.form.convolution)
+        ]
         rows = encoding.apply(data, check_scale=self.start is not None)
         split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data), validation)
         super().__init__(data, encoding, rows, split, run, ranks)
-        self.runs = [encoding.runs(), *([("binary", units)] for units in self.hidden[:-1])]
-        self.settings = for_stack(given, len(split.training), architecture, encoding)
+        self.settings = for_stack(given, len(split.training), blanks, architecture, encoding)
         self.plans = [self._plan(number, each) for number, each in enumerate(self.settings, 1)]
-        self.forms = [Form(autoencoder=each.method == "autoencoder") for each in self.settings]
-        self.forms[-1] = msgspec.structs.replace(self.forms[-1], linear=architecture.linear_code)
+        for index, chosen in enumerate(self.settings):
+            form = msgspec.structs.replace(
+                blanks[index].form, autoencoder=chosen.method == "autoencoder"
+            )
+            blanks[index] = replace(blanks[index], form=form)
         self._joint: JointLabels | None = None
         sources = stack_fingerprints(self.start) if self.start else {}
         if architecture.joint_labels:
             self._joint = joint = JointLabels(
                 data, self.start.labels if self.start else None, self.share
             )
-            self.forms[-1] = Form(labels=joint.count)
-            self.runs[-1] = [*self.runs[-1], ("softmax", joint.count)]
+            runs = [*blanks[-1].runs, ("softmax", joint.count)]
+            blanks[-1] = replace(blanks[-1], runs=runs, form=Form(labels=joint.count))
             self.plans[-1] = joint.labelled_only(self.plans[-1])
             self._remarks.append(joint.describe())
             sources["labels"] = joint.fingerprint()
         self._require_memory(ranks)
         values = [asdict(each) for each in self.settings]
         self.recipe = self._recipe(
-            {"layers": [inputs, *self.hidden]}
+            {"layers": [inputs, *map(str, architecture.filters), *architecture.dense]}
             | {"code": "linear" if architecture.linear_code else "binary"}
             | {"joint_labels": architecture.joint_labels}
             | {name: [each[name] for each in values] for name in values[0]},
@@ -103,18 +113,18 @@ class Pretraining(Job):
         for note in filter(None, notes):
             observer.note(note)
         rows = self.share.hold(self.rows)
-        held_out = self.validation_rows.values(watched := monitored(self.split.validation))
-        stack = read_stack(checkpoint.results, self.runs[0], self.forms, str(checkpoint.path))
+        forms = [blank.form for blank in self.blanks]
+        held_out = self.validation_rows.values(watched := monitored(self.split.validation, forms))
+        stack = read_stack(checkpoint.results, self.encoding.runs(), forms, str(checkpoint.path))
         for index, (settings, plan) in enumerate(zip(self.settings, self.plans, strict=True)):
             if index > 0:
                 density = settings.chains and self.settings[index - 1].chains
                 seed = self.share.ranks.own_seed(self.seed) + index if density else None
                 rows = _activity(stack[index - 1], rows, seed, threads)
-                network = core.Network([stack[index - 1].upwards()], "sigmoid")
-                held_out = network.predict(whole(held_out), threads)
+                held_out = stack[index - 1].network().predict(whole(held_out), threads)
             if index < len(stack):
                 continue
-            if self._joint and self.forms[index].labels:
+            if self._joint and forms[index].labels:
                 rows = self._joint.beside(rows)
                 held_out = self._joint.beside_held_out(
                     held_out, self.split.validation_data, watched
@@ -125,7 +135,7 @@ class Pretraining(Job):
             run_stage(learner, plan, threads, observer, checkpoint)
             stack.append(learner.layer())
             del learner
-            if len(stack) < len(self.hidden):
+            if len(stack) < len(forms):
                 checkpoint.end_stage(layer_arrays(stack))
         pretrained = replace(self.start, network=None).records if self.start else []
         earlier = [msgspec.structs.replace(record, earlier=[]) for record in pretrained]
@@ -135,38 +145,39 @@ class Pretraining(Job):
         )
 
     def _require_memory(self, ranks: Ranks) -> None:
-        sizes = list(itertools.pairwise([self.rows.units, *self.hidden]))
-        whole_stack = 8 * sum(below * above for below, above in sizes)
-        layers = zip(sizes, self.settings, strict=True)
-        for (below, above), each in sorted(layers, key=lambda layer: -math.prod(layer[0])):
-            states = (each.batch_size or 0) + (each.chains or 0) * (each.temperatures or 1)
-            needed = 24 * below * above + 16 * (ranks.part_of(states) + 500) * (below + above)
+        whole_stack = 8 * sum(math.prod(blank.weights) for blank in self.blanks)
+        layers = zip(self.blanks, self.settings, strict=True)
+        for blank, each in sorted(layers, key=lambda layer: -layer[0].connections):
+            states = ranks.part_of(
+                (each.batch_size or 0) + (each.chains or 0) * (each.temperatures or 1)
+            )
+            below, above = blank.weights
+            needed = 24 * below * above + 16 * (states + 500) * (blank.visible + above)
+            needed += 8 * (states + 16) * (blank.form.sites - 1) * (above + 64)
             require_memory(whole_stack + needed, f"A layer of {below:,} by {above:,} units")
 
     def _initial_layer(self, below: list[Layer], rows: RowStore) -> Layer:
         index = len(below)
-        plan, runs, settings = self.plans[index], self.runs[index], self.settings[index]
-        generator = plan.generator(0)
-        mean = self.share.mean(rows, plan.weighted_rows(generator))
-        base = base_bias(mean, len(self.split.training), runs)
+        plan, blank, settings = self.plans[index], self.blanks[index], self.settings[index]
+        mean = self.share.mean(rows, plan.weighted_rows(plan.generator(0)))
+        tied = np.resize(by_channel := blank.form.by_channel(mean), len(mean))
+        base = base_bias(tied, len(self.split.training), blank.runs)[: len(by_channel)]
         if self.start and index < len(self.start.stack):
-            layer = continuation.retied(self.start.stack[index], self.forms[index])
+            layer = continuation.retied(self.start.stack[index], blank.form)
             return (
                 replace(layer, base_bias=base) if plan.epochs or layer.base_bias is None else layer
             )
-        layer = random_layer(
-            base, self.hidden[index], runs, self.forms[index], settings.init_std, plan.generator(0)
-        )
+        layer = random_layer(blank, base, settings, plan.generator(0))
         return mirror_image(below[-1], layer) if settings.init == "tied" else layer
 
 
 def _activity(layer: Layer, rows: RowStore, seed: int | None, threads: int) -> RowStore:
     """Every row's hidden means. They will only be sampled from, so a byte each is enough.
     With a seed, grey inputs are sampled first, as they are when the likelihood is measured."""
-    stored = storage.empty((len(rows), len(layer.hidden_bias)), np.uint8)
-    network, rbm = core.Network([layer.upwards()], "sigmoid"), layer.rbm()
+    stored = storage.empty((len(rows), layer.outputs), np.uint8)
+    network, rbm = layer.network(), layer.rbm()
     # Noise goes by the block, so with a seed their size must not follow the threads.
-    cuts = blocks(len(rows), max(layer.weight.shape), threads if seed is None else 8)
+    cuts = blocks(len(rows), max(layer.inputs, layer.outputs), threads if seed is None else 8)
     for step, block in enumerate(cuts):
         visible = rows.take(block)
         if seed is not None:
@@ -175,4 +186,4 @@ def _activity(layer: Layer, rows: RowStore, seed: int | None, threads: int) -> R
         means = network.predict(visible, threads)
         means *= 255
         stored[block] = np.rint(means, out=means)
-    return RowStore(stored, len(stored), len(layer.hidden_bias), scale=1 / 255)
+    return RowStore(stored, len(stored), layer.outputs, scale=1 / 255)

@@ -1,14 +1,14 @@
 """Training one RBM, and watching how it goes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats, RowNumbers
 from dbncli.data.rows import RowStore, whole
 from dbncli.generative.streams import Stream
-from dbncli.layer import Layer
+from dbncli.layer import Form, Layer
 from dbncli.model import Figures
 from dbncli.native import core
 from dbncli.settings import LayerSettings
@@ -17,13 +17,16 @@ from dbncli.training.plan import Plan
 from dbncli.training.share import Share
 
 _MONITORED_ROWS = 500
+_MONITORED_DETECTORS = 1 << 21
 _FRESH_CHAINS = 64
 _FRESH_SWEEPS = 20
 
 
-def monitored(rows: RowNumbers) -> RowNumbers:
-    """A fixed sample from all over the file."""
-    return np.sort(np.random.default_rng(0).permutation(rows)[:_MONITORED_ROWS])
+def monitored(rows: RowNumbers, forms: Sequence[Form] = ()) -> RowNumbers:
+    """A fixed sample from all over the file. Convolutions make much of each row."""
+    widest = max((form.convolution.detectors for form in forms if form.convolution), default=1)
+    count = np.clip(_MONITORED_DETECTORS // widest, 8, _MONITORED_ROWS)
+    return np.sort(np.random.default_rng(0).permutation(rows)[:count])
 
 
 def work_per_update(weights: int, batch_size: int, sweeps: int) -> float:
@@ -46,7 +49,7 @@ class RbmLearner:
         self._layer, self._rows, self._settings, self._plan = layer, rows, settings, plan
         self._rbm = layer.rbm()
         self._seen, self._held_out = (
-            rows.take(monitored(plan.weighted_rows(plan.generator(0)))),
+            rows.take(monitored(plan.weighted_rows(plan.generator(0)), [layer.form])),
             whole(held_out),
         )
         sweeps, chains = settings.gibbs_steps or 1, share.ranks.part_of(settings.chains or 0)
@@ -56,7 +59,7 @@ class RbmLearner:
                 gibbs_steps=sweeps,
                 momentum=settings.momentum or 0,
                 weight_decay=settings.weight_decay or 0,
-                sparsity_target=settings.sparsity_target,
+                sparsity_target=settings.sparsity_target or 0,
                 sparsity_cost=settings.sparsity_cost or 0,
                 centering=settings.centering == "on",
                 chains=chains,
@@ -71,7 +74,9 @@ class RbmLearner:
         self._untrained = self._reconstruct(self._seen, 1)["reconstruction_cross_entropy"]
         self.inputs = rows.units
         chains = (chains or plan.batch_size) * (settings.temperatures or 1)
-        self.work_per_update = work_per_update(layer.weight.size, plan.batch_size, sweeps * chains)
+        self.work_per_update = work_per_update(
+            layer.weight.size * layer.form.sites, plan.batch_size, sweeps * chains
+        )
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
         self._rule.train(self._rows.take(rows), self._plan.batch_size, first_step, rates, threads)
@@ -113,7 +118,7 @@ class RbmLearner:
         figures: Figures = {**self._reconstruct(watched, threads), "free_energy_gap": None}
         if len(self._held_out):  # less likely than training rows, by a growing gap: overfitting
             figures["free_energy_gap"] = self._gap(self._held_out, self._seen, threads)
-        if self._settings.chains:
+        if self._settings.chains and not self._layer.form.convolution:
             figures["chain_gap"] = self._chain_gap(epoch, threads) if thorough else None
         if self._settings.temperatures:
             rates, least_beta = self._rule.take_ladder_figures()

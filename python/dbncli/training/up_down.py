@@ -14,6 +14,7 @@ from dbncli.model import Model
 from dbncli.settings import FinetuneSettings, RunSettings
 from dbncli.tasks import UNLABELLED, classes_if_any
 from dbncli.training.checkpoint import Checkpoint
+from dbncli.training.continuation import NETWORK_DROPPED
 from dbncli.training.defaults import tuning
 from dbncli.training.job import Job, stack_fingerprints
 from dbncli.training.loop import Observer, run_stage
@@ -63,7 +64,7 @@ class UpDown(Job):
         for note in [f"Up-down{labelled}; {self._describe_split()}.", *self._notes()]:
             observer.note(note)
         if self.model.network:
-            observer.note("The fine-tuned network is dropped: run `dbn finetune` again afterwards.")
+            observer.note(NETWORK_DROPPED)
         training = Examples(self.share.hold(self.rows), self.share.pick(self.classes))
         held_out = Examples(
             self.validation_rows.held(self.split.validation), self.validation_classes

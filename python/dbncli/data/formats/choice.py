@@ -22,6 +22,7 @@ from dbncli.files import Input, size_of
 
 _ZIP_MAGIC = b"PK\x03\x04"  # in full, since a header may begin with PK
 _WAV_MAGIC = (b"RIFF", b"RIFX", b"RF64")
+_PICTURE_MAGIC = (b"\x89PNG", b"\xff\xd8\xff")
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 _PICKLE = re.compile(rb"\x80[\x02-\x05]")
 _ARFF = re.compile(r"(\s*%[^\n]*\n)*+\s*@relation\b", re.IGNORECASE)
@@ -38,6 +39,10 @@ def source_of(content: Input, selector: str | None, options: ReadOptions) -> Sou
         from dbncli.data.formats.wav import read_wav
 
         return read_wav(content.seekable(), content.name)
+    if content.head.startswith(_PICTURE_MAGIC):
+        from dbncli.data.formats.pictures import Pictures
+
+        return Pictures(content.name, {content.name: content.seekable()}, [""], options)
     if (arrays := arrays_in(content)) is None:
         return table_in(content, selector, options)
     return _from_arrays(arrays, content.name, selector, options)

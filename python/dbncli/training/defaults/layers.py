@@ -5,10 +5,13 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from dbncli.architecture import Architecture
 from dbncli.arrays import Runs
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
-from dbncli.settings import Architecture, LayerSettings
+from dbncli.settings import LayerSettings
+from dbncli.training.blueprint import Blank
+from dbncli.training.defaults.convolution import for_convolution
 from dbncli.training.defaults.rules import (
     batch_size_for,
     epochs_for,
@@ -31,13 +34,17 @@ class Place:
 
 
 def for_stack(
-    given: Sequence[LayerSettings], rows: int, sizes: Architecture, encoding: Encoding
+    given: Sequence[LayerSettings],
+    rows: int,
+    blanks: Sequence[Blank],
+    sizes: Architecture,
+    encoding: Encoding,
 ) -> list[LayerSettings]:
     """CD-1 makes good features quickly. The top RBM is the density, so its chains persist."""
-    hidden, top = sizes.hidden, given[-1].method or ("cd" if sizes.linear_code else "pcd")
+    top = given[-1].method or ("cd" if sizes.linear_code or sizes.filters else "pcd")
     methods = [each.method or "cd" for each in given[:-1]] + [top]
     _check(given, methods, sizes, encoding)
-    runs = [encoding.runs(), *([("binary", units)] for units in hidden[:-1])]
+    runs, hidden = [blank.runs for blank in blanks], [blank.hidden for blank in blanks]
     settings = []
     for index, (each, method) in enumerate(zip(given, methods, strict=True)):
         is_top, nearby = index == len(hidden) - 1, methods[max(0, index - 1) : index + 2]
@@ -46,7 +53,7 @@ def for_stack(
             is_top and sizes.linear_code,
             is_top and sizes.joint_labels,
         )
-        rbms = index > 0 and "autoencoder" not in nearby[:2] and not place.linear
+        rbms = index > len(sizes.filters) and "autoencoder" not in nearby[:2] and not place.linear
         mirrors = rbms and _can_mirror(runs[index - 1], hidden[index])
         if each.init == "tied" and not mirrors:
             raise InputError(
@@ -55,10 +62,14 @@ def for_stack(
             )
         init = each.init or ("tied" if mirrors and place.density else "random")
         each = replace(each, method=method, init=init)
-        if method == "autoencoder":
+        if index < len(sizes.filters):
+            settings.append(for_convolution(each, rows, blanks[index]))
+        elif method == "autoencoder":
             settings.append(_for_autoencoder(each, rows, runs[index], hidden[index]))
         else:
             settings.append(for_rbm(each, rows, runs[index], hidden[index], encoding, place))
+        if settings[-1].sparsity_cost and not settings[-1].sparsity_target:
+            raise InputError("--sparsity-cost does nothing without --sparsity-target.")
     return settings
 
 
@@ -67,6 +78,8 @@ def _check(
 ) -> None:
     """Refuse options that clash, or that no layer would use."""
     top, persistent = methods[-1], [method in ("pcd", "pt") for method in methods]
+    if sizes.filters and (sizes.joint_labels or sizes.linear_code):
+        raise InputError("--joint-labels and --code are not for a stack with convolutions.")
     if sizes.linear_code and (persistent[-1] or sizes.joint_labels or given[-1].sparsity_target):
         raise InputError(
             "A --code linear layer takes no persistent chains, labels or sparsity target."
@@ -138,6 +151,7 @@ def for_rbm(
         centering="off" if plain else "on",
         # Chains cross between modes so rarely that the modes' masses swing. The mean is steadier.
         average=0.2 if density else 0.0,
+        sparsity_target=0.0,
         sparsity_cost=1 / length if given.sparsity_target else 0.0,
     )
 
@@ -150,4 +164,5 @@ def _for_autoencoder(given: LayerSettings, rows: int, runs: Runs, hidden: int) -
         learning_rate=min(0.02, 4 / max(hidden, sum(size for _, size in runs))),
         weight_decay=0.01,
         dropout=0.25,
+        sparsity_target=0.0,
     )

@@ -1,8 +1,9 @@
-#include "rbm/connection.h"
+#include "rbm/dense_connection.h"
 
 #include <cmath>
 
 #include "kernels/blas.h"
+#include "rbm/correlation.h"
 #include "rbm/list_cache.h"
 
 namespace dbn {
@@ -21,9 +22,6 @@ float scale_for(float largest) {
   return scale;
 }
 
-// The larger of two magnitudes, or NaN if either is.
-float larger(float a, float b) { return std::isnan(a) || a > b ? a : b; }
-
 // Cuts a product into panels by blocks of rows. compute(block, drive) fills in each piece.
 // Tasks run panel by panel, so a thread's part of the loop is its slice of the weights.
 template <class Compute>
@@ -41,76 +39,55 @@ void share_product(Team& team, int rows, int rows_per_task, int outputs, Compute
 
 }  // namespace
 
-Connection::Connection(Team& team, Tile weights)
-    : visible_units_(weights.rows),
-      hidden_units_(weights.columns),
-      weights_(padded(visible_units_), hidden_units_),
-      upward_(padded(visible_units_), hidden_units_),
-      downward_(padded(hidden_units_), visible_units_) {
-  for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
-    copy(columns_of(weights, block_of(hidden_units_, kPanel, panel)),
-         weights_.tile(panel, {0, visible_units_}));
-  }
+DenseConnection::DenseConnection(Team& team, Tile weights)
+    : Connection(weights),
+      upward_(padded(fan_in_), hidden_units_),
+      downward_(padded(hidden_units_), fan_in_) {
   repack(team);
 }
 
-void Connection::repack(Team& team) {
-  float largest = 0;
-  for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
-    largest =
-        larger(largest, kernels().largest_magnitude(weights_.tile(panel, {0, visible_units_})));
-  }
+void DenseConnection::repack(Team& team) {
   scale_ = 0;
-  rescale(team, largest);
+  rescale(team, find_largest());
 }
-
-void Connection::copy_to(Tile weights) const {
-  for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
-    copy(weights_.tile(panel, {0, visible_units_}),
-         columns_of(weights, block_of(hidden_units_, kPanel, panel)));
-  }
-}
-
-bool Connection::finite() const { return std::isfinite(largest_); }
 
 // Rounding moves a weight by at most half a step, and a sum of n by step * sqrt(n / 12) in the root
 // mean square. The copy is used while the first is at most 1/256, and the second at most 1/8 even
 // with every unit on. A trained MNIST layer's drives are off by about 0.005.
-float Connection::packed_step() const {
-  const float most_terms = float(std::max(visible_units_, hidden_units_));
+float DenseConnection::packed_step() const {
+  const float most_terms = float(std::max(fan_in_, hidden_units_));
   return scale_ >= std::max(128.0f, 8 * std::sqrt(most_terms / 12)) ? 1 / scale_ : 0;
 }
 
-bool Connection::suits_packed(const States& states) const {
+bool DenseConnection::suits_packed(const States& states) const {
   return states.binary() && states.density() <= kDensestSparse && packed_step() > 0 &&
          padded(states.units()) <= kLongestList;
 }
 
-void Connection::up(Team& team, States& visible, const Receiver& receive) const {
+void DenseConnection::up(Team& team, States& visible, const Receiver& receive) const {
   if (suits_packed(visible)) return sum_packed(team, visible, upward_, hidden_units_, receive);
   const Matrix& v = visible.values(team);
   const auto multiply = [&](int, const Drive& drive) {
-    blas::multiply(v.tile(drive.rows), weights_.tile(drive.panel, {0, visible_units_}),
-                   drive.values);
+    blas::multiply(v.tile(drive.rows), tile(drive.panel), drive.values);
   };
   share_product(team, visible.rows(), kDenseRowsPerTask, hidden_units_, multiply, receive);
 }
 
-void Connection::down(Team& team, States& hidden, const Receiver& receive) const {
-  if (suits_packed(hidden)) return sum_packed(team, hidden, downward_, visible_units_, receive);
+void DenseConnection::down(Team& team, States& hidden, const Receiver& receive) const {
+  if (suits_packed(hidden)) return sum_packed(team, hidden, downward_, fan_in_, receive);
   const Matrix& h = hidden.values(team);
   const auto multiply = [&](int, const Drive& drive) {
-    const Range units = block_of(padded(visible_units_), kPanel, drive.panel);
+    const Range units = block_of(padded(fan_in_), kPanel, drive.panel);
     for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
       blas::multiply(h.panel(panel, drive.rows), blas::transposed(weights_.tile(panel, units)),
                      drive.values, 1, panel > 0);
     }
   };
-  share_product(team, hidden.rows(), kDenseRowsPerTask, visible_units_, multiply, receive);
+  share_product(team, hidden.rows(), kDenseRowsPerTask, fan_in_, multiply, receive);
 }
 
-void Connection::sum_packed(Team& team, const States& states, const PackedPanels& weights,
-                            int outputs, const Receiver& receive) const {
+void DenseConnection::sum_packed(Team& team, const States& states, const PackedPanels& weights,
+                                 int outputs, const Receiver& receive) const {
   const auto sum = [&](int block, const Drive& drive) {
     thread_local ListCache cache;
     const Lists units_on =
@@ -124,21 +101,21 @@ void Connection::sum_packed(Team& team, const States& states, const PackedPanels
 
 // Each piece of the gradient is made, applied and packed in one visit. The whole exists only when
 // it must be averaged with other processes' in between.
-void Connection::ascend(Team& team, const Correlation& gradient, MomentumStep step,
-                        FloatPanels& velocity, const std::function<void(const Piece&)>& visit,
-                        const Average& average) {
-  const int blocks = divide_up(visible_units_, gradient.units_per_piece());
+void DenseConnection::ascend(Team& team, const Step& step) {
+  const Correlation gradient(team, step.data, step.model, step.from_samples);
+  const Average& average = step.average;
+  const int blocks = divide_up(fan_in_, gradient.units_per_piece());
   const auto share_pieces = [&](auto task) {
     team.share(panels_in(hidden_units_) * blocks, [&](int index) {
-      task(block_of(visible_units_, gradient.units_per_piece(), index % blocks), index / blocks);
+      task(block_of(fan_in_, gradient.units_per_piece(), index % blocks), index / blocks);
     });
   };
   const auto make = [&](Range units, int panel, float* piece) {
     gradient.compute(units, panel, {piece, kPanel, units.size(), kPanel});
-    visit({units, panel, weights_.at(panel, units.begin), piece});
+    step.visit({units, panel, weights_.at(panel, units.begin), piece});
   };
   if (average) {
-    whole_gradient_.reshape(padded(visible_units_), hidden_units_);
+    whole_gradient_.reshape(padded(fan_in_), hidden_units_);
     share_pieces([&](Range units, int panel) {
       make(units, panel, whole_gradient_.at(panel, units.begin));
     });
@@ -154,7 +131,7 @@ void Connection::ascend(Team& team, const Correlation& gradient, MomentumStep st
     float* piece = average ? whole_gradient_.at(panel, units.begin) : scratch;
     if (!average) make(units, panel, piece);
     const float largest = kernels().momentum_step(
-        step, piece, units.size() * kPanel, velocity.at(panel, units.begin),
+        step.rule, piece, units.size() * kPanel, step.velocity.at(panel, units.begin),
         weights_.at(panel, units.begin), scale_, upward_.at(panel, units.begin));
     for (int unit = units.begin; unit < units.end; unit += kPanel) {
       transpose_square(unit / kPanel, panel);
@@ -168,17 +145,17 @@ void Connection::ascend(Team& team, const Correlation& gradient, MomentumStep st
 }
 
 // Packs everything again if the largest weight has crossed a power of two, which is rare.
-void Connection::rescale(Team& team, float largest) {
+void DenseConnection::rescale(Team& team, float largest) {
   largest_ = largest;
   if (scale_for(largest) == scale_) return;
   scale_ = scale_for(largest);
   team.share(panels_in(hidden_units_), [&](int panel) {
-    kernels().pack(weights_.tile(panel, {0, visible_units_}), scale_, upward_.at(panel, 0));
-    for (int i = 0; i < panels_in(visible_units_); ++i) transpose_square(i, panel);
+    kernels().pack(tile(panel), scale_, upward_.at(panel, 0));
+    for (int i = 0; i < panels_in(fan_in_); ++i) transpose_square(i, panel);
   });
 }
 
-void Connection::transpose_square(int visible_panel, int hidden_panel) {
+void DenseConnection::transpose_square(int visible_panel, int hidden_panel) {
   kernels().transpose_packed(upward_.at(hidden_panel, visible_panel * kPanel),
                              downward_.at(visible_panel, hidden_panel * kPanel));
 }
