@@ -1,18 +1,21 @@
-# Everything is installed into .venv; nothing needs root.
+# Everything is installed into a virtual environment; nothing needs root.
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+# What `make test` installs: this folder, or a wheel.
+PACKAGE ?= .
+BIN := $(VENV)/bin
 SOURCES := pyproject.toml CMakeLists.txt \
 	$(shell find cmake cpp python -type f -not -name '*.pyc')
 
-.PHONY: install demo test lint bench clean
+.PHONY: install demo test lint dist bench clean
 
-install: .venv/installed
+install: $(VENV)/installed
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/installed: $(SOURCES) | $(BIN)/python
-	$(BIN)/pip install --quiet '.[test]' $(PIP_FLAGS)
+$(VENV)/installed: $(SOURCES) | $(BIN)/python
+	$(BIN)/pip install --quiet '$(PACKAGE)[test]'
 	touch $@
 
 demo: install
@@ -20,6 +23,7 @@ demo: install
 	$(BIN)/dbn pretrain data/train.npz --layers 784,256,256 -o build/demo/model.npz
 	$(BIN)/dbn finetune build/demo/model.npz data/train.npz -o build/demo/classifier.npz
 	$(BIN)/dbn evaluate build/demo/classifier.npz data/test.npz
+	$(BIN)/dbn inspect build/demo/classifier.npz --data data/test.npz --html build/demo/report.html
 
 test: install
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
@@ -32,10 +36,15 @@ lint: install
 	$(BIN)/mypy
 	find cpp -name '*.h' -o -name '*.cpp' | xargs $(BIN)/clang-format --dry-run --Werror
 
+# The source distribution, and from it a wheel that brings its own OpenBLAS.
+dist: | $(BIN)/python
+	$(BIN)/pip install --quiet build
+	$(BIN)/python -m build -Ccmake.define.DBN_BUNDLE_BLAS=ON $(BUILD_FLAGS)
+
 bench: install
 	@test -n "$(DATA)" || { echo "Usage: make bench DATA=FOLDER (see benchmarks/README.md)"; exit 2; }
 	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
 	$(BIN)/python benchmarks/speed.py "$(DATA)"
 
 clean:
-	rm -rf .venv build
+	rm -rf $(VENV) build dist

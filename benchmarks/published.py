@@ -88,6 +88,10 @@ DROPOUT = "--epochs 70 --dropout 0.3 --validation 0"
 TWO = f"pretrain {MNIST} --layers 784,500,500 -o two.npz"
 
 
+CONV = "--shape 28x28 --layers auto,conv32x5,pool2,conv64x5,pool2,500"
+FILTERS = f"pretrain {MNIST} {CONV} -o filters.npz"
+
+
 def drawn(title: str, training: list[str]) -> Figure:
     """A hundred samples of each digit, judged by a classifier that was trained apart."""
     model, lines = training[-1].split()[-1], [*training, *tuned(STACK, MNIST, "", "digits")[:2]]
@@ -144,6 +148,27 @@ FIGURES = {
             "fashion-test.npz",
         ),
     ),
+    "conv": Figure(
+        "Convolutions, default settings", "0.8%", error, tuned(FILTERS, MNIST, "", "conv")
+    ),
+    "convfew": Figure(
+        "The same with 1,000 labels", "", error, tuned(FILTERS, "first1000.npz", "", "few")
+    ),
+    "convscratch": Figure(
+        "Those from scratch", "", error, tuned(FILTERS, "first1000.npz", "--from-scratch", "few")
+    ),
+    "convfashion": Figure(
+        "Convolutions on Fashion-MNIST",
+        "",
+        error,
+        tuned(
+            f"pretrain fashion-train.npz {CONV} -o weave.npz",
+            "fashion-train.npz",
+            "",
+            "woven",
+            "fashion-test.npz",
+        ),
+    ),
     "cd25": Figure(
         "The CD-25 RBM's weights",
         "-86.34",
@@ -172,7 +197,7 @@ FIGURES = {
         "-120.0; -114.75",
         f"{CALTECH}:train_data",
         f"{CALTECH}:test_data",
-        "--layers 784,500 --validation 0",
+        "--layers 784,500 --validation 0 --weight-decay 0.002 --gibbs-steps 5 --epochs 300",
     ),
 }
 

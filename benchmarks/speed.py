@@ -14,7 +14,16 @@ from pathlib import Path
 from typing import Any
 
 import machine
-from dbn_runs import STACK, Pretraining, dbn, finetune, finetuned_stack, pretrain, pretrained_stack
+from dbn_runs import (
+    STACK,
+    Pretraining,
+    dbn,
+    finetune,
+    finetuned_stack,
+    pretrain,
+    pretrained_stack,
+    timed,
+)
 from processes import median_seconds, peer_command, peer_report, run, train_peer
 from tables import at_least, print_facts, print_table, rate
 
@@ -103,6 +112,28 @@ def sampling(work: str, data: Path, scratch: Path, threads: int) -> Result:
     return Result(reports.pop("dbn")["rows_per_second"], None, reports)
 
 
+def convolution(work: str, filters: list[int], data: Path, scratch: Path, threads: int) -> Result:
+    """Filters of side 5, each layer pooled by 2; to fine-tune, with 500 dense units above."""
+    layers = ",".join(["auto", *(f"conv{count}x5,pool2" for count in filters)])
+    stack = ["pretrain", data, "--shape", "28x28", "--layers"]
+    if work == "pretrain":
+        batch, ours = 32, timed(dbn(*stack, layers, "--batch-size", 32), threads, 3)
+    else:
+        run(dbn(*stack, f"{layers},500", "--epochs", 1, "-q", "-o", model := scratch / "conv.npz"))
+        batch, ours = 128, finetune(model, data, threads, 3)
+    sizes = ["--layers", ",".join(map(str, filters)), "--batch-size", batch]
+    peer = train_peer("torch_conv.py", [data, work, *sizes], threads)
+    return Result(ours.rows_per_second, ours.startup_seconds, {FLOAT32: peer})
+
+
+def estimator(data: Path, threads: int) -> Result:
+    ours, theirs = (
+        peer_report(peer_command("estimator.py", data, library, "--threads", threads))
+        for library in ("dbn", "sklearn")
+    )
+    return Result(ours["rows_per_second"], None, {SKLEARN: theirs})
+
+
 def all_cases(folder: Path, scratch: Path) -> dict[str, Case]:
     mnist, fashion = folder / MNIST, folder / FASHION
     plain = Pretraining(mnist)
@@ -117,6 +148,9 @@ def all_cases(folder: Path, scratch: Path) -> dict[str, Case]:
     def whole(verb: str) -> Case:
         return Case(f"`{verb}`, whole command", 1, partial(inference, verb, mnist, scratch), mnist)
 
+    def convolved(title: str, target: float, work: str, filters: list[int]) -> Case:
+        return Case(title, target, partial(convolution, work, filters, mnist, scratch), mnist)
+
     return {
         "cd1": trained("MNIST 784,500, CD-1, batch 100", 3, plain, 6),
         "batch10": trained("The same at batch 10", 3, Pretraining(mnist, batch_size=10), 4),
@@ -129,6 +163,12 @@ def all_cases(folder: Path, scratch: Path) -> dict[str, Case]:
         "finetune": Case(
             "Fine-tuning it, batch 128", 1.5, partial(finetuning, mnist, scratch), mnist
         ),
+        "conv": convolved("MNIST conv32x5,pool2, batch 32", 1.5, "pretrain", [32]),
+        "conv2": convolved("The same with conv64x5,pool2 above", 1.5, "pretrain", [32, 64]),
+        "convtune": convolved(
+            "Fine-tuning both under 500 units, batch 128", 1, "finetune", [32, 64]
+        ),
+        "estimator": Case("`RBM.fit` for `BernoulliRBM.fit`", 1, partial(estimator, mnist), mnist),
         "transform": whole("transform"),
         "predict": whole("predict"),
         "gibbs": Case(

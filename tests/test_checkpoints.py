@@ -1,5 +1,7 @@
 """A run that is stopped between any two slices, again and again, ends with the same model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -28,11 +30,11 @@ class Interrupter(Observer):
         self.checkpoint.signal = 15
 
 
-def pretraining(data, top=None, **settings):
+def pretraining(data, top=None, layers="auto,70,9", **settings):
     given = {name: [value] for name, value in ({"epochs": 3} | settings).items()}
     return Pretraining(
         data,
-        Architecture(None, (70, 9), **top or {}),
+        replace(Architecture.parse(layers), **top or {}),
         EncodingSettings(),
         given,
         Holdout(0.2),
@@ -99,6 +101,17 @@ def test_the_classic_tasks(tmp_path, top, monkeypatch):
     job = kind(
         job.run(1, Observer()), data, FinetuneSettings(epochs=3), Holdout(0.2), RunSettings()
     )
+    assert_stops_change_nothing(job, tmp_path / "d")
+
+
+@pytest.mark.parametrize(("method", "kind"), [("cd", "binary"), ("pcd", "gaussian")])
+def test_convolutions(tmp_path, method, kind, rng):
+    images, labels = patterns(120)
+    data = Dataset.from_array(images if kind == "binary" else rng.normal(images), labels)
+    job = pretraining(data, layers="auto,conv20x3,pool2,conv70x3,5", method=method, batch_size=16)
+    assert_stops_change_nothing(job, tmp_path / "c")
+    settings = FinetuneSettings(epochs=2, dropout=0.2)
+    job = Finetuning(job.run(1, Observer()), data, settings, Holdout(0.2), RunSettings())
     assert_stops_change_nothing(job, tmp_path / "d")
 
 

@@ -52,9 +52,12 @@ class Image:
     def extent(self, side: int) -> tuple[int, int]:
         return 1 if self.signal else side, side
 
+    @property
+    def plane(self) -> str:
+        return str(self.width) if self.signal else f"{self.height}x{self.width}"
+
     def __str__(self) -> str:
-        plane = str(self.width) if self.signal else f"{self.height}x{self.width}"
-        return f"{plane} in {self.channels:,} channel{'s' * (self.channels > 1)}"
+        return f"{self.plane} in {self.channels:,} channel{'s' * (self.channels > 1)}"
 
 
 @dataclass(frozen=True)

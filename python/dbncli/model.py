@@ -74,6 +74,11 @@ class Model:
         return Architecture(None, tuple(self.sizes[1 + len(filters) :]), filters)
 
     @property
+    def fan_in(self) -> int:
+        """The most inputs that a hidden unit has, or an output above the stack."""
+        return max(self.sizes[-1], *(len(layer.given_label(None).weight) for layer in self.stack))
+
+    @property
     def forms(self) -> list[Form]:
         return [layer.form for layer in self.stack]
 

@@ -23,8 +23,14 @@ def ranks_of(process):
     return parents
 
 
-def test_full_batch_finetuning_is_that_of_one_process(dbn):
+@pytest.mark.parametrize("convolved", [False, True])
+def test_full_batch_finetuning_is_that_of_one_process(dbn, convolved):
     """Nothing is random, so only rounding differs; Adam's steps are of the size of the rate."""
+    if convolved:
+        dbn(
+            "pretrain train.npz --layers auto,conv4x3,pool2,8 --epochs 5 --mpi -o model.npz",
+            before=TWO,
+        )
     line = "finetune model.npz train.npz --batch-size 600 --epochs 5 --validation 0 --dropout 0"
     dbn(f"{line} --learning-rate 0.01 -o one.npz")
     dbn(f"{line} --learning-rate 0.01 --mpi -o three.npz", before="mpiexec -n 3")

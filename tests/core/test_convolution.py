@@ -183,6 +183,20 @@ def test_backpropagation_matches_finite_differences(rng, shapes):
             assert abs(terms.sum() - (ends[0] - ends[1]) / 2) < 200 * EPSILON * np.abs(terms).sum()
 
 
+def test_threads_change_nothing(rng):
+    results, v = [], rows(rng.random((50, 14 * 15 * 3)))
+    for threads in (1, 3):
+        tied = Tied(np.random.default_rng(0), *CASES[1])
+        rule = core.LearningRule(momentum=0.5, sparsity_target=0.05, sparsity_cost=1)
+        core.ContrastiveDivergence(tied.rbm, rule).train(v, 20, 0, np.full(3, 0.1), threads)
+        layers = [(tied.filters, tied.b), (np.eye(36 * 20, 2), np.zeros(2))]
+        network = core.Network(layers, "softmax", None, [tied.geometry])
+        tuning = core.Backpropagation(network, 0.1, 0.2)
+        tuning.train(v, np.arange(50) % 2, np.ones(50), 20, 0, np.full(3, 0.1), threads)
+        results.append([*tied.rbm.parameters(), *network.parameters()[0]])
+    assert all(map(np.array_equal, *results))
+
+
 def test_what_needs_a_dense_layer_is_refused(rng):
     tied = Tied(rng, *CASES[0])
     v = rows(np.zeros((1, tied.inputs)))

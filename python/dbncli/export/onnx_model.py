@@ -11,7 +11,16 @@ from dbncli.export.description import input_columns
 from dbncli.export.graph import Graph, floats
 from dbncli.export.onnx_decoding import add_decoding
 from dbncli.export.onnx_encoding import add_encoding, describe_input
-from dbncli.export.steps import Chain, LabelEnergies, Linear, Sigmoid, Softmax, Softplus, Step
+from dbncli.export.steps import (
+    Chain,
+    Convolve,
+    LabelEnergies,
+    Linear,
+    Sigmoid,
+    Softmax,
+    Softplus,
+    Step,
+)
 from dbncli.model import Model
 from dbncli.tasks import Quantities, Reconstruction
 
@@ -83,5 +92,26 @@ def _add_step(graph: Graph, step: Step, x: str) -> str:
             x = add("Unsqueeze", _add_step(graph, drive, x), np.array([1]))
             gains = add("Sub", add("Softplus", add("Add", x, weight)), add("Softplus", x))
             return add("Add", add("ReduceSum", gains, np.array([2]), keepdims=0), bias)
+        case Convolve():
+            return _add_convolution(graph, step, x)
         case _:
             assert_never(step)
+
+
+def _add_convolution(graph: Graph, step: Convolve, x: str) -> str:
+    """ONNX has its channels first."""
+    add, each = graph.add, step.convolution
+    image, output, (tall, wide) = each.image, each.output, each.pool
+    x = add("Reshape", x, np.array([-1, image.height, image.width, image.channels]))
+    filters = step.weight.reshape(*each.patch, image.channels, -1).transpose(3, 2, 0, 1)
+    x = add(
+        "Conv", add("Transpose", x, perm=[0, 3, 1, 2]), filters, step.bias, kernel_shape=each.patch
+    )
+    if each.group > 1:
+        used = np.array([output.height * tall, output.width * wide])
+        x = add("Slice", x, np.array([0, 0]), used, np.array([2, 3]))
+        x = add(
+            "Reshape", x, np.array([-1, output.channels, output.height, tall, output.width, wide])
+        )
+        x = add("ReduceLogSumExp", x, axes=[3, 5], keepdims=0)
+    return add("Flatten", add("Transpose", x, perm=[0, 2, 3, 1]), axis=1)

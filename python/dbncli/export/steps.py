@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dbncli.architecture import Convolution
 from dbncli.arrays import Floats
+from dbncli.errors import InputError
 from dbncli.model import Model
 from dbncli.tasks import Classes
 
@@ -59,7 +61,16 @@ class LabelEnergies:
         return self.weight.nbytes * (len(self.drive.weight) + 1 + len(self.bias)) + self.bias.nbytes
 
 
-Step = Plain | LabelEnergies
+@dataclass(frozen=True)
+class Convolve:
+    """Filters, and then the soft maximum of each pool. Rows have their channels last."""
+
+    weight: Floats  # taps by filters
+    bias: Floats
+    convolution: Convolution
+
+
+Step = Plain | LabelEnergies | Convolve
 
 
 @dataclass(frozen=True)
@@ -77,7 +88,8 @@ class Chain:
         steps: list[Step] = []
         ends = []
         for index, layer in enumerate(hidden):
-            steps.append(Linear(*layer))
+            convolution = model.forms[index].convolution if index < len(model.stack) else None
+            steps.append(Convolve(*layer, convolution) if convolution else Linear(*layer))
             if index != model.linear_layer:
                 steps.append(Sigmoid())
             ends.append(len(steps))
@@ -95,11 +107,15 @@ class Chain:
 
     def plain(self) -> list[Plain]:
         """For formats that have only ordinary layers."""
-        return [
-            each
-            for step in self.steps
-            for each in (step.plain() if isinstance(step, LabelEnergies) else [step])
-        ]
+        steps: list[Plain] = []
+        for step in self.steps:
+            if isinstance(step, Convolve):
+                raise InputError(
+                    "This format has no layer for probabilistic max-pooling or its convolution: "
+                    "export the model as .onnx."
+                )
+            steps += step.plain() if isinstance(step, LabelEnergies) else [step]
+        return steps
 
     @property
     def plain_bytes(self) -> int:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dbncli.architecture import Image
 from dbncli.arrays import Array, Floats
 from dbncli.data.column import Column
 from dbncli.encoding.encoding import Encoding
@@ -45,7 +46,14 @@ def picture_shape(encoding: Encoding, count: int) -> tuple[int, ...]:
     shape = tuple(size for size in encoding.shape if size > 1) or (math.isqrt(columns),) * 2
     known = len(encoding.used_columns()) + sum(each.value is not None for each in encoding.left_out)
     numeric = all(kind != "softmax" for kind, _ in encoding.runs()) and known == columns
-    if not numeric or math.prod(shape) != columns or len(shape) < 2 or shape[2:] not in ((), (3,)):
+    signal = bool(encoding.shape) and Image.of(encoding.shape).signal
+    if (
+        signal
+        or not numeric
+        or math.prod(shape) != columns
+        or len(shape) < 2
+        or shape[2:] not in ((), (3,))
+    ):
         raise InputError(
             "Only grey or RGB images can be written as .png, and this data is neither."
         )
@@ -76,11 +84,11 @@ def picture_grid(pictures: Array, across: int, border: int = 96) -> Array:
 def write_png(
     tables: Iterator[Result], encoding: Encoding, shape: tuple[int, ...], path: str
 ) -> None:
-    from PIL import Image
+    import PIL.Image
 
     values = np.concatenate([table.numbers() for table in tables])
     across = math.ceil(math.sqrt(len(values)))
     grid = picture_grid(shades(values, encoding).reshape(-1, *shape), across)
     zoom = max(1, min(8, _SIDE // grid.shape[1]))
     with open_output(path) as file:
-        Image.fromarray(grid.repeat(zoom, axis=0).repeat(zoom, axis=1)).save(file, "PNG")
+        PIL.Image.fromarray(grid.repeat(zoom, axis=0).repeat(zoom, axis=1)).save(file, "PNG")

@@ -34,6 +34,11 @@ class Connection:
 
 def layer_label(model: Model, index: int) -> tuple[str, str]:
     """A layer's name and what it is made of. The visible layer is 0."""
+    if index and (convolution := model.forms[index - 1].convolution):
+        return (
+            f"Hidden {index}",
+            f"{convolution.output.channels} maps of {convolution.output.plane}",
+        )
     if index:
         name, kind = f"Hidden {index}", "linear" if model.linear_layer == index - 1 else "binary"
     else:
@@ -60,7 +65,8 @@ def connections(model: Model) -> list[Connection]:
         tuned_weight, tuned_bias = tuned[index] if tuned else (None, None)
         found.append(
             Connection(
-                f"{'Autoencoder' if layer.form.autoencoder else 'RBM'} {index + 1}",
+                f"{'Autoencoder' if layer.form.autoencoder else 'RBM'} {index + 1}"
+                + (f": {each.filters}" if (each := layer.form.convolution) else ""),
                 _versions(
                     layer.weight, layer.recognition_weight, layer.generative_weight, tuned_weight
                 ),

@@ -123,7 +123,8 @@ def _stuck(model: Model, stage: Stage) -> _Fault | None:
     watched = stage.record.validation_rows or stage.record.rows
     if not (stage.layer and len(dead) and len(saturated) and watched >= _FEWEST_ROWS):
         return None
-    evidence = _stuck_units(stage.layer, dead[-1], saturated[-1], model.sizes[stage.layer])
+    units = len(model.stack[stage.layer - 1].hidden_bias)
+    evidence = _stuck_units(stage.layer, dead[-1], saturated[-1], units)
     remedy = (
         "raise --sparsity-target" if stage.number("sparsity_target") else "use fewer --layers units"
     )
@@ -192,7 +193,7 @@ def _guessing(model: Model, stage: Stage) -> _Fault | None:
         return None
     trivial = np.log(task.outputs) if isinstance(task, Classes) else task.outputs / 2
     evidence = f"{stage.title}: the loss ended at {losses[-1]:.3g}; guessing has {trivial:.3g}."
-    if losses[-1] > 0.4 * trivial and stage.number("learning_rate") * max(model.sizes[:-1]) > 50:
+    if losses[-1] > 0.4 * trivial and stage.number("learning_rate") * model.fan_in > 50:
         return "rate_too_high", evidence, _lower_rate(stage) + "."
     if losses[-1] > 0.8 * trivial and _is_flat(losses):
         return "not_learning", evidence, f"{_raise_rate(stage)}, and check the labels."

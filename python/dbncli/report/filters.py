@@ -8,25 +8,29 @@ from dbncli.arrays import Array, Floats
 from dbncli.encoding.binary import Presence
 from dbncli.encoding.encoding import Encoding
 from dbncli.model import Model
+from dbncli.report.charts import Charts
 from dbncli.report.exhibits import Exhibit, Picture, Rankings
 from dbncli.report.names import UnitNames
-from dbncli.report.pictures import ACROSS, MOST_PIXELS, coloured, grid_png, image_shape
+from dbncli.report.pictures import ACROSS, MOST_PIXELS, grid_png, image_shape, signed
+from dbncli.report.receptive_fields import field_exhibit, fields
 
 _SHALLOW = 6  # in deeper stacks, each layer gets less of the page
 _NAMES = 6
 _MOST_CELLS = 1 << 23
 
 
-def filter_exhibits(model: Model, index: int) -> list[Exhibit]:
+def filter_exhibits(model: Model, index: int, charts: Charts) -> list[Exhibit]:
     """Of the units with the largest weights in one layer, before and after any fine-tuning."""
     encoding, depth, shape = model.encoding, len(model.stack), image_shape(model.encoding)
-    stack = [layer.recogniser().weight[: layer.inputs] for layer in model.stack[: index + 1]]
+    stack = [layer.given_label(None).recogniser().weight for layer in model.stack[: index + 1]]
     versions = {"Filters": stack}
     if model.network:
         tuned = [weight for weight, _ in model.network.layers[: index + 1]]
         versions = {"Filters, pretrained": stack, "Filters, fine-tuned": tuned}
     rows = 1 if depth > _SHALLOW else 2 if model.network else 4
-    count = min(ACROSS * rows if shape else 4 * rows, 1 + _MOST_CELLS // max(model.sizes))
+    convolution = model.forms[0].convolution
+    widest = max(*model.sizes, convolution.detectors if convolution else 0)
+    count = min(ACROSS * rows if shape or convolution else 4 * rows, 1 + _MOST_CELLS // widest)
     sizes = np.einsum("vh,vh->h", stack[-1], stack[-1], dtype=np.float64)
     units = np.argsort(-sizes, kind="stable")[:count]
     note = (
@@ -36,14 +40,17 @@ def filter_exhibits(model: Model, index: int) -> list[Exhibit]:
     note += "" if shape and len(shape) == 3 else " Red excites a unit, and blue inhibits it."
     exhibits: list[Exhibit] = []
     for title, weights in versions.items():
-        filters = _on_inputs(weights, units, encoding)
-        if shape:
+        if convolution:
+            maps = fields(weights, model.forms, units)
+            exhibits.append(field_exhibit(title, note, maps, units, charts))
+        elif shape:
+            filters = _on_inputs(weights, units, encoding)
             pixels = MOST_PIXELS // max(1, depth // 2)
             picture = grid_png(filter_pictures(filters, encoding, shape), pixels)
             exhibits.append(Picture(title, picture, note))
         else:
             names = UnitNames(encoding)
-            lists = [names.strongest(each, _NAMES) for each in filters]
+            lists = [names.strongest(each, _NAMES) for each in _on_inputs(weights, units, encoding)]
             titles = [f"h{unit + 1}" for unit in units]
             exhibits.append(Rankings(title, list(zip(titles, lists, strict=True)), note))
         note = "The same units."
@@ -56,8 +63,7 @@ def filter_pictures(filters: Array, encoding: Encoding, shape: tuple[int, ...]) 
     for part, span in encoding.spans():
         if not isinstance(part, Presence):
             columns[:, part.columns] = filters[:, span]
-    shades = (columns[:, encoding.layout.inputs].reshape(-1, *shape) + 1) / 2
-    return coloured(shades, "RdBu_r") if len(shape) == 2 else (255 * shades).astype(np.uint8)
+    return signed(columns[:, encoding.layout.inputs].reshape(-1, *shape))
 
 
 def _on_inputs(weights: Sequence[Floats], units: Array, encoding: Encoding) -> Array:

@@ -31,7 +31,7 @@ def levels(model: Model, charts: Charts) -> list[Level]:
     found = [Level(visible, _dots(visible.units, widest), None, {}, [])]
     for index, (node, link) in enumerate(zip(others, connections(model), strict=True)):
         dots = _dots(node.units, widest)
-        filters = filter_exhibits(model, index) if index < len(model.stack) else []
+        filters = filter_exhibits(model, index, charts) if index < len(model.stack) else []
         lines = _lines(link, found[-1].dots, dots)
         found.append(Level(node, dots, link, lines, _histograms(link, charts) + filters))
     return found

@@ -37,6 +37,12 @@ def coloured(values: Array, scale: str) -> Array:
     return np.asarray(matplotlib.colormaps[scale](values, bytes=True))[..., :3]
 
 
+def signed(pictures: Array) -> Array:
+    """RGB bytes for weights from -1 to 1: red and blue, unless they have colours of their own."""
+    shades = (pictures + 1) / 2
+    return coloured(shades, "RdBu_r") if pictures.ndim == 3 else (255 * shades).astype(np.uint8)
+
+
 def grid_png(pictures: Array, most_pixels: int = MOST_PIXELS) -> str:
     """Large pictures are thinned out to fit."""
     step = math.ceil(math.sqrt(math.prod(pictures.shape[:3]) / most_pixels))

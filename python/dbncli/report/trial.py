@@ -9,8 +9,8 @@ from dbncli.arrays import Array, Floats
 from dbncli.data.rows import RowStore, whole
 from dbncli.encoding.category import UNSEEN, places_among
 from dbncli.inference import predictor
+from dbncli.layer import network_of
 from dbncli.model import Model
-from dbncli.native import core
 from dbncli.report.excerpt import Excerpt, excerpt_of
 from dbncli.streaming import Accepted
 from dbncli.tasks import Classes, Task
@@ -59,12 +59,18 @@ class Trial:
 def try_out(model: Model, blocks: Iterable[Accepted], threads: int) -> Trial:
     excerpt = excerpt_of(model, blocks)
     activities, h = [], excerpt.units
-    for index, layer in enumerate(model.feature_layers()):
-        bounded = index != model.linear_layer
-        h = core.Network([layer], "sigmoid" if bounded else "linear").predict(whole(h), threads)
-        dead, saturated = int((h.max(axis=0) < 0.01).sum()), int((h.min(axis=0) > 0.99).sum())
+    for form, layer in zip(model.forms, model.feature_layers(), strict=True):
+        bounded = not form.linear
+        h = network_of([layer], "sigmoid" if bounded else "linear", [form]).predict(
+            whole(h), threads
+        )
+        units = h.reshape(-1, len(layer[1]))  # a filter counts once, wherever it is used
+        dead, saturated = (
+            int((units.max(axis=0) < 0.01).sum()),
+            int((units.min(axis=0) > 0.99).sum()),
+        )
         raster = h[: _RASTER[0], : _RASTER[1]].copy()
-        activities.append(Activity(h.mean(axis=0), dead * bounded, saturated * bounded, raster))
+        activities.append(Activity(units.mean(axis=0), dead * bounded, saturated * bounded, raster))
     return Trial(excerpt, activities, h, _answers(model, excerpt, threads))
 
 

@@ -39,7 +39,6 @@ def for_finetuning(
         )
     batch_size = min(given.batch_size or batch_size_for(rows, 128), rows)
     sizes, narrowest = model.sizes, min(model.sizes[1:])
-    fan_in = max(sizes[-1], *(len(weight) for weight, _ in model.stack_upwards()))
     # Pixels and words are redundant enough to do without some; a table's columns are not.
     redundant = sizes[0] >= WIDE and isinstance(model.encoding.parts[0], Pixels | Counts)
     redundant &= not model.architecture.filters
@@ -48,7 +47,7 @@ def for_finetuning(
         task="classify" if classify else "regress",
         epochs=epochs_for(max(5000, 75 * math.sqrt(rows)), rows, batch_size),
         # Adam moves every weight by about the rate, so a unit's input moves by its fan-in times it.
-        learning_rate=min(0.02, 2 / fan_in),
+        learning_rate=min(0.02, 2 / model.fan_in),
         # A prior on the weights counts for less as rows grow in number.
         weight_decay=min(0.2, max(0.01, 60 / rows)),
         # Dropout needs units to spare.
