@@ -14,11 +14,10 @@ LearningRule make_rule(int gibbs_steps, float momentum, float weight_decay, floa
   return {gibbs_steps, chains, temperatures, ascent, seed, layer};
 }
 
-std::unique_ptr<ContrastiveDivergence> make_learner(Rbm& rbm, LearningRule rule,
+std::unique_ptr<ContrastiveDivergence> make_learner(Rbm& rbm, const LearningRule& rule,
                                                     const py::object& average) {
   require(!rbm.linear_hidden || rule.chains == 0, "chains of linear units cannot persist");
-  if (rule.ascent.centering || rule.temperatures > 1) dense(rbm);
-  rule.ascent.learn_variances = !convolves(rbm);
+  if (rule.temperatures > 1) dense(rbm);
   times_sites(rule.chains, rbm.weights->sites());
   return std::make_unique<ContrastiveDivergence>(rbm, rule, average_by(average));
 }

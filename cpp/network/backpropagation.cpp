@@ -34,6 +34,8 @@ Backpropagation::Backpropagation(Network& network, const TuningRule& rule, const
     : network_(network), rule_(rule), average_(std::move(average)) {
   const std::vector<float> none(network.layers.front().inputs());
   if (!inputs.empty()) inputs_.emplace(inputs, none.data(), none.data());
+  int most_rows = 1;
+  for (const Layer& layer : network.layers) most_rows = std::max(most_rows, layer.weights.rows());
   std::size_t size = 0;
   for (const Layer& layer : network.layers) {
     const int rows = layer.weights.rows(), columns = layer.weights.columns();
@@ -45,6 +47,8 @@ Backpropagation::Backpropagation(Network& network, const TuningRule& rule, const
       }
     }
     LayerState& state = layers_.emplace_back();
+    // Adam moves all weights alike, which is too slow for a filter's few and large ones.
+    if (layer.geometry) state.pace = std::sqrt(float(most_rows) / float(rows));
     state.first_moment = state.second_moment = Matrix(rows + 1, columns);
   }
   if (average_) whole_gradient_.resize(size);
@@ -227,6 +231,7 @@ void Backpropagation::descend(const Piece& piece, const float* gradient, AdamSte
   LayerState& state = layers_[piece.layer];
   Layer& layer = network_.layers[piece.layer];
   const int first = piece.outputs.begin, width = piece.outputs.size();
+  step.rate *= state.pace;
   const auto apply = [&](int row, float* parameters) {
     kernels().adam_step(step, gradient, width, state.first_moment.row(row) + first,
                         state.second_moment.row(row) + first, parameters + first);

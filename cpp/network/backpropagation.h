@@ -44,6 +44,7 @@ class Backpropagation {
     Matrix input;     // batch by inputs, after dropout
     Matrix gradient;  // batch by outputs: d loss / d (the layer's weighted input)
     Matrix first_moment, second_moment;
+    float pace = 1;  // multiplies the rate
     // For a convolution, a row for each site: its share of its group, and then its gradient.
     Matrix sites;
     FilterGradient filters;

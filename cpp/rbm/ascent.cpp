@@ -62,6 +62,10 @@ void Ascent::step(Team& team, std::uint32_t step, float rate) {
       [&](int panel) { compare_hidden(panel, step); });
   // Processes that centred on means of their own would miss whatever sets their rows apart.
   if (average_ && centering_) centering_->agree(average_);
+  if (centering_) {
+    centering_->tie();
+    rbm_.weights->tie(visible_gradient_);
+  }
   if (average_ && rule_.sparsity_cost > 0) average_(activity_.data(), activity_.size());
   const auto visit = [&](const Connection::Piece& piece) {
     if (variances_) variances_->gather(piece);
@@ -83,6 +87,7 @@ void Ascent::step(Team& team, std::uint32_t step, float rate) {
   }
   if (average_) average_(bias_gradients_.data(), bias_gradients_.size());
   rbm_.weights->tie(visible_gradient_);
+  rbm_.weights->tie(variance_gradient_);
   const MomentumStep undecayed{rate, rule_.momentum, 0};
   share_panels(
       team, rbm_, [&](int panel) { step_visible(panel, undecayed); },
@@ -136,17 +141,19 @@ void Ascent::add_means_by_length(Phase& phase, int panel, float weight, float* s
 
 // The cross-entropy between the target and a unit's recent activity q has the derivative
 // q - target with respect to the unit's input (Hinton, 2010, section 11). Shifting the data phase's
-// means by it applies that to the unit's bias and to its weights alike. A filter feels it through
-// its bias alone, as in Lee et al. (2009).
+// means by it applies that to the unit's bias and to its weights alike.
 void Ascent::encourage_sparsity(int panel, const float* means, std::uint32_t step) {
   float* activity = &activity_[panel * kPanel];
   for (int j = 0; j < kPanel; ++j) activity[j] += (step ? 0.1f : 1) * (means[j] - activity[j]);
+  if (rbm_.weights->sites() > 1) return;
+  for (int row = 0; row < data.visible.rows(); ++row)
+    add_pull(panel, data.hidden_means.at(panel, row));
+}
+
+void Ascent::add_pull(int panel, float* values) const {
   const int units = block_of(rbm_.hidden_units(), kPanel, panel).size();
-  for (int row = 0; row < data.visible.rows(); ++row) {
-    float* shifted = row_means(data).at(panel, row);
-    for (int j = 0; j < units; ++j) {
-      shifted[j] += rule_.sparsity_cost * (rule_.sparsity_target - activity[j]);
-    }
+  for (int j = 0; j < units; ++j) {
+    values[j] += rule_.sparsity_cost * (rule_.sparsity_target - activity_[panel * kPanel + j]);
   }
 }
 
@@ -176,6 +183,8 @@ void Ascent::step_visible(int panel, MomentumStep step) {
 
 void Ascent::step_hidden(int panel, MomentumStep step) {
   const int first = panel * kPanel;
+  // A filter feels the sparsity target through its bias alone, as in Lee et al. (2009).
+  if (rbm_.weights->sites() > 1) add_pull(panel, &hidden_gradient_[first]);
   kernels().momentum_step(step, &hidden_gradient_[first], kPanel, &hidden_velocity_[first],
                           &rbm_.hidden_bias[first], 0, nullptr);
 }

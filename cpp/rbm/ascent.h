@@ -44,6 +44,7 @@ class Ascent {
   void add_hidden_means(Phase& phase, int panel, float weight, float* sums) const;
   void add_means_by_length(Phase& phase, int panel, float weight, float* sums) const;
   void encourage_sparsity(int panel, const float* means, std::uint32_t step);
+  void add_pull(int panel, float* values) const;
   void complete_visible(int panel);
   void step_visible(int panel, MomentumStep step);
   void step_hidden(int panel, MomentumStep step);

@@ -20,7 +20,7 @@ class Centering {
         signal_(visible_),
         hidden_(padded(rbm.hidden_units())),
         by_visible_(panels_in(rbm.hidden_units()), rbm.visible_units()),
-        by_hidden_(panels_in(rbm.visible_units()), rbm.hidden_units()) {}
+        by_hidden_(panels_in(rbm.weights->fan_in()), rbm.hidden_units()) {}
 
   // Move a panel of the running means towards the means of a batch of data.
   void track_visible(int panel, const float* means, std::uint32_t step) {
@@ -32,6 +32,11 @@ class Centering {
   }
   void track_hidden(int panel, const float* means, std::uint32_t step) {
     track(panel, means, step, hidden_);
+  }
+
+  // Units that share a bias share a mean. Call once every panel is tracked.
+  void tie() {
+    for (Buffer<float>* means : {&visible_, &signal_}) rbm_.weights->tie(means->data());
   }
 
   // Turns a piece of dW into dW', given all of da and db.
@@ -46,8 +51,11 @@ class Centering {
   }
 
   // Once every piece is centred, these turn a panel of da into da', and of db into db'.
-  void correct_visible(int panel, float* da) { subtract_sums(by_visible_, panel, da); }
-  void correct_hidden(int panel, float* db) { subtract_sums(by_hidden_, panel, db); }
+  // A filter's row stands for its tap at every site.
+  void correct_visible(int panel, float* da) {
+    subtract_sums(by_visible_, panel, float(rbm_.weights->sites()), da);
+  }
+  void correct_hidden(int panel, float* db) { subtract_sums(by_hidden_, panel, 1, db); }
 
   void agree(const Average& average) {
     for (Buffer<float>* means : {&visible_, &signal_, &hidden_})
@@ -66,8 +74,8 @@ class Centering {
     for (int i = 0; i < kPanel; ++i) values[i] += share * (means[i] - values[i]);
   }
 
-  static void subtract_sums(Matrix& parts, int panel, float* gradient) {
-    kernels().add_column_sums(parts.panel(panel, {0, parts.rows()}), -1, gradient);
+  static void subtract_sums(Matrix& parts, int panel, float weight, float* gradient) {
+    kernels().add_column_sums(parts.panel(panel, {0, parts.rows()}), -weight, gradient);
     for (int row = 0; row < parts.rows(); ++row) {
       std::fill_n(parts.row(row) + panel * kPanel, kPanel, 0.0f);
     }

@@ -55,7 +55,8 @@ class Connection {
   virtual void up(Team& team, States& visible, const Receiver& receive) const = 0;
   virtual void down(Team& team, States& hidden, const Receiver& receive) const = 0;
   virtual void ascend(Team& team, const Step& step) = 0;
-  // Gives visible units that share a bias the mean of their gradients.
+  // Gives visible units that share a bias the mean of their values. The first fan_in() values
+  // then serve for the rows of the weights too.
   virtual void tie(float*) const {}
 
   FloatPanels new_velocity() const { return {padded(fan_in_), hidden_units_}; }

@@ -72,6 +72,8 @@ void Convolution::ascend(Team& team, const Step& step) {
                     {mean_of(step.data, +1), mean_of(step.model, -1)});
   share_pieces(team, [&](Range taps, int panel) {
     gradient_.read(taps, filters_of(panel), whole_gradient_.tile(panel, taps));
+    step.visit(
+        {taps, panel, weights_.at(panel, taps.begin), whole_gradient_.at(panel, taps.begin)});
   });
   if (step.average) step.average(whole_gradient_.memory().data(), whole_gradient_.memory().size());
   share_pieces(team, [&](Range taps, int panel) {
@@ -83,12 +85,13 @@ void Convolution::ascend(Team& team, const Step& step) {
   largest_ = find_largest();
 }
 
-void Convolution::tie(float* gradient) const {
+void Convolution::tie(float* values) const {
   const int channels = geometry_.channels(), pixels = visible_units() / channels;
-  for (int i = channels; i < visible_units(); ++i) gradient[i] += gradient[i - channels];
-  const float* sums = gradient + visible_units() - channels;
-  for (int c = 0; c < channels; ++c) gradient[c] = sums[c] / float(pixels);
-  for (int i = channels; i < visible_units(); ++i) gradient[i] = gradient[i - channels];
+  for (int row = pixels - 1; row > 0; --row) {
+    for (int c = 0; c < channels; ++c) values[c] += values[row * channels + c];
+  }
+  for (int c = 0; c < channels; ++c) values[c] /= float(pixels);
+  for (int row = 1; row < pixels; ++row) std::copy_n(values, channels, values + row * channels);
 }
 
 void Convolution::repack(Team& team) {

@@ -1,7 +1,7 @@
 // A convolutional RBM's connection (Lee, Grosse, Ranganath and Ng, 2009). It is a dense one in
 // which most weights are zero and the rest are copies of a few filters. Likewise, the hidden units
-// of one filter share a bias, and so do the visible units of one channel. A shared parameter moves
-// by the mean of its copies' gradients.
+// of one filter share a bias, and the visible units of one channel a bias and any variance. A
+// shared parameter moves by the mean of its copies' gradients.
 #pragma once
 
 #include "convolution/filter_gradient.h"
@@ -20,7 +20,7 @@ class Convolution final : public Connection {
   void up(Team& team, States& visible, const Receiver& receive) const override;
   void down(Team& team, States& hidden, const Receiver& receive) const override;
   void ascend(Team& team, const Step& step) override;
-  void tie(float* visible_gradient) const override;
+  void tie(float* values) const override;
   void repack(Team& team) override;
 
  private:

@@ -13,7 +13,9 @@ namespace dbn {
 class VarianceGradient {
  public:
   explicit VarianceGradient(const Rbm& rbm)
-      : layer_(rbm.visible_layer), alignment_(panels_in(rbm.hidden_units()), rbm.visible_units()) {}
+      : layer_(rbm.visible_layer),
+        sites_(rbm.weights->sites()),
+        alignment_(panels_in(rbm.hidden_units()), rbm.visible_units()) {}
 
   void gather(const Connection::Piece& piece) {
     kernels().row_dots(piece.gradient, piece.weights, kPanel, piece.units.size(),
@@ -24,7 +26,8 @@ class VarianceGradient {
   void add(int panel, const Phase& data, const Phase& model, float* gradient) const {
     add_squared_distances(panel, data.visible, +0.5f, gradient);
     add_squared_distances(panel, model.visible, -0.5f, gradient);
-    kernels().add_column_sums(alignment_.panel(panel, {0, alignment_.rows()}), -1, gradient);
+    kernels().add_column_sums(alignment_.panel(panel, {0, alignment_.rows()}), -float(sites_),
+                              gradient);
     for (int i = 0; i < kPanel; ++i) gradient[i] *= layer_.precision()[panel * kPanel + i];
   }
 
@@ -39,6 +42,7 @@ class VarianceGradient {
   }
 
   const VisibleLayer& layer_;
+  const int sites_;   // a filter's row stands for its tap at each
   Matrix alignment_;  // a row for each panel of hidden units
 };
 

@@ -149,7 +149,12 @@ class LayerSettings(Settings):
             usual="tied where both have persistent chains and it fits",
         ),
     )
-    init_std: float = _setting(0.01, Spec(float, "The deviation of the first weights.", 0, 100))
+    init_std: float | None = _setting(
+        None,
+        Spec(
+            float, "The deviation of the first weights.", 0, 100, usual="0.01, but more for filters"
+        ),
+    )
     sparsity_target: float | None = _setting(
         None,
         Spec(

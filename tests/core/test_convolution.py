@@ -183,6 +183,38 @@ def test_backpropagation_matches_finite_differences(rng, shapes):
             assert abs(terms.sum() - (ends[0] - ends[1]) / 2) < 200 * EPSILON * np.abs(terms).sum()
 
 
+def test_centering_and_variances_follow_the_dense_formulas(rng):
+    tied, count = Tied(rng, *CASES[1], "gaussian"), 40
+    v = rng.normal(0.5, 1, (count, tied.inputs))
+    rule = core.ContrastiveDivergence(tied.rbm, core.LearningRule(centering=True))
+    rule.train(rows(v), count, 0, np.full(1, rate := 0.1), 2)
+    drawn = rule.samples().astype(float)
+    data, model = (tied.gradient(x, tied.hidden_means(x)) for x in (v, drawn))
+    (_, m, n), (dw, da, db), taps = data, map(np.subtract, data, model), len(tied.filters)
+    dw = dw - np.outer(m[:taps], db) - np.outer(da[:taps], n)
+    spread = np.zeros((tied.inputs, tied.sites, len(n)))
+    spread[tied.seen, np.arange(tied.sites)[:, None]] = dw
+
+    def by_channel(values):
+        return np.resize(values.reshape(-1, tied.channels).mean(axis=0), tied.inputs)
+
+    def energies(x):
+        return by_channel((x - tied.a) ** 2 / 2 - x * (tied.hidden_means(x) @ tied.weight.T))
+
+    steps = (
+        dw,
+        da - by_channel(spread.sum(axis=1) @ n),
+        db - m[:taps] @ dw,
+        energies(v) - energies(drawn),
+    )
+    before, after = (
+        (tied.filters, tied.a, tied.b, 0),
+        (*tied.rbm.parameters(), tied.rbm.log_variance()),
+    )
+    for start, end, step in zip(before, after, steps, strict=True):
+        np.testing.assert_allclose(end - start, rate * step, atol=10 * tied.tolerance)
+
+
 def test_threads_change_nothing(rng):
     results, v = [], rows(rng.random((50, 14 * 15 * 3)))
     for threads in (1, 3):
@@ -202,7 +234,7 @@ def test_what_needs_a_dense_layer_is_refused(rng):
     v = rows(np.zeros((1, tied.inputs)))
     for call in (
         lambda: core.Annealing(tied.rbm, tied.a, v, 1, (0, 0, 0)),
-        lambda: core.ContrastiveDivergence(tied.rbm, core.LearningRule(centering=True)),
+        lambda: core.ContrastiveDivergence(tied.rbm, core.LearningRule(chains=1, temperatures=2)),
         lambda: tied.rbm.visible_means(rows(np.zeros((3, 3))), 1),
         lambda: core.Geometry((4, 4, 1), (3, 3), (3, 3)),
     ):

@@ -15,7 +15,7 @@ def random_layer(
 ) -> Layer:
     """Small weights, and visible biases that already give each unit its mean in the data."""
     weight = generator.standard_normal(blank.weights, np.float32)
-    weight *= settings.init_std
+    weight *= settings.init_std or 0
     log_variance = np.zeros_like(base) if units_of_type(blank.runs, "gaussian").any() else None
     hidden_bias = np.zeros(blank.hidden, np.float32)
     if (convolution := blank.form.convolution) and (target := settings.sparsity_target):

@@ -13,10 +13,9 @@ def for_convolution(given: LayerSettings, rows: int, blank: Blank) -> LayerSetti
     """Each row shows a filter many patches, so small batches and few epochs are enough."""
     convolution = blank.form.convolution
     assert convolution is not None
-    if given.method not in ("cd", "pcd") or given.centering == "on":
+    if given.method not in ("cd", "pcd"):
         raise InputError(
-            f"{convolution.filters} takes --method cd or pcd, and no centering. "
-            "Give a value for each layer."
+            f"{convolution.filters} takes --method cd or pcd. Give a value for each layer."
         )
     if convolution.group * (given.sparsity_target or 0) > 1:
         raise InputError(
@@ -24,10 +23,13 @@ def for_convolution(given: LayerSettings, rows: int, blank: Blank) -> LayerSetti
             f"--sparsity-target can be at most {1 / convolution.group:.3g}."
         )
     batch_size, persistent = min(given.batch_size or 32, rows), given.method == "pcd"
+    # There are more hidden units than inputs. Unless most are off, they just copy the image.
+    target = 0.25 / convolution.group if given.sparsity_target is None else given.sparsity_target
     gaussian = blank.runs[0][0] == "gaussian"
-    # Every filter at every tap pushes on a visible unit, and all of them step the same way.
-    pushes = math.prod(convolution.patch) * blank.hidden
-    rate = min(0.01, 2 / max(pushes, convolution.taps)) if gaussian else min(0.1, 40 / pushes)
+    # The gradient is a mean over sites, most of which have little to say, so rates can be high.
+    # But all the units that are on above a pixel push it the same way.
+    pushes = math.prod(convolution.patch) * blank.hidden * (target or 1 / (1 + convolution.group))
+    rate = min(1, 8 / math.sqrt(convolution.taps), 100 / pushes) / (10 if gaussian else 1)
     return filled(
         replace(
             given,
@@ -41,9 +43,10 @@ def for_convolution(given: LayerSettings, rows: int, blank: Blank) -> LayerSetti
         momentum=0.5 if persistent else 0.9,
         weight_decay=2e-4,
         gibbs_steps=1,
-        centering="off",
+        centering="on",
+        # Filters that start out near 0 all learn the same blur.
+        init_std=convolution.taps**-0.5,
         average=0.0,
-        # There are more hidden units than inputs. Unless most are off, they just copy the image.
-        sparsity_target=0.1 / convolution.group,
-        sparsity_cost=0.0 if given.sparsity_target == 0 else 1.0,
+        sparsity_target=target,
+        sparsity_cost=1.0 if target else 0.0,
     )

@@ -21,6 +21,7 @@ from dbncli.training.defaults.rules import (
 )
 
 _SMALL = 20_000  # weights
+_INIT_STD = 0.01
 _RBM_ONLY = ("gibbs_steps", "momentum", "centering", "average", "sparsity_target")
 
 
@@ -151,6 +152,7 @@ def for_rbm(
         centering="off" if plain else "on",
         # Chains cross between modes so rarely that the modes' masses swing. The mean is steadier.
         average=0.2 if density else 0.0,
+        init_std=_INIT_STD,
         sparsity_target=0.0,
         sparsity_cost=1 / length if given.sparsity_target else 0.0,
     )
@@ -164,5 +166,6 @@ def _for_autoencoder(given: LayerSettings, rows: int, runs: Runs, hidden: int) -
         learning_rate=min(0.02, 4 / max(hidden, sum(size for _, size in runs))),
         weight_decay=0.01,
         dropout=0.25,
+        init_std=_INIT_STD,
         sparsity_target=0.0,
     )

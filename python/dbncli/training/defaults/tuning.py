@@ -41,18 +41,18 @@ def for_finetuning(
     sizes, narrowest = model.sizes, min(model.sizes[1:])
     # Pixels and words are redundant enough to do without some; a table's columns are not.
     redundant = sizes[0] >= WIDE and isinstance(model.encoding.parts[0], Pixels | Counts)
-    redundant &= not model.architecture.filters
+    convolved = bool(model.architecture.filters)
     return filled(
         replace(given, batch_size=batch_size),
         task="classify" if classify else "regress",
         epochs=epochs_for(max(5000, 75 * math.sqrt(rows)), rows, batch_size),
         # Adam moves every weight by about the rate, so a unit's input moves by its fan-in times it.
-        learning_rate=min(0.02, 2 / model.fan_in),
+        learning_rate=min(0.02, (5 if convolved else 2) / model.fan_in),
         # A prior on the weights counts for less as rows grow in number.
         weight_decay=min(0.2, max(0.01, 60 / rows)),
         # Dropout needs units to spare.
         dropout=0.2 if narrowest >= WIDE else 0.1 if narrowest >= 64 else 0.0,
-        input_dropout=0.2 if redundant else 0.0,
+        input_dropout=0.2 if redundant and not convolved else 0.0,
         label_smoothing=0.05 if classify else 0.0,
     )
 
