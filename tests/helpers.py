@@ -10,6 +10,7 @@ import numpy as np
 
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
+from dbncli.data.holdout import Holdout
 from dbncli.evaluation import evaluate
 from dbncli.native import core
 from dbncli.settings import (
@@ -20,7 +21,6 @@ from dbncli.settings import (
 from dbncli.training.finetune import Finetuning
 from dbncli.training.loop import Observer
 from dbncli.training.pretrain import Pretraining
-from dbncli.training.split import Holdout
 
 DBN = Path(sys.executable).with_name("dbn")
 ROOT = Path(__file__).parent.parent

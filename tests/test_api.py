@@ -63,6 +63,28 @@ def test_labels_weights_and_validation_may_be_in_memory(caplog):
     assert model.classes == ["high", "low"]
 
 
+def test_labels_come_back_as_they_were_given(rng):
+    values = rng.normal(size=(100, 2))
+    stack, side = dbncli.pretrain(values, layers="auto,4", epochs=1), values[:, 0] > 0
+    halves = pd.Series(pd.cut(values[:, 0], [-9, 0, 9]))
+    for labels in (side, np.where(side, "NA", "EU"), halves):
+        model = dbncli.finetune(stack, values, labels, epochs=60)
+        assert (
+            np.mean(model.predict(values) == (halves.astype(str) if labels is halves else labels))
+            > 0.8
+        )
+
+
+def test_masks_and_durations_keep_their_meaning(rng):
+    values = rng.random((50, 2))
+    masked = np.ma.array(np.where(values > 0.9, 1e6, values), mask=values > 0.9)
+    model = dbncli.pretrain(masked, layers="auto,4", epochs=1)
+    assert np.array_equal(model.transform(masked), model.transform(masked.filled(np.nan)))
+    frame = pd.DataFrame({"wait": np.arange(50, 100).astype("m8[s]"), "x": values[:, 0]})
+    model = dbncli.pretrain(frame, layers="auto,4", epochs=1)
+    assert np.array_equal(model.transform(frame), model.transform(frame.astype({"wait": "m8[ns]"})))
+
+
 def test_sparse_rows_and_continuing():
     bits = patterns(60)[0].reshape(60, -1) > 0
     first = dbncli.pretrain(scipy.sparse.coo_array(bits), layers="auto,8", epochs=2)

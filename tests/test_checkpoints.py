@@ -8,6 +8,7 @@ import scipy.sparse
 
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
+from dbncli.data.holdout import Holdout
 from dbncli.errors import InputError, Stopped
 from dbncli.model_file import model_bytes
 from dbncli.settings import EncodingSettings, FinetuneSettings, RunSettings
@@ -17,7 +18,6 @@ from dbncli.training.finetune import Finetuning
 from dbncli.training.loop import Observer
 from dbncli.training.pretrain import Pretraining
 from dbncli.training.ranks import Ranks
-from dbncli.training.split import Holdout
 from dbncli.training.up_down import UpDown
 from helpers import patterns, pretrain
 

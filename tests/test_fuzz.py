@@ -24,8 +24,8 @@ from dbncli.export.onnx_model import to_onnx
 from dbncli.generative.sampling import sample_units
 from dbncli.generative.scoring import scorer
 from dbncli.model_file import load_model, save_model
+from dbncli.report.summary import summarise
 from dbncli.result import as_table
-from dbncli.summary import summarise
 from helpers import finetune, houses, pretrain, write_csv
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "60"))

@@ -9,6 +9,7 @@ import pytest
 import twins
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
+from dbncli.data.holdout import Holdout
 from dbncli.encoding.encoding import Encoding
 from dbncli.generative.likelihood import Likelihood
 from dbncli.generative.sampling import sample_units
@@ -17,7 +18,6 @@ from dbncli.model import Model
 from dbncli.settings import RunSettings
 from dbncli.training.loop import Observer
 from dbncli.training.pretrain import Pretraining
-from dbncli.training.split import Holdout
 from helpers import pretrain
 
 

@@ -10,6 +10,7 @@ from sklearn.neural_network import BernoulliRBM
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
+import dbncli
 from dbncli.sklearn import RBM, DBNClassifier, DBNRegressor, DBNTransformer
 from helpers import houses, patterns
 
@@ -57,9 +58,11 @@ def test_rbm_stands_in_for_scikit_learns():
 def test_partial_fit_makes_one_update_from_the_stored_chains(chain):
     """Weights so strong that the visible units copy the chain leave nothing to chance."""
     data = np.array([[1.0, 0], [1, 1], [0, 0]])
-    rbm = RBM(1, batch_size=4, learning_rate=0.5).partial_fit(data)
+    rbm = RBM(1, batch_size=4, learning_rate=0.5)
     rbm.components_, rbm.intercept_visible_ = np.array([[60.0, 60]]), np.array([-30.0, -30])
-    rbm.intercept_hidden_, rbm.h_samples_ = np.array([-90.0]), np.full((4, 1), chain)
+    rbm.intercept_hidden_ = np.array([-90.0])
+    if chain:
+        rbm.h_samples_ = np.ones((4, 1))
     rbm.partial_fit(data)
     assert np.allclose(rbm.intercept_visible_, -30 + 0.5 * (data.mean(axis=0) - chain))
     assert np.allclose(rbm.components_, 60 + 0.5 * (1 / 3 - chain))
@@ -77,6 +80,18 @@ def test_a_pipeline_is_searched_in_parallel_and_pickled():
     assert search.best_score_ > 0.9
     copy = pickle.loads(pickle.dumps(search.best_estimator_))
     assert np.array_equal(copy.predict_proba(images), search.predict_proba(images))
+
+
+@pytest.mark.parametrize(
+    "classes", [[1, 2, 3], ["b", "NA", "10"], ["10", "9", "1"], [2.0, 0.0, 5.0]]
+)
+def test_the_inner_model_and_validation_have_the_real_labels(classes):
+    images, numbers = patterns(150, classes=3)
+    labels = np.array(classes)[numbers]
+    options = {"validation": (images[100:], labels[100:]), "epochs": 20}
+    classifier = DBNClassifier(**BRIEF, finetune_options=options).fit(images[:100], labels[:100])
+    assert classifier.score(images, labels) > 0.9
+    assert dbncli.evaluate(classifier.model_, images, labels)["accuracy"] > 0.9
 
 
 def test_data_frames_keep_their_text_and_gaps():

@@ -7,11 +7,12 @@ import pytest
 import scipy.sparse
 
 from dbncli.data.dataset import Dataset
+from dbncli.data.holdout import Holdout
 from dbncli.data.options import ReadOptions
 from dbncli.data.read import read_dataset
 from dbncli.encoding.fit import fit_encoding
 from dbncli.settings import EncodingSettings
-from dbncli.training.split import Holdout, folds, split_rows
+from dbncli.training.split import folds, split_rows
 
 
 def splits_of(data, classes=None, ordered=False):

@@ -8,11 +8,11 @@ import pytest
 import twins
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
+from dbncli.data.holdout import Holdout
 from dbncli.settings import FinetuneSettings, LayerSettings, RunSettings
 from dbncli.training.loop import Observer
 from dbncli.training.plan import Plan
 from dbncli.training.pretrain import Pretraining
-from dbncli.training.split import Holdout
 from dbncli.training.up_down import UpDown
 from helpers import finetune, patterns, pretrain, report_of
 

@@ -23,6 +23,7 @@ from timing import (
 )
 from torch import Tensor, nn
 from torch.nn import functional
+from torch_setup import start_torch
 
 SIDE, RATE, SPARSITY = 5, 0.02, 0.025
 
@@ -153,10 +154,7 @@ if __name__ == "__main__":
     parser = training_parser(__doc__, layers="32,64", batch=128)  # each layer's filters
     parser.add_argument("work", choices=["pretrain", "finetune"])
     options = parser.parse_args()
-    torch.set_flush_denormal(True)
-    torch.set_num_threads(options.threads)
-    torch.manual_seed(0)
-    library = {"library": "PyTorch", "version": torch.__version__, "blas_kernel": None}
+    library = start_torch(options.threads)
     if options.work == "finetune":
         time_network(ConvolutionalNetwork, options, library)
     else:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from network import LEARNING_RATE, WEIGHT_DECAY, dropout_mask, network_parser, time_network
 from timing import Floats, Indices
+from torch_setup import start_torch
 
 
 class TorchNetwork:
@@ -51,8 +52,5 @@ if __name__ == "__main__":
     parser = network_parser(__doc__)
     parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="float32")
     options = parser.parse_args()
-    torch.set_flush_denormal(True)
-    torch.set_num_threads(options.threads)
-    torch.manual_seed(0)
-    library = {"library": "PyTorch", "version": torch.__version__, "blas_kernel": None}
+    library = start_torch(options.threads)
     time_network(TorchNetwork, options, library)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from stack import INIT_STD, MOMENTUM, WEIGHT_DECAY, learning_rate, stack_parser, time_stack
 from timing import Floats, Indices
+from torch_setup import start_torch
 
 
 class TorchRbm:
@@ -76,9 +77,6 @@ if __name__ == "__main__":
     parser = stack_parser(__doc__)
     parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="float32")
     options = parser.parse_args()
-    torch.set_flush_denormal(True)
-    torch.set_num_threads(options.threads)
-    torch.manual_seed(0)
-    library = {"library": "PyTorch", "version": torch.__version__, "blas_kernel": None}
+    library = start_torch(options.threads)
     with torch.inference_mode():
         time_stack(TorchRbm, options, library)

@@ -57,6 +57,9 @@ struct Noise {
   bool same_in_every_row = false;
 };
 
+// What noise is for: the low bits of its purpose.
+enum Use : std::uint32_t { kDataUse, kHiddenUse, kVisibleUse, kDropoutUse, kSwapUse };
+
 struct MomentumStep {
   float rate;
   float momentum;

@@ -9,7 +9,6 @@ namespace {
 
 constexpr double kBeta1 = 0.9, kBeta2 = 0.999;
 constexpr float kEpsilon = 1e-8f;
-constexpr std::uint32_t kDropoutPurpose = 3;
 
 // Tiles trade the cost of BLAS repacking its operands for each against tasks to share out.
 constexpr int kTileRows = 128;
@@ -246,7 +245,7 @@ void Backpropagation::descend(const Piece& piece, const float* gradient, AdamSte
 void Backpropagation::drop(int layer, Range rows, Range units, std::uint32_t step) {
   const float share = layer == 0 ? rule_.input_dropout : rule_.dropout;
   if (share == 0) return;
-  const Noise noise{rule_.seed, std::uint32_t(layer), step, kDropoutPurpose};
+  const Noise noise{rule_.seed, std::uint32_t(layer), step, kDropoutUse};
   for (int panel = units.begin / kPanel; panel < panels_in(units.end); ++panel) {
     kernels().dropout(layers_[layer].input.panel(panel, rows), 1 - share, noise, rows.begin, panel);
   }

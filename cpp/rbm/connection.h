@@ -1,5 +1,5 @@
 // The weights between a visible and a hidden layer, and the products with them. This is where the
-// speed is; nothing here changes the mathematics above it.
+// speed is.
 //
 // A dense connection joins every pair of units. A convolution uses the same weights at many sites
 // of an image, so its hidden states have a row for each site of each row of the batch.

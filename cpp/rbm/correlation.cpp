@@ -39,10 +39,10 @@ Correlation::Correlation(Team& team, Phase& data, Phase& model, bool from_sample
 }
 
 void Correlation::compute(Range units, int panel, Tile out) const {
-  if (method_ == Method::kVisibleBits) return sum_where_on(units.begin / kPanel, panel, out);
+  if (method_ == Method::kVisibleBits) return sum_by_bits(units.begin / kPanel, panel, out);
   if (method_ == Method::kHiddenBits) {
     alignas(64) float transposed[kPanel * kPanel];
-    sum_where_on(panel, units.begin / kPanel, {transposed, kPanel, kPanel, kPanel});
+    sum_by_bits(panel, units.begin / kPanel, {transposed, kPanel, kPanel, kPanel});
     return kernels().transpose(transposed, out.data);
   }
   for (const Term& term : terms_) {
@@ -52,7 +52,7 @@ void Correlation::compute(Range units, int panel, Tile out) const {
   }
 }
 
-void Correlation::sum_where_on(int bits_panel, int values_panel, Tile out) const {
+void Correlation::sum_by_bits(int bits_panel, int values_panel, Tile out) const {
   const PackedValues& values = packed_values(values_panel);
   kernels().sum_listed_rows(values.rows.data(), rows_with_units_on(bits_panel, out.rows),
                             values.step, out);

@@ -32,7 +32,7 @@ class Correlation {
   };
   struct PackedValues;
 
-  void sum_where_on(int bits_panel, int values_panel, Tile out) const;
+  void sum_by_bits(int bits_panel, int values_panel, Tile out) const;
   Lists rows_with_units_on(int panel, int units) const;
   const PackedValues& packed_values(int panel) const;
 

@@ -20,11 +20,11 @@ struct Draws {
   std::uint32_t step;
   bool same_in_every_row = false;
 
-  Noise data() const { return noise(0, 0); }
-  Noise hidden(int sweep) const { return noise(sweep, 1); }
-  Noise visible(int sweep) const { return noise(sweep, 2); }
-  Noise swaps() const { return noise(0, 4); }
-  Noise noise(int sweep, std::uint32_t use) const {
+  Noise data() const { return noise(0, kDataUse); }
+  Noise hidden(int sweep) const { return noise(sweep, kHiddenUse); }
+  Noise visible(int sweep) const { return noise(sweep, kVisibleUse); }
+  Noise swaps() const { return noise(0, kSwapUse); }
+  Noise noise(int sweep, Use use) const {
     return {seed, layer, step, std::uint32_t(sweep) << 8 | use, same_in_every_row};
   }
 };

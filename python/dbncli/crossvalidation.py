@@ -12,6 +12,7 @@ import scipy.special
 
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
+from dbncli.data.holdout import Holdout
 from dbncli.errors import InputError, RunError
 from dbncli.evaluation import evaluate
 from dbncli.machine import useful_threads
@@ -21,7 +22,7 @@ from dbncli.tasks import Classes, Quantities, fit_task
 from dbncli.training.finetune import Finetuning
 from dbncli.training.loop import Observer
 from dbncli.training.pretrain import Pretraining
-from dbncli.training.split import Holdout, Split, folds
+from dbncli.training.split import Split, folds
 from dbncli.workers import side_by_side
 
 Scores = list[float | None]  # for each fold; None where the metric is undefined
@@ -67,9 +68,7 @@ class CrossValidation:
         jobs = [self.pipeline.pretraining(data, sizes) for sizes in candidates]
         self.encoding = jobs[0].encoding
         self._most_connections = max(blank.connections for job in jobs for blank in job.blanks)
-        useless = [
-            e.column for e in self.encoding.left_out if e.reason not in ("constant", "empty")
-        ]
+        useless = [e.column for e in self.encoding.left_out if not e.idle]
         self._data = replace(data, ignored=(*data.ignored, *useless))
         self._candidates = candidates
         self._targets = task.targets(data)
@@ -89,7 +88,7 @@ class CrossValidation:
             for lost in np.setdiff1d(np.arange(task.outputs), seen)[:1]:
                 yield f"Fold {number} cannot learn the class {task.classes[lost]}. {advice}"
 
-    def run(self, threads: int, done: Callable[[], object] = lambda: None) -> dict[str, Any]:
+    def run(self, threads: int, done: Callable[[], object]) -> dict[str, Any]:
         """`done` is called after each fold of each candidate."""
         tasks = list(itertools.product(self._candidates, range(len(self.folds))))
         weights = self._most_connections

@@ -59,8 +59,7 @@ def evaluate(
         fingerprint.add(rows.sources)
         for measure in measures:
             measure.add(block, rows)
-    trained_on = {record.recipe.inputs.get("data") for record in model.records}
-    report: Report = {"rows": count, "seen_in_training": fingerprint.finish() in trained_on}
+    report: Report = {"rows": count, "seen_in_training": model.was_trained_on(fingerprint.finish())}
     for measure in measures:
         report |= measure.report()
     return report

@@ -168,6 +168,11 @@ def _repeated(by_channel: Floats, units: int) -> Floats:
     return np.tile(by_channel, units // len(by_channel))
 
 
+def stuck_units(means: Floats) -> tuple[int, int]:
+    """How many units are off in every row, and how many on."""
+    return int((means.max(axis=0) < 0.01).sum()), int((means.min(axis=0) > 0.99).sum())
+
+
 def base_bias(mean: Array, rows: int, runs: Runs) -> Floats:
     """The biases that give independent units these means, kept short of 0 and 1."""
     rate = (np.abs(mean) * rows + 0.5) / (rows + 1)

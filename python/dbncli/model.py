@@ -44,7 +44,7 @@ class Labels(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Predictor:
+class Network:
     """The stack's layers after backpropagation, then an output layer or a decoder."""
 
     layers: list[Dense]
@@ -59,7 +59,7 @@ class Model:
     encoding: Encoding
     stack: list[Layer]
     record: Record | None = None  # None for weights trained elsewhere
-    network: Predictor | None = None
+    network: Network | None = None
     labels: Labels | None = None
     up_down: Record | None = None
 
@@ -104,11 +104,20 @@ class Model:
         return self.records[-1].recipe if self.records else None
 
     @property
+    def pretrainings(self) -> list[Record]:
+        return [*self.record.earlier, self.record] if self.record else []
+
+    @property
+    def tunings(self) -> list[Record]:
+        return [each for each in (self.up_down, self.network and self.network.record) if each]
+
+    @property
     def records(self) -> list[Record]:
         """Of every training run, oldest first."""
-        pretraining = [*self.record.earlier, self.record] if self.record else []
-        later = [self.up_down, self.network.record if self.network else None]
-        return pretraining + [record for record in later if record]
+        return self.pretrainings + self.tunings
+
+    def was_trained_on(self, fingerprint: str) -> bool:
+        return any(record.recipe.inputs.get("data") == fingerprint for record in self.records)
 
     def with_targets(self, data: Dataset) -> Dataset:
         """The data with the model's target columns marked, if it has them."""

@@ -16,7 +16,7 @@ from dbncli.errors import InputError
 from dbncli.files import open_input
 from dbncli.layer import Form, Layer, units_of_type
 from dbncli.machine import require_memory
-from dbncli.model import Labels, Model, Predictor, Record
+from dbncli.model import Labels, Model, Network, Record
 from dbncli.outputs import open_output
 from dbncli.tasks import Reconstruction, Task
 
@@ -146,7 +146,7 @@ def _read_model(arrays: Mapping[str, Array], name: str) -> Model:
     return replace(model, network=_read_network(_Parameters(arrays, name), meta.network, model))
 
 
-def _read_network(parameters: "_Parameters", meta: _NetworkMeta, model: Model) -> Predictor:
+def _read_network(parameters: "_Parameters", meta: _NetworkMeta, model: Model) -> Network:
     pca, shapes = None, [weight.shape for weight, _ in model.stack_upwards()]
     if isinstance(meta.task, Reconstruction):
         pca = (
@@ -163,7 +163,7 @@ def _read_network(parameters: "_Parameters", meta: _NetworkMeta, model: Model) -
         )
         for index, shape in enumerate(shapes)
     ]
-    return Predictor(layers, meta.task, meta.targets, meta.record, pca)
+    return Network(layers, meta.task, meta.targets, meta.record, pca)
 
 
 def read_stack(

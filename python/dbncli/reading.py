@@ -7,6 +7,7 @@ import msgspec
 
 from dbncli.architecture import parse_shape
 from dbncli.data.dataset import Dataset
+from dbncli.data.holdout import Holdout, Validation
 from dbncli.data.options import ReadOptions
 from dbncli.data.preparation import FILE_STEM, Preparation, found_by, parse_window
 from dbncli.data.read import InMemory, Sources, read_blocks, read_dataset
@@ -17,7 +18,6 @@ from dbncli.model import Model
 from dbncli.settings import Options
 from dbncli.streaming import Accepted, accepted_blocks
 from dbncli.tasks import Classes
-from dbncli.training.split import Holdout, Validation
 
 
 def training_data(
@@ -36,6 +36,7 @@ def training_data(
         labels=given.get("validation_labels"),
         expected_names=tuple((windows.recording if windows else data).names or ()),
         remembered=data.preparation,
+        image_shape=reading.image_shape or (data.shape if len(data.shape) > 1 else ()),
     )
     return data, read_dataset(validation, reading)
 

@@ -13,6 +13,7 @@ from dbncli.errors import InputError
 Options = Mapping[str, Any]  # by the names of a command's options; None stands for not given
 
 MOST_SAMPLES, MOST_SWEEPS = 10**9, 10**7
+SWEEPS, SWEEPS_AFTER_CD = 2000, 500  # for a sample
 # The default --memory, in bytes. Rows that are read only once gain nothing from more.
 TRAINING_MEMORY, STREAMING_MEMORY = 512 << 20, 64 << 20
 
@@ -111,7 +112,7 @@ class LayerSettings(Settings):
             str,
             "Contrastive divergence, persistent CD, parallel tempering, or denoising.",
             choices=("cd", "pcd", "pt", "autoencoder"),
-            usual="cd, and pcd for the top layer",
+            usual="cd, and pcd for the top of a dense binary stack",
         ),
     )
     chains: int | None = _setting(

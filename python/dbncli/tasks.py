@@ -1,5 +1,6 @@
 """What a network learns: classes or quantities, with the way from labels to targets and back."""
 
+import math
 import re
 from typing import Annotated, ClassVar
 
@@ -49,6 +50,11 @@ class Classes(msgspec.Struct, frozen=True, tag_field="task", tag="classify"):
     @property
     def outputs(self) -> int:
         return len(self.classes)
+
+    @property
+    def trivial_loss(self) -> float:
+        """That of guessing."""
+        return math.log(self.outputs)
 
     def targets(self, data: Dataset) -> Array:
         """Each row's class number, or UNSEEN, or UNLABELLED."""
@@ -110,6 +116,11 @@ class Quantities(msgspec.Struct, frozen=True, tag_field="task", tag="regress"):
     @property
     def outputs(self) -> int:
         return len(self.names)
+
+    @property
+    def trivial_loss(self) -> float:
+        """That of answering with the mean."""
+        return self.outputs / 2
 
     def values(self, data: Dataset) -> Array:
         """The targets in their own units and in the model's order; NaN where missing."""

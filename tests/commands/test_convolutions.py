@@ -110,6 +110,20 @@ def test_a_shape_is_never_guessed():
     assert str(Architecture.parse("Auto, CONV32X5 , Pool2, 500")) == "auto,conv32x5,pool2,500"
 
 
+def test_axes_in_another_order_are_refused(rng):
+    photos = rng.normal(128, 30, (20, 8, 10, 4)).clip(0, 255).astype(np.uint8)
+    photos[..., 3] = 255
+    model = dbncli.pretrain(photos, layers="auto,conv2x3", epochs=0)
+    assert model.summary()["units"] == [("gaussian", 320)]
+    assert np.array_equal(model.transform(photos.reshape(20, -1)), model.transform(photos))
+    with pytest.raises(dbncli.InputError, match="4x8x10, but the model takes 8x10x4"):
+        model.transform(np.moveaxis(photos, -1, 1))
+    with pytest.raises(dbncli.InputError, match="8x10x4, but --shape is 10x8x4"):
+        dbncli.pretrain(photos, layers="auto,conv2x3", shape="10x8x4")
+    with pytest.raises(dbncli.InputError, match="another scale"):
+        model.transform(photos / 255)
+
+
 def test_what_is_not_defined_is_refused(tmp_path):
     images, _ = strokes(20)
     model = dbncli.pretrain(images, layers=LAYERS, epochs=0)
@@ -127,7 +141,7 @@ def test_what_is_not_defined_is_refused(tmp_path):
 
 
 def save_folder(images, labels):
-    paths = [f"set/{['flat', 'tall'][y]}/{row:03}.PNG" for row, y in enumerate(labels)]
+    paths = [f"set/{['NA', 'tall'][y]}/{row:03}.PNG" for row, y in enumerate(labels)]
     for path, image in zip(paths, images, strict=True):
         os.makedirs(os.path.dirname(path), exist_ok=True)
         Image.fromarray(image).save(path)
@@ -137,17 +151,17 @@ def save_folder(images, labels):
 def test_a_folder_of_images_is_its_array(dbn):
     images, labels = strokes(60)
     paths = save_folder(images, labels)
-    for stray in ("set/.DS_Store", "set/flat/Thumbs.db", "set/tall/._000.png"):
+    for stray in ("set/.DS_Store", "set/NA/Thumbs.db", "set/tall/._000.png"):
         (dbn.folder / stray).write_text("not an image")
     order = np.argsort(paths)
-    names = np.array(["flat", "tall"])[labels]
+    names = np.array(["NA", "tall"])[labels]
     models = [
         dbncli.finetune(dbncli.pretrain(*data, layers=LAYERS, epochs=2), *data, epochs=2)
         for data in (["set"], [images[order], names[order]])
     ]
     assert models[0].summary() == models[1].summary()
     models[0].save("net.npz")
-    (dbn.folder / "set/flat/zzz.jpg").write_bytes(b"\xff\xd8\xff cut short")
+    (dbn.folder / "set/NA/zzz.jpg").write_bytes(b"\xff\xd8\xff cut short")
     dbn("predict net.npz set", status=2)
     header, lines = read_csv(dbn("predict net.npz set --on-error blank").stdout)
     assert header == ["file", "prediction"] and lines.count(["", ""]) == 1
@@ -169,10 +183,16 @@ def test_images_are_read_as_they_look(tmp_path, monkeypatch):
     found = model.transform(["turned.png", "colour.png", "deep.png", "clear.png"])
     assert np.array_equal(found, model.transform(images[[0] * 4]))
 
-    Image.fromarray(grey).resize((30, 20)).convert("RGB").save("set/flat/large.jpeg")
+    large = Image.fromarray(grey).resize((30, 20)).convert("RGB")
+    os.mkdir("other")
+    large.save("other/large.png")
+    checked = dbncli.pretrain("set", layers="auto,conv4x3", epochs=1, validation="other")
+    assert checked.summary()["validation"]["rows"] == 1
+    large.save("set/NA/large.jpeg")
     with pytest.raises(dbncli.InputError, match=r"13x13.*large.jpeg is 20x30.*--shape"):
         dbncli.pretrain("set", layers="auto,conv4x3")
     resized = dbncli.pretrain("set", layers="auto,conv4x3", shape=(8, 10, 3), epochs=0)
     assert resized.transform("set").shape == (31, 6 * 8 * 4)
+    os.renames("other", "set/more/a/b")
     with pytest.raises(dbncli.InputError, match="too deep"):
-        dbncli.pretrain(".", layers="auto,conv4x3")
+        dbncli.pretrain("set", layers="auto,conv4x3")

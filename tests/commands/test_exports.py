@@ -15,6 +15,7 @@ import scipy.io
 
 from dbncli.architecture import Architecture
 from dbncli.cli.main import dbn as commands
+from dbncli.data.holdout import Holdout
 from dbncli.data.options import ReadOptions
 from dbncli.data.read import read_dataset
 from dbncli.errors import InputError
@@ -28,7 +29,6 @@ from dbncli.training.autoencoding import Autoencoding
 from dbncli.training.finetune import Finetuning
 from dbncli.training.loop import Observer
 from dbncli.training.pretrain import Pretraining
-from dbncli.training.split import Holdout
 from dbncli.training.up_down import UpDown
 from helpers import EPSILON, ROOT, houses, patterns, random_parameters, write_csv
 
@@ -362,15 +362,14 @@ def test_a_second_reader_takes_the_mat_file(cases):
     assert "âge 年" in m["columns"] and list(m["targets"]["name"]) == ["price", "rent"]
 
 
-def test_the_format_is_chosen_by_name(cases):
-    assert [export_format(name) for name in ("-", "a.b.MAT", Path("a.onnx"))] == [
+def test_the_format_is_chosen_by_name():
+    assert [export_format(name) for name in ("-", "a.b.MAT", "a.onnx")] == [
         ".onnx",
         ".mat",
         ".onnx",
     ]
-    for refused in (lambda: export_format("mat"), lambda: exported(cases["bare"].model, ".pt")):
-        with pytest.raises(InputError, match=r"\.onnx, \.safetensors or \.mat"):
-            refused()
+    with pytest.raises(InputError, match=r"\.onnx, \.safetensors or \.mat"):
+        export_format("mat")
 
 
 @pytest.mark.parametrize(

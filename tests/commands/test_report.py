@@ -14,6 +14,7 @@ from PIL import Image
 
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
+from dbncli.data.holdout import Holdout
 from dbncli.data.options import ReadOptions
 from dbncli.data.read import read_dataset
 from dbncli.encoding.encoding import Encoding
@@ -25,13 +26,12 @@ from dbncli.report.diagram import diagram
 from dbncli.report.excerpt import excerpt_of
 from dbncli.report.filters import filter_exhibits
 from dbncli.report.page import render_page
+from dbncli.report.summary import summarise
 from dbncli.report.trial import try_out
 from dbncli.settings import EncodingSettings, FinetuneSettings, RunSettings
-from dbncli.summary import summarise
 from dbncli.training.autoencoding import Autoencoding
 from dbncli.training.loop import Observer
 from dbncli.training.pretrain import Pretraining
-from dbncli.training.split import Holdout
 from dbncli.training.up_down import UpDown
 from helpers import ROOT, finetune, houses, patterns, pretrain, report_of, write_csv
 
@@ -123,9 +123,12 @@ def test_bad_finetuning_is_diagnosed(clothes, sound, rng):
     shuffled = Dataset.from_array(clothes.content[:120], rng.integers(3, size=120))
     memorised = finetune(sound, shuffled, 0.5, epochs=300, learning_rate=0.01, input_dropout=0)
     assert "overfitting" in kinds(memorised)
+    assert "untrained" in kinds(finetune(sound, clothes, epochs=0))
     assert "not_learning" in kinds(finetune(sound, clothes, epochs=4, learning_rate=1e-8))
     hasty = finetune(sound, clothes, epochs=20, learning_rate=1, schedule="constant")
-    assert {"rate_too_high", "huge_weights"} <= kinds(hasty)
+    assert "rate_too_high" in kinds(hasty)
+    swollen = replace(hasty.network, layers=[(100 * w, b) for w, b in hasty.network.layers])
+    assert "huge_weights" in kinds(replace(hasty, network=swollen))
     assert all(each.advice.startswith("Lower finetune --learning-rate") for each in diagnose(hasty))
 
 
@@ -157,11 +160,11 @@ def test_filters_show_the_right_inputs():
     weight, above = np.zeros((64, 2), "f4"), np.array([[0], [-1]], "f4")
     weight[8 * 2 + 5, 1] = 3
     for layer, excites in ((0, True), (1, False)):
-        (picture,) = filter_exhibits(bare(weight, above), layer)
+        (picture,) = filter_exhibits(bare(weight, above), layer, charts=None)
         first = np.array(Image.open(io.BytesIO(base64.b64decode(picture.png))), int)[1:9, 1:9]
         assert np.argwhere(first.sum(axis=2) < 600).tolist() == [[2, 5]]
         assert (first[2, 5, 0] > first[2, 5, 2]) == excites
-    (named,) = filter_exhibits(bare(np.array([[1], [0], [-4], [2]], "f4")), 0)
+    (named,) = filter_exhibits(bare(np.array([[1], [0], [-4], [2]], "f4")), 0, charts=None)
     assert named.lists == [("h1", [("column 3", -1), ("column 4", 0.5), ("column 1", 0.25)])]
 
 

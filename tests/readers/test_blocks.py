@@ -29,7 +29,7 @@ LINES = [
 def cut_small(monkeypatch):
     def cut():
         monkeypatch.setattr("dbncli.files.CHUNK_BYTES", 333)
-        monkeypatch.setattr("dbncli.data.formats.parquet._CELLS_PER_BATCH", 999)
+        monkeypatch.setattr("dbncli.data.formats.arrow._CELLS_PER_BATCH", 999)
         monkeypatch.setattr("dbncli.data.matrices._CELLS_PER_BLOCK", 1)
         monkeypatch.setattr(storage._pool, "budget", 0)
 

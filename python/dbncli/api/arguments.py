@@ -4,7 +4,7 @@ import difflib
 import logging
 import numbers
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -22,6 +22,7 @@ Data = Any  # a path or a list of them, an array, a sparse matrix or a data fram
 
 log = logging.getLogger("dbncli")
 
+_NOTHING = ("None", "nan", "<NA>", "NaT")  # as Python, NumPy and pandas spell it
 _TEXT, _FLAG = Spec(str, ""), Spec(bool, "")
 READING = {
     **dict.fromkeys(["target", "ignore", "label_pattern", "encoding"], _TEXT),
@@ -46,11 +47,15 @@ def values_of(cells: Any) -> str | Array | None:
     """Labels or weights: the name of a file or column, or a value for each row."""
     if cells is None or isinstance(cells, str | os.PathLike):
         return None if cells is None else os.fspath(cells)
-    array = np.asarray(cells)
+    array = cells.astype(object).filled(np.nan) if np.ma.is_masked(cells) else np.asarray(cells)
     if array.dtype != object:
         return array.astype(str) if array.dtype.kind == "T" else array
-    known = [cell if isinstance(cell, str | numbers.Real) else np.nan for cell in array.flat]
-    return np.array(known).reshape(array.shape)  # among text, NaN becomes a word for missing
+    values = [
+        None if str(cell) in _NOTHING and not isinstance(cell, str) else cell for cell in array.flat
+    ]
+    if all(isinstance(value, numbers.Number | np.bool_ | None) for value in values):
+        return np.array(values, float).reshape(array.shape)
+    return np.array(["" if value is None else str(value) for value in values]).reshape(array.shape)
 
 
 def training_arguments(y: Any, weights: Any, validation: Any) -> dict[str, Any]:
@@ -76,7 +81,7 @@ def checked_options(
         if name not in known:
             hint = "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(name, known, 1))
             raise TypeError(f"There is no option {name}.{hint}")
-        several = isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
+        several = isinstance(value, Collection) and not isinstance(value, str)
         if value is None:
             continue
         if per_layer and name in LayerSettings.__annotations__:

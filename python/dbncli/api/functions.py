@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from dbncli.api import arguments
 from dbncli.api.arguments import Data, Path, checked_options, log, sources_of, specs_of, threads_of
 from dbncli.api.model import DBN
@@ -11,7 +13,7 @@ from dbncli.evaluation import evaluate_sources
 from dbncli.model import Figures, Model
 from dbncli.model_file import load_model
 from dbncli.settings import EncodingSettings, FinetuneSettings, LayerSettings, RunSettings, Spec
-from dbncli.training import jobs
+from dbncli.training import from_options
 from dbncli.training.loop import Observer
 from dbncli.training.plan import Plan
 from dbncli.training.ranks import Ranks
@@ -46,8 +48,8 @@ def pretrain(
     given = checked_options(options, _PRETRAINING, per_layer=True)
     given |= arguments.training_arguments(y, weights, validation)
     if layers is not None:
-        given["layers"] = layers if isinstance(layers, str) else ",".join(map(str, layers))
-    make_job, count = jobs.pretraining(given, start is not None), threads_of(threads)
+        given["layers"] = ",".join(map(str, np.atleast_1d(layers)))
+    make_job, count = from_options.pretraining(given, start is not None), threads_of(threads)
     job = make_job(None if start is None else _model(start), sources_of(data), Ranks())
     return DBN(job.run(count, _Logged()))
 
@@ -69,7 +71,7 @@ def finetune(
     """
     given = checked_options(options, _FINETUNING)
     given |= arguments.training_arguments(y, weights, validation)
-    make_job, count = jobs.finetuning(given), threads_of(threads)
+    make_job, count = from_options.finetuning(given), threads_of(threads)
     return DBN(make_job(_model(model), sources_of(data), Ranks()).run(count, _Logged()))
 
 

@@ -19,9 +19,9 @@ from dbncli.model import Model
 from dbncli.model_file import model_bytes, model_from_bytes, save_model
 from dbncli.outputs import open_output
 from dbncli.reading import rows_for
+from dbncli.report.summary import summarise
 from dbncli.result import Result
 from dbncli.settings import MOST_SAMPLES, MOST_SWEEPS, RunSettings, Spec
-from dbncli.summary import summarise
 from dbncli.tasks import Classes, Reconstruction
 
 Table = Array | dict[str, Array]  # columns by name if the training data had names or text
@@ -50,7 +50,7 @@ class DBN:
     def classes(self) -> list[int | str] | None:
         """A classifier's labels, in the order of `predict_proba`'s columns."""
         task = self._model.task
-        return list(task.classes) if isinstance(task, Classes) else None
+        return self._labels(np.array(task.classes)).tolist() if isinstance(task, Classes) else None
 
     def summary(self) -> dict[str, Any]:
         """Layers, encoding, settings and history, as `dbn inspect --json` has them."""
@@ -61,7 +61,9 @@ class DBN:
         autoencoder's reconstruction."""
         predict = predictor(self._model, False, threads_of(threads))
         results = self._answers(data, options, lambda _, rows: predict(rows))
-        return _table(results) if isinstance(self._model.task, Reconstruction) else _array(results)
+        if isinstance(self._model.task, Reconstruction):
+            return _table(results)
+        return self._labels(_array(results))
 
     def predict_proba(self, data: Data, *, threads: int | None = None, **options: Any) -> Array:
         """Each class's probability for each row."""
@@ -117,6 +119,16 @@ class DBN:
         content = exported(self._model, export_format(os.fspath(path)))
         with open_output(os.fspath(path), durable=True) as file:
             file.write(content)
+
+    def _labels(self, values: Array) -> Array:
+        """Booleans, which a model holds as text, as booleans."""
+        task = self._model.task
+        if isinstance(task, Classes) and {str(c).lower() for c in task.classes} == {
+            "false",
+            "true",
+        }:
+            return np.asarray(np.strings.lower(values) == "true")
+        return values
 
     def _answers(
         self,

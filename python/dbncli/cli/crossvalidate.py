@@ -68,12 +68,12 @@ def command(data_paths: list[str], layers: tuple[str, ...], as_json: bool, **giv
     from dbncli.cli.training import input_files
     from dbncli.crossvalidation import CrossValidation, Pipeline
     from dbncli.data import storage
+    from dbncli.data.holdout import Holdout
     from dbncli.data.read import check_form
     from dbncli.model_file import model_bytes
     from dbncli.outputs import Output, check_output
     from dbncli.reading import parse_validation, training_data
     from dbncli.training.loop import Observer
-    from dbncli.training.split import Holdout
 
     candidates, note = list(dict.fromkeys(map(Architecture.parse, layers))), notes(given)
     if not isinstance(holdout := parse_validation(given), Holdout) or given["output"] == "-":

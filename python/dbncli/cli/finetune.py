@@ -24,7 +24,7 @@ def command(model_path: str, data_paths: list[str], **given: Any) -> None:
       dbn finetune model.npz train.npz -o classifier.npz
     """
     from dbncli.cli.training import TrainingCommand
-    from dbncli.training.jobs import finetuning
+    from dbncli.training.from_options import finetuning
 
     job, changes_stack = finetuning(given), given["task"] == "generate"
     TrainingCommand(given, _DEFAULT_OUTPUT, data_paths, model_path, changes_stack).run(job)

@@ -48,7 +48,7 @@ def command(
       dbn inspect --json sweep/*.npz
     """
     from dbncli.model_file import load_model
-    from dbncli.summary import summarise
+    from dbncli.report.summary import summarise
 
     _check(paths, html, data_paths, as_json, given)
     failures = []

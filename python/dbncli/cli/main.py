@@ -1,4 +1,4 @@
-"""The `dbn` command, and how every kind of failure ends it."""
+"""The `dbn` command, and its shell completion."""
 
 import os
 from collections.abc import Sequence

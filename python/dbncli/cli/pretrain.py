@@ -40,7 +40,7 @@ def command(data_paths: list[str], model_path: str | None, **given: Any) -> None
       dbn pretrain photos/ --shape 64x64x3 --layers auto,conv32x5,pool2,200 -o model.npz
     """
     from dbncli.cli.training import TrainingCommand
-    from dbncli.training.jobs import pretraining
+    from dbncli.training.from_options import pretraining
 
     job = pretraining(given, continued=model_path is not None)
     TrainingCommand(given, _DEFAULT_OUTPUT, data_paths, model_path, changes_stack=True).run(job)

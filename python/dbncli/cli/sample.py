@@ -2,7 +2,7 @@ import click
 
 from dbncli.cli import options
 from dbncli.errors import InputError
-from dbncli.settings import MOST_SAMPLES, MOST_SWEEPS
+from dbncli.settings import MOST_SAMPLES, MOST_SWEEPS, SWEEPS, SWEEPS_AFTER_CD
 
 _FASTA = (".fasta", ".fa")
 
@@ -29,7 +29,8 @@ _FASTA = (".fasta", ".fa")
     "--gibbs-steps",
     type=click.IntRange(2, MOST_SWEEPS),
     metavar="N",
-    help="Sweeps of each row's own chain.  [default: 2000; 500 if CD trained the top]",
+    help="Sweeps of each row's own chain.  "
+    f"[default: {SWEEPS}; {SWEEPS_AFTER_CD} if CD trained the top]",
 )
 @click.option("--mean", is_flag=True, help="Give the last step's means, without their noise.")
 @click.option("--label", metavar="CLASS", help="Draw only this class; needs --joint-labels.")
@@ -57,6 +58,7 @@ def command(
     from dbncli.generative.sampling import class_number, sample_units
     from dbncli.model_file import load_model
     from dbncli.outputs import check_output
+    from dbncli.pictures import picture_shape
     from dbncli.result_files import write_results
 
     check_output(output, [model_path])
@@ -67,9 +69,7 @@ def command(
     samples = sample_units(model, count, gibbs_steps, mean, seed, threads, number)
     tables = (sample_files.sample_table(model, units, mean) for units in samples)
     if output.lower().endswith(".png"):
-        sample_files.write_png(
-            tables, encoding, sample_files.picture_shape(encoding, count), output
-        )
+        sample_files.write_png(tables, encoding, picture_shape(encoding, count), output)
     elif output.lower().endswith(_FASTA) or (output == "-" and encoding.sequences):
         if not encoding.sequences:
             raise InputError("Only a model of aligned sequences can write FASTA.")

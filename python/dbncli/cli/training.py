@@ -13,6 +13,7 @@ from dbncli.cli.exits import exit_on_failure, exit_on_signals
 from dbncli.cli.log import Log, check_log
 from dbncli.cli.progress import Progress
 from dbncli.data import storage
+from dbncli.data.holdout import Holdout
 from dbncli.errors import Diverged, InputError, Stopped
 from dbncli.files import split_selector
 from dbncli.machine import MOST_THREADS, default_threads
@@ -21,10 +22,9 @@ from dbncli.model_file import load_model, model_bytes
 from dbncli.outputs import Output, check_output, is_stream
 from dbncli.reading import parse_validation
 from dbncli.training.checkpoint import Checkpoint
+from dbncli.training.from_options import MakeJob
 from dbncli.training.job import Job, json_fingerprint
-from dbncli.training.jobs import MakeJob
 from dbncli.training.ranks import MpiRanks, Ranks
-from dbncli.training.split import Holdout
 
 
 def input_files(data_paths: list[str], given: dict[str, Any]) -> list[str | None]:

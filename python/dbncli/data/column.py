@@ -32,11 +32,14 @@ class Column:
     mark: str | None = None  # the decimal one, where the user or the file has settled it
 
     @classmethod
-    def of_words(cls, cells: Array) -> "Column":
+    def of_words(cls, cells: Array, literal: bool = False) -> "Column":
+        """If `literal`, only an empty cell is missing, and NA is a word like any other."""
         words, codes = np.unique(
             cells if cells.dtype.kind == "T" else cells.astype(str), return_inverse=True
         )
-        missing = np.array([word.strip().lower() in MISSING for word in words], bool)
+        missing = np.array(
+            [word.strip().lower() in ({""} if literal else MISSING) for word in words], bool
+        )
         codes = np.where(missing[codes], NO_WORD, codes)
         texts = [word.encode(errors="backslashreplace").decode() for word in words.tolist()]
         return cls(np.full(len(cells), np.nan), codes, texts, categorical=True)

@@ -113,7 +113,7 @@ def _weighted(data: Dataset, source: str | Array, options: ReadOptions) -> Datas
 
 def _read_labels(source: str | Array, data: Dataset, options: ReadOptions) -> dict[str, Column]:
     if not isinstance(source, str):
-        return label_columns(source, (len(data), data.width), data.name)
+        return label_columns(source, (len(data), data.width), data.name, literal=True)
     path, selector = split_selector(source)
     with open_input(path) as content:
         name, content = content.name, content.rewound()

@@ -129,6 +129,10 @@ class Dataset:
     def width(self) -> int:
         return len(self.content) if self.is_table else int(self.content.shape[1])
 
+    @property
+    def non_inputs(self) -> set[int]:
+        return {*self.targets, *self.ignored, *self.grouped_by}
+
     def title(self, position: int) -> str:
         """A column's name, or else its number from 1."""
         return self.names[position] if self.names else str(position + 1)
@@ -206,6 +210,10 @@ class Dataset:
             return position
         if word.isdecimal() and len(word) < 10 and 1 <= int(word) <= self.width:
             return int(word) - 1
+        if "file" in self.kept:
+            raise InputError(
+                f"{option} {word}: images have no columns, and their folders are their classes."
+            )
         if not self.names:
             raise InputError(
                 f"{option} {word}: {self.name} has no header, so give a number from 1 to "

@@ -8,7 +8,9 @@ from dbncli.data.matrices import dense
 from dbncli.errors import InputError
 
 
-def label_columns(labels: Array, shape: tuple[int, ...], name: str) -> dict[str, Column]:
+def label_columns(
+    labels: Array, shape: tuple[int, ...], name: str, literal: bool = False
+) -> dict[str, Column]:
     """From a vector, a column, a row, one-hot rows, or a column for each of several targets."""
     rows = shape[0]
     labels = dense(labels)
@@ -25,7 +27,10 @@ def label_columns(labels: Array, shape: tuple[int, ...], name: str) -> dict[str,
         labels = np.strings.decode(labels, errors="replace")
     if labels.ndim == 2 and labels.dtype.kind != "U" and _is_one_hot(labels):
         return {"y": Column(labels.argmax(axis=1), categorical=True)}
-    make = Column.of_words if labels.dtype.kind in "bU" else Column
+
+    def make(cells: Array) -> Column:
+        return Column.of_words(cells, literal) if cells.dtype.kind in "bU" else Column(cells)
+
     if labels.ndim == 1:
         return {"y": make(labels)}
     return {f"y{number}": make(column) for number, column in enumerate(labels.T, 1)}

@@ -61,7 +61,7 @@ class Layout(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, data: Dataset) -> Layout:
-        others = {*data.targets, *data.ignored, *data.grouped_by}
+        others = data.non_inputs
         inputs = [position for position in range(data.width) if position not in others]
         comma = data.is_table and any(column.mark == "," for column in data.content)
         return cls(data.width, inputs, data.names, Targets.of(data), data.first_index, comma)

@@ -1,5 +1,6 @@
 """Helpers for matrices that may be dense (NumPy) or sparse (SciPy, by rows)."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -11,12 +12,15 @@ from dbncli.data import storage
 Matrix = Any  # dense or sparse; SciPy is imported only by the readers that need it
 
 _CELLS_PER_BLOCK = 1 << 21
+_MOST_CELLS, _FEWEST_ROWS = 1 << 24, 32  # for very wide rows, such as large images
 _BLOCK_MULTIPLE = 240  # the height of the core's products (cpp/network/network.cpp)
 
 
 def blocks(rows: int, width: int, threads: int = 1) -> Iterator[slice]:
     """Cut rows into blocks small enough that nothing as large as the data is ever made."""
     size = max(2 * threads, _CELLS_PER_BLOCK // width // _BLOCK_MULTIPLE) * _BLOCK_MULTIPLE
+    if 2 * _BLOCK_MULTIPLE * width > _MOST_CELLS:
+        size = max(_FEWEST_ROWS, _MOST_CELLS // width)
     for start in range(0, rows, size):
         yield slice(start, min(start + size, rows))
 
@@ -27,6 +31,11 @@ def is_sparse(matrix: Matrix) -> bool:
 
 def dense(matrix: Matrix) -> Array:
     return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix)
+
+
+def spread_sample(values: Matrix, cells: int) -> Array:
+    """Evenly spaced rows, of about so many cells in all."""
+    return dense(values[:: max(1, math.prod(values.shape) // cells)])
 
 
 def every(values: Array, test: Callable[[Array], Any]) -> bool:

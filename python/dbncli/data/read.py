@@ -19,7 +19,7 @@ from dbncli.files import display_name, open_input, split_selector
 
 T = TypeVar("T")
 
-_LONG_RECORDING = 1000  # samples
+LONG_RECORDING = 1000  # samples
 
 
 @dataclass(frozen=True)
@@ -87,18 +87,18 @@ def check_form(data: Dataset, transpose_settled: bool) -> None:
     """Refuse what looks like a recording, or like data whose examples are its columns."""
     if data.preparation.windows or len(data.shape) > 1:
         return
-    inputs = data.width - len({*data.targets, *data.ignored, *data.grouped_by})
+    inputs = data.width - len(data.non_inputs)
     labelled_by_row = data.targets or (data.labels and not data.preparation.label_pattern)
     files = len(data.origin.paths) if data.origin else 1
     if data.rate or (
         not labelled_by_row
         and (
-            (inputs == 1 and len(data) >= _LONG_RECORDING and data.column(0).is_numeric())
-            or (len(data) == files and data.width >= 10 * _LONG_RECORDING and not transpose_settled)
+            (inputs == 1 and len(data) >= LONG_RECORDING and data.column(0).is_numeric())
+            or (len(data) == files and data.width >= 10 * LONG_RECORDING and not transpose_settled)
         )
     ):
         raise InputError(
-            f"The data in {data.name} looks like a recording. Cut it into rows, such as with "
+            f"The content of {data.name} looks like a recording. Cut it into rows, such as with "
             "--window 1024:512 --spectrum; or give --window 1 if each sample is an example."
         )
     unlabelled = not (transpose_settled or data.labels or data.targets)

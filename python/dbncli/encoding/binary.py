@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.data.matrices import Matrix, blocks, dense, every, is_sparse
+from dbncli.data.matrices import Matrix, blocks, dense, every, is_sparse, spread_sample
 from dbncli.encoding.part import NOVELTY, Part
 
 _RANGES = ((0, 1), (-1, 1), (0, 255))
-_FEWEST_PIXELS = 50
+FEWEST_PIXELS = 50
 _SAMPLED_CELLS = 1 << 20
 
 
@@ -30,7 +30,7 @@ class Pixels(Part, frozen=True):
     @classmethod
     def fit(cls, columns: list[int], values: Matrix, forced: bool) -> "Pixels | None":
         """Unless forced, only for two-valued data, or wide data with much mass at the ends."""
-        sample = dense(values[:: max(1, values.shape[0] * len(columns) // _SAMPLED_CELLS)])
+        sample = spread_sample(values, _SAMPLED_CELLS)
         filled = ~np.isnan(sample)
         if not filled.any() or not (ends := _range_of(sample[filled])):
             return None
@@ -42,7 +42,7 @@ class Pixels(Part, frozen=True):
         two_valued = not grey.any() and every(cells, lambda x: ~((x < low) | (x > high)))
         # Sampling would bury the signal of faint values, and of a few measurements among flags.
         image = (
-            len(columns) >= _FEWEST_PIXELS
+            len(columns) >= FEWEST_PIXELS
             and np.mean((units < 0.02) | (units > 0.98)) > 0.3
             and ink > 0.25
             and grey.any(axis=0).mean() > 0.25

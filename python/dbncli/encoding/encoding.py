@@ -15,11 +15,13 @@ from dbncli.data.preparation import Preparation
 from dbncli.data.rows import RowStore
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import UNSEEN, Category, places_among
+from dbncli.encoding.channels import Channels
+from dbncli.encoding.images import check_axes
 from dbncli.encoding.part import NOVELTY
 from dbncli.encoding.real import Counts, Numbers
 from dbncli.errors import InputError, RowError
 
-AnyPart = Pixels | Flags | Presence | Numbers | Counts | Category
+AnyPart = Pixels | Flags | Presence | Numbers | Channels | Counts | Category
 
 _JUDGED_ROWS = 1024
 _JUDGED_CELLS = 1 << 22
@@ -33,6 +35,11 @@ class LeftOut(msgspec.Struct, frozen=True):
 
     def __post_init__(self) -> None:
         self.cell()  # refuses a number that is none
+
+    @property
+    def idle(self) -> bool:
+        """It did not vary. Other columns are left out by a guess at their meaning."""
+        return self.reason in ("constant", "empty")
 
     def cell(self) -> str | float | None:
         return float(self.value) if self.numeric and self.value else self.value
@@ -144,7 +151,7 @@ class Encoding(msgspec.Struct, frozen=True):
             f"{_listing([self.layout.title(each.column) for each in group])} ({reason})"
             for reason, group in itertools.groupby(by_reason, lambda each: each.reason)
         ]
-        guessed = any(each.reason not in ("constant", "empty") for each in self.left_out)
+        guessed = any(not each.idle for each in self.left_out)
         advice = " To use one, name it in --categorical or --numeric." * guessed
         return f"Left out: {'; '.join(groups)}.{advice}" if groups else None
 
@@ -157,6 +164,7 @@ class Encoding(msgspec.Struct, frozen=True):
     ) -> RowStore:
         """Pixels in an array must be numbers unless gaps are expected. Where bits are, a file of
         only 0 and 1 is taken for binarised pixels, whatever their range was in training."""
+        check_axes(data, self.shape, "the model takes")
         data = self.layout.conform(data)
         found = self.layout.locate(data, self.used_columns())
         sources = [part.read(data, [found[c] for c in part.columns]) for part in self.parts]
@@ -208,6 +216,8 @@ class Encoding(msgspec.Struct, frozen=True):
                     f"{name} has values in {np.nanmin(rows):g}..{np.nanmax(rows):g}, but the model "
                     f"was trained on {part.low}..{part.high}. Rescale the data to that range."
                 )
+            if isinstance(part, Channels):
+                rows, part = part.by_channel(rows), part.each
             if isinstance(part, Numbers):
                 judged += len(part.columns)
                 examples += [

@@ -13,7 +13,7 @@ from dbncli.data.column import number_text
 from dbncli.data.dataset import Dataset
 from dbncli.data.layout import Layout
 from dbncli.data.matrices import every
-from dbncli.encoding.binary import Flags, Pixels, Presence
+from dbncli.encoding.binary import FEWEST_PIXELS, Flags, Pixels, Presence
 from dbncli.encoding.category import MOST_CATEGORIES, OFTEN_MISSING, Category, merge_spellings
 from dbncli.encoding.encoding import AnyPart, Encoding, LeftOut
 from dbncli.encoding.images import fit_image, shape_of
@@ -121,7 +121,9 @@ class _Fitter:
         values = data.numbers(columns, STRAY_ADVICE)
         if self._visible != "gaussian":
             pixels = Pixels.fit(columns, values, forced=self._visible == "binary")
-            narrow_with_gaps = data.is_table and len(columns) < 50 and np.isnan(values).any()
+            narrow_with_gaps = (
+                data.is_table and len(columns) < FEWEST_PIXELS and np.isnan(values).any()
+            )
             if pixels and not narrow_with_gaps and not (data.is_sparse and pixels.high == 255):
                 return pixels
         if not data.is_sparse or self._visible == "binary":
@@ -158,7 +160,7 @@ class _Fitter:
     def _is_identifier(self, column: int, values: Array, distinct: int) -> bool:
         """Row numbers, or nearly distinct integers under a name such as `id`."""
         data = self._data
-        others = data.width - len({*data.targets, *data.ignored, *data.grouped_by}) > 1
+        others = data.width - len(data.non_inputs) > 1
         if not (data.is_table and others and distinct >= _FEWEST_JUDGED_ROWS):
             return False
         named = _IDENTIFIER_NAME.search(data.title(column)) and distinct > 0.9 * len(values)

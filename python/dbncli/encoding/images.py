@@ -1,12 +1,13 @@
-"""Encoding images and signals. Filters slide over them, so all of a channel has one scaling."""
+"""The shape of a row, and the encoding of images and signals for convolution."""
 
 import math
 
 from dbncli.architecture import MOST_COLOURS, Image, parse_shape
 from dbncli.data.dataset import Dataset
-from dbncli.data.matrices import dense
+from dbncli.data.matrices import spread_sample
 from dbncli.encoding.binary import Pixels
-from dbncli.encoding.real import Numbers
+from dbncli.encoding.channels import Channels
+from dbncli.encoding.real import Numbers, varies
 from dbncli.errors import InputError
 from dbncli.settings import EncodingSettings
 
@@ -15,8 +16,9 @@ _SAMPLED_CELLS = 1 << 21
 
 def shape_of(data: Dataset, inputs: int, given: str | None) -> tuple[int, ...]:
     """--shape, or else the data's own axes; () if it has none."""
+    windows = data.preparation.windows
     if given is None:
-        if windows := data.preparation.windows:
+        if windows:
             return (1, *windows.shape)
         shape = data.shape[1:] if len(data.shape) == 3 and data.shape[0] == 1 else data.shape
         return shape if len(shape) > 1 and math.prod(shape) == inputs else ()
@@ -25,14 +27,13 @@ def shape_of(data: Dataset, inputs: int, given: str | None) -> tuple[int, ...]:
             f"--shape {given} holds {math.prod(shape):,} values, but {data.name} has {inputs:,} "
             "columns of input."
         )
-    if len(data.shape) == 3 and shape != data.shape and shape == (*data.shape[1:], data.shape[0]):
-        raise InputError(_channels_first(data))
-    return shape
+    check_axes(data, shape, "--shape is")
+    return (1, *windows.shape) if windows else shape
 
 
 def fit_image(
     data: Dataset, columns: list[int], shape: tuple[int, ...], settings: EncodingSettings
-) -> Pixels | Numbers:
+) -> Pixels | Channels:
     """One part for all the columns, even those that are constant."""
     if not 1 <= len(shape) <= 3:
         side = math.isqrt(len(columns))
@@ -48,19 +49,39 @@ def fit_image(
             "Convolution takes binary or Gaussian units, and no --categorical or --numeric."
         )
     values = data.numbers(columns, "Convolution takes only numbers: see --target and --ignore.")
-    if settings.visible == "binary" or not (settings.visible or data.preparation.windows):
-        if pixels := Pixels.fit(columns, values, forced=settings.visible == "binary"):
-            return pixels
-        if settings.visible:
-            raise InputError("--visible binary needs an image in 0..1, 0..255 or -1..1.")
-    sample = dense(values[:: max(1, len(data) * len(columns) // _SAMPLED_CELLS)])
-    if not (part := Numbers.fit_channels(columns, sample.reshape(-1, Image.of(shape).channels).T)):
+    sample = spread_sample(values, _SAMPLED_CELLS)
+    sample = sample.reshape(len(sample), -1, Image.of(shape).channels)
+    channels = sample.reshape(-1, sample.shape[2]).T
+    if not any(varied := list(map(varies, channels))):
         raise InputError(f"{data.name} has nothing to learn from: its values are constant.")
-    return part
+    judged = sample[:, :, varied].reshape(len(sample), -1)  # an opaque alpha says nothing
+    binary = settings.visible == "binary" or (
+        not (settings.visible or data.preparation.windows)
+        and Pixels.fit(columns[: judged.shape[1]], judged, forced=False)
+    )
+    if binary and (pixels := Pixels.fit(columns, values, forced=True)):
+        return pixels
+    if settings.visible == "binary":
+        raise InputError("--visible binary needs an image in 0..1, 0..255 or -1..1.")
+    return Channels(columns=columns, each=Numbers.fit_channels(channels))
+
+
+def check_axes(data: Dataset, shape: tuple[int, ...], whose: str) -> None:
+    """The same number of values in another arrangement would be scrambled."""
+    own, wanted = ([size for size in each if size > 1] for each in (data.shape, shape))
+    if len(data.shape) > 1 and math.prod(own) == math.prod(wanted) and own != wanted:
+        raise InputError(
+            f"The rows of {data.name} are {_sizes(data.shape)}, but {whose} {_sizes(shape)}. "
+            "Give height, width and then any channels."
+        )
+
+
+def _sizes(shape: tuple[int, ...]) -> str:
+    return "x".join(map(str, shape))
 
 
 def _channels_first(data: Dataset) -> str:
     return (
-        f"The rows of {data.name} are {'x'.join(map(str, data.shape))}, so their channels seem to "
+        f"The rows of {data.name} are {_sizes(data.shape)}, so their channels seem to "
         "come first. Save them last, as numpy.moveaxis(X, 1, -1) does."
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.dataset import Dataset
-from dbncli.data.matrices import Matrix, blocks, dense, every, is_sparse
+from dbncli.data.matrices import Matrix, blocks, dense, every, is_sparse, spread_sample
 from dbncli.encoding.part import Part
 from dbncli.errors import RowError
 
@@ -62,19 +62,15 @@ class Numbers(Part, frozen=True):
         return cls._of(columns, each, lenient)
 
     @classmethod
-    def fit_channels(cls, columns: list[int], channels: Array) -> "Numbers | None":
-        """Columns take the channels in turn. `channels` has a row of values for each."""
-        filled = [values[~np.isnan(values)].astype(np.float64) for values in channels]
-        varied = [len(values) > 0 and np.ptp(values) > LEAST_SPREAD for values in filled]
-        if not any(varied):
-            return None
-        # A constant channel, such as an opaque image's alpha, is encoded as 0.
-        constants = [float(values[0]) if len(values) else 0.0 for values in filled]
-        each = [
-            _fit_column(values) if varies else _Scaling(x, x, x, 0, 0, 1, x, x)
-            for values, varies, x in zip(filled, varied, constants, strict=True)
-        ]
-        return cls._of(columns, each * (len(columns) // len(each)), False)
+    def fit_channels(cls, channels: Array) -> "Numbers":
+        """`channels` has a row of values for each. A constant one is encoded as 0."""
+
+        def scaling(values: Array) -> _Scaling:
+            values = values[~np.isnan(values)].astype(np.float64)
+            x = values[0] if len(values) else 0
+            return _fit_column(values) if varies(values) else _Scaling(x, x, x, 0, 0, 1, x, x)
+
+        return cls._of(list(range(len(channels))), list(map(scaling, channels)), False)
 
     @classmethod
     def fit_sparse(cls, columns: list[int], values: Matrix) -> "Numbers":
@@ -149,6 +145,11 @@ class Numbers(Part, frozen=True):
         return np.asarray((rows < np.array(self.low)) | (rows > np.array(self.high)))
 
 
+def varies(values: Array) -> bool:
+    filled = values[~np.isnan(values)]
+    return bool(len(filled) and float(filled.max()) - float(filled.min()) > LEAST_SPREAD)
+
+
 def _fit_column(values: Array) -> _Scaling:
     """Statistics come from all but the extreme thousandths, so that a glitch cannot set them."""
     values.sort()
@@ -190,7 +191,7 @@ class Counts(Part, frozen=True):
 
     @classmethod
     def fit(cls, columns: list[int], values: Matrix) -> "Counts":
-        sample = dense(values[:: max(1, values.shape[0] * len(columns) // _SAMPLED_CELLS)])
+        sample = spread_sample(values, _SAMPLED_CELLS)
         totals = cls(columns=columns, lengths=[1]).encode(sample).sum(axis=1)
         lengths = np.quantile(totals, np.linspace(0.025, 0.975, 20), method="nearest")
         return cls(columns=columns, lengths=lengths.tolist())

@@ -14,6 +14,7 @@ from dbncli.data.preparation import Windows
 from dbncli.data.windows import LEAST_MAGNITUDE, NOISE_FLOOR, taper
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import Category
+from dbncli.encoding.channels import Channels
 from dbncli.encoding.encoding import AnyPart, Encoding
 from dbncli.encoding.real import Counts, Numbers
 from dbncli.export.steps import Chain
@@ -65,12 +66,13 @@ def has_text(encoding: Encoding) -> bool:
 
 def input_columns(encoding: Encoding) -> list[int]:
     """The used ones. A matrix of numbers also keeps those that merely did not vary in training."""
-    idle = [each.column for each in encoding.left_out if each.reason in ("constant", "empty")]
+    idle = [each.column for each in encoding.left_out if each.idle]
     return sorted([*encoding.used_columns(), *([] if has_text(encoding) else idle)])
 
 
 def _units(part: AnyPart) -> dict[str, Array]:
     """One formula serves all parts, which differ in its constants."""
+    assert not isinstance(part, Channels)  # which only convolutions have
     own: dict[str, Any]
     match part:
         case Pixels() | Flags():

@@ -1,7 +1,5 @@
 """The formats that a model is exported in. Each one's library is imported only when needed."""
 
-import os
-
 from dbncli.errors import InputError
 from dbncli.model import Model
 
@@ -9,9 +7,8 @@ SUFFIXES = (".onnx", ".safetensors", ".mat")
 _LISTING = f"{', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}"
 
 
-def export_format(path: str | os.PathLike[str]) -> str:
+def export_format(name: str) -> str:
     """The suffix that names a file's format. Standard output, `-`, gets ONNX."""
-    name = os.fspath(path)
     if name == "-":
         return ".onnx"
     for suffix in SUFFIXES:
@@ -21,8 +18,8 @@ def export_format(path: str | os.PathLike[str]) -> str:
 
 
 def exported(model: Model, suffix: str) -> bytes:
-    """The content of a file with this suffix: always the same for the same model."""
-    match suffix.lower():
+    """For a suffix from `export_format`. The same model always gives the same bytes."""
+    match suffix:
         case ".onnx":
             from dbncli.export.onnx_model import to_onnx
 
@@ -31,8 +28,7 @@ def exported(model: Model, suffix: str) -> bytes:
             from dbncli.export.torch_model import to_safetensors
 
             return to_safetensors(model)
-        case ".mat":
+        case _:
             from dbncli.export.matlab_model import to_mat
 
             return to_mat(model)
-    raise InputError(f"Cannot export as {suffix}: the format must be {_LISTING}.")

@@ -10,6 +10,7 @@ from dbncli.data.preparation import Windows
 from dbncli.data.windows import LEAST_MAGNITUDE, NOISE_FLOOR, taper
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import Category
+from dbncli.encoding.channels import Channels
 from dbncli.encoding.encoding import AnyPart, Encoding
 from dbncli.encoding.real import Counts, Numbers
 from dbncli.export.description import has_text, input_columns
@@ -100,6 +101,11 @@ def _units(graph: Graph, part: AnyPart, x: str) -> str:
                 y = add("Where", bent, add("Asinh", add("Div", y, knee)), y)
             units = add("Div", add("Sub", y, floats(part.centre)), floats(part.scale))
             return unless_missing(units, 0)
+        case Channels():
+            units = _units(
+                graph, part.each, add("Reshape", x, np.array([-1, len(part.each.columns)]))
+            )
+            return add("Reshape", units, np.array([-1, len(part.columns)]))
         case Counts():
             return unless_missing(add("Round", add("Log", add("Add", x, floats(1)))), 0)
         case Category():

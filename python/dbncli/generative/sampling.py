@@ -15,6 +15,7 @@ from dbncli.generative.streams import Stream
 from dbncli.layer import Layer, units_of_type
 from dbncli.model import Model
 from dbncli.native import core
+from dbncli.settings import SWEEPS, SWEEPS_AFTER_CD
 
 _CANDIDATES = 8
 
@@ -48,7 +49,7 @@ def sample_units(
     top = top if label is None else top.given_label(label)
     rbms = [*(layer.generator().rbm() for layer in lower), top.rbm()]
     cold = model.top_method == "cd"
-    sweeps = sweeps or (500 if cold else 2000)
+    sweeps = sweeps or (SWEEPS_AFTER_CD if cold else SWEEPS)
     cooling = np.empty(0) if cold else partition.schedule(sweeps // 2 + 1)[1:]
     betas = np.concatenate([cooling, np.ones(sweeps - len(cooling))])
     words = units_of_type(model.encoding.runs(), "counts")

@@ -67,6 +67,9 @@ def _faults(model: Model, trial: Trial | None) -> Iterator[tuple[_Fault, str, in
     if model.record and not history:
         evidence = "No epoch was run, so these are the weights that training would start from."
         yield ("untrained", evidence, "To train them, raise pretrain --epochs."), "pretrain", None
+    if model.network and not model.network.record.history:
+        evidence = "No epoch of fine-tuning was run, so the network is as it would start."
+        yield ("untrained", evidence, "To train it, raise finetune --epochs."), "finetune", None
     rules = _unsteady, _guessing, _huge_weights, _stuck, _memorising, _diverging, _idle, _unmixed
     for stage in history:
         for rule in rules:
@@ -191,7 +194,7 @@ def _guessing(model: Model, stage: Stage) -> _Fault | None:
     losses, task = stage.values("loss"), model.task
     if stage.layer or not len(losses) or not isinstance(task, Task):
         return None
-    trivial = np.log(task.outputs) if isinstance(task, Classes) else task.outputs / 2
+    trivial = task.trivial_loss
     evidence = f"{stage.title}: the loss ended at {losses[-1]:.3g}; guessing has {trivial:.3g}."
     if losses[-1] > 0.4 * trivial and stage.number("learning_rate") * model.fan_in > 50:
         return "rate_too_high", evidence, _lower_rate(stage) + "."

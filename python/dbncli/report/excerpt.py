@@ -44,8 +44,7 @@ def excerpt_of(model: Model, blocks: Iterable[Accepted]) -> Excerpt:
             joined = [np.concatenate(pair) for pair in zip(kept, new, strict=False)] or new
             winners = np.argsort(joined[0])[:size]
             kept = [each[winners] for each in joined]
-    trained_on = {record.recipe.inputs.get("data") for record in model.records}
-    return Excerpt(kept[1], kept[2], total, fingerprint.finish() in trained_on)
+    return Excerpt(kept[1], kept[2], total, model.was_trained_on(fingerprint.finish()))
 
 
 def _truth(model: Model, data: Dataset) -> Array:

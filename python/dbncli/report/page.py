@@ -86,7 +86,9 @@ def _facts(model: Model) -> dict[str, str]:
     if model.network:
         parameters = sum(weight.size + bias.size for weight, bias in model.network.layers)
     else:
-        parameters = sum(e.weight.size + sum(e.weight.shape) for e in model.stack)
+        parameters = sum(
+            e.weight.size + e.visible_bias.size + e.hidden_bias.size for e in model.stack
+        )
     facts = {"Layers": " \u2013 ".join(sizes), "Parameters": f"{parameters:,}"}
     for record in model.records[-1:]:
         facts |= {"Training rows": f"{record.rows:,}", "Held out": f"{record.validation_rows:,}"}

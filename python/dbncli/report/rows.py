@@ -7,19 +7,19 @@ import numpy as np
 from dbncli.arrays import Array, Floats
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
-from dbncli.generative.sample_files import shades
 from dbncli.generative.sampling import sample_units
 from dbncli.model import Model
+from dbncli.pictures import shades
 from dbncli.reconstruction import Reconstructor
 from dbncli.report.charts import Charts
 from dbncli.report.exhibits import Chart, Exhibit, Picture, Rankings, Remark, Table, cell
 from dbncli.report.names import UnitNames
 from dbncli.report.pictures import ACROSS, grid_png, image_shape
 from dbncli.result import as_table
+from dbncli.settings import SWEEPS, SWEEPS_AFTER_CD
 
 _MOST_COLUMNS, _MOST_LETTERS, _MOST_POINTS = 30, 300, 512
 _MOST_WORK = 3e10  # multiplications: a few seconds
-_FULL_SWEEPS = 2000  # no default of `sample` is higher
 
 
 def samples(model: Model, charts: Charts, threads: int) -> list[Exhibit]:
@@ -32,7 +32,7 @@ def samples(model: Model, charts: Charts, threads: int) -> list[Exhibit]:
     count = 3 * ACROSS if images else 6 if encoding.preparation.windows else 8
     # Drawing a unit's state costs about as much as 100 multiplications.
     affordable = max(2, int(_MOST_WORK / count / (top.size + 100 * sum(top.shape))))
-    sweeps = None if affordable >= _FULL_SWEEPS else min(affordable, 500)
+    sweeps = None if affordable >= SWEEPS else min(affordable, SWEEPS_AFTER_CD)
     units = np.concatenate(list(sample_units(model, count, sweeps, images, 0, threads)))
     note = "Drawn from the stack of RBMs, each by a chain of its own."
     if sweeps:

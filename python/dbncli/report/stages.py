@@ -61,13 +61,12 @@ def _is_earlier(model: Model, record: Record) -> bool:
 def stages(model: Model) -> list[Stage]:
     """Of a layer that was trained several times, only the last time."""
     layers: dict[int, Stage] = {}
-    for record in [*model.record.earlier, model.record] if model.record else []:
+    for record in model.pretrainings:
         for layer in range(1, len(model.stack) + 1):
             if history := [each for each in record.history if each.get("layer") == layer]:
                 layers[layer] = Stage(f"Layer {layer}", record, history, layer)
-    later = [model.up_down, model.network.record if model.network else None]
     return [layers[layer] for layer in sorted(layers)] + [
         Stage(_title(model, record), record, record.history)
-        for record in later
-        if record and record.history
+        for record in model.tunings
+        if record.history
     ]

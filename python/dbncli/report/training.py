@@ -23,7 +23,7 @@ _CURVES = [
     ),
     ("Chain gap", {"chain_gap": ""}, "Persistent less fresh chains; near 0 if they mix."),
     ("Swap rate", {"swap_rate": "mean", "least_swap_rate": "least"}, "Between temperatures."),
-    ("Loss", {"loss": "training", "validation_loss": "held out"}, "Both should fall."),
+    ("Loss", {"loss": "training", "validation_loss": "held out"}, "It should fall."),
     ("Error rate", {"validation_error_rate": ""}, "On held-out rows."),
     ("RMSE", {"validation_rmse": ""}, "On held-out rows."),
     ("Squared error", {"validation_squared_error": ""}, "On held-out rows."),

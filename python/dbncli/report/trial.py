@@ -9,7 +9,7 @@ from dbncli.arrays import Array, Floats
 from dbncli.data.rows import RowStore, whole
 from dbncli.encoding.category import UNSEEN, places_among
 from dbncli.inference import predictor
-from dbncli.layer import network_of
+from dbncli.layer import network_of, stuck_units
 from dbncli.model import Model
 from dbncli.report.excerpt import Excerpt, excerpt_of
 from dbncli.streaming import Accepted
@@ -65,12 +65,9 @@ def try_out(model: Model, blocks: Iterable[Accepted], threads: int) -> Trial:
             whole(h), threads
         )
         units = h.reshape(-1, len(layer[1]))  # a filter counts once, wherever it is used
-        dead, saturated = (
-            int((units.max(axis=0) < 0.01).sum()),
-            int((units.min(axis=0) > 0.99).sum()),
-        )
+        dead, saturated = stuck_units(units) if bounded else (0, 0)
         raster = h[: _RASTER[0], : _RASTER[1]].copy()
-        activities.append(Activity(units.mean(axis=0), dead * bounded, saturated * bounded, raster))
+        activities.append(Activity(units.mean(axis=0), dead, saturated, raster))
     return Trial(excerpt, activities, h, _answers(model, excerpt, threads))
 
 

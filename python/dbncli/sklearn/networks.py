@@ -24,6 +24,7 @@ from sklearn.utils.validation import (
 from dbncli.api import DBN, finetune, pretrain
 from dbncli.api.arguments import Data
 from dbncli.arrays import Array
+from dbncli.encoding.category import places_among
 
 _Options = Mapping[str, Any] | None
 
@@ -68,17 +69,15 @@ class _Stack(BaseEstimator):  # type: ignore[misc]
         )
 
     def _pretrained(self, X: Data, y: Array | None, seed: int) -> DBN:
-        sizes = self.hidden_layer_sizes
-        return pretrain(
-            X,
-            y,
-            layers=["auto", *([sizes] if np.ndim(sizes) == 0 else sizes)],  # type: ignore[misc]
-            epochs=self.epochs,
-            learning_rate=self.learning_rate,
-            seed=seed,
-            threads=self._threads,
-            **{"transpose": False, **(self.pretrain_options or {})},
-        )
+        options: dict[str, Any] = {
+            "layers": ["auto", *np.atleast_1d(self.hidden_layer_sizes)],
+            "epochs": self.epochs,
+            "learning_rate": self.learning_rate,
+            "seed": seed,
+            "threads": self._threads,
+            "transpose": False,
+        }
+        return pretrain(X, y, **options | dict(self.pretrain_options or {}))
 
     def _seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):
@@ -148,18 +147,16 @@ class _Network(_Stack):
     def _fit(self, X: Data, y: Array, task: str) -> Self:
         check_consistent_length(X, y)
         seed = self._seed()
-        self.model_ = finetune(
-            self._pretrained(X, y, seed),
-            X,
-            y,
-            task=task,
-            epochs=self.finetune_epochs,
-            learning_rate=self.finetune_learning_rate,
-            dropout=self.dropout,
-            seed=seed,
-            threads=self._threads,
-            **(self.finetune_options or {}),
-        )
+        options: dict[str, Any] = {
+            "task": task,
+            "epochs": self.finetune_epochs,
+            "learning_rate": self.finetune_learning_rate,
+            "dropout": self.dropout,
+            "seed": seed,
+            "threads": self._threads,
+        }
+        stack = self._pretrained(X, y, seed)
+        self.model_ = finetune(stack, X, y, **options | dict(self.finetune_options or {}))
         return self
 
 
@@ -175,12 +172,20 @@ class DBNClassifier(ClassifierMixin, _Network):  # type: ignore[misc]
         data = self._checked(X, fitting=True)
         labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None)
         check_classification_targets(labels)
-        self.classes_, numbers = np.unique(labels, return_inverse=True)
-        return self._fit(data, numbers, "classify")
+        self.classes_ = np.unique(labels)
+        self._fit(data, labels, "classify")
+        # dbn has its own order, and takes spellings that differ only in letter case as one.
+        names = list(map(str, self.model_.classes or ()))
+        self._columns = places_among(list(map(str, self.classes_)), names)
+        if sorted(self._columns) != list(range(len(names))):
+            raise ValueError("Some labels are empty, or differ only in letter case or spacing.")
+        return self
 
     def predict_proba(self, X: Data) -> Array:
         data = self._checked(X)
-        shares = self.model_.predict_proba(data, threads=self._threads).astype(float)
+        shares = self.model_.predict_proba(data, threads=self._threads)[:, self._columns].astype(
+            float
+        )
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def predict(self, X: Data) -> Array:

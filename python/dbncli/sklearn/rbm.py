@@ -26,10 +26,13 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
     are shuffled, grey values are sampled, and the visible biases start at the data's base rates.
     """
 
+    components_: Array
+    h_samples_: Array
+
     def fit(self, X: Matrix, y: Any = None) -> Self:
         values = self._start(X, fresh=True)
         generator, rows = check_random_state(self.random_state), values.shape[0]
-        self._initialise(values, generator)
+        self.__dict__.update(self._first_state(values, generator))
         stored = values if is_sparse(values) else compact(values)
         for iteration in range(1, self.n_iter + 1):
             started = time.perf_counter()
@@ -45,8 +48,8 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
         values = self._start(X, fresh)
         if not hasattr(self, "random_state_"):
             self.random_state_ = check_random_state(self.random_state)
-        if fresh:
-            self._initialise(values, self.random_state_)
+        if not hasattr(self, "h_samples_"):  # the user may have set the others
+            self.__dict__.update(self._first_state(values, self.random_state_) | vars(self))
         self._learn(values, np.arange(values.shape[0]), values.shape[0], self.random_state_)
         return self
 
@@ -80,14 +83,16 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
             )
         return values
 
-    def _initialise(self, values: Matrix, generator: np.random.RandomState) -> None:
+    def _first_state(self, values: Matrix, generator: np.random.RandomState) -> dict[str, Any]:
         (rows, visible), hidden, dtype = values.shape, self.n_components, values.dtype
         means = np.asarray(values.mean(axis=0)).ravel().clip(0, 1)
-        self.components_ = generator.normal(0, 0.01, (visible, hidden)).astype(dtype).T
-        self.intercept_visible_ = base_bias(means, rows, [("binary", visible)]).astype(dtype)
-        self.intercept_hidden_ = np.zeros(hidden, dtype)
-        self.h_samples_ = np.zeros((self.batch_size, hidden), dtype)
-        self._n_features_out = hidden
+        return {
+            "components_": generator.normal(0, 0.01, (visible, hidden)).astype(dtype).T,
+            "intercept_visible_": base_bias(means, rows, [("binary", visible)]).astype(dtype),
+            "intercept_hidden_": np.zeros(hidden, dtype),
+            "h_samples_": np.zeros((self.batch_size, hidden), dtype),
+            "_n_features_out": hidden,
+        }
 
     def _learn(
         self, values: Matrix, order: RowNumbers, batch_size: int, generator: np.random.RandomState

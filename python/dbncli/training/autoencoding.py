@@ -5,20 +5,22 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from dbncli.data.dataset import Dataset
+from dbncli.data.holdout import Validation
 from dbncli.data.layout import Targets
 from dbncli.layer import base_bias
-from dbncli.model import Model, Predictor
+from dbncli.model import Model, Network
 from dbncli.reconstruction import fit_pca
 from dbncli.settings import FinetuneSettings, RunSettings
 from dbncli.tasks import Reconstruction, classes_if_any
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.defaults import tuning
+from dbncli.training.examples import Examples
 from dbncli.training.job import stack_fingerprints
 from dbncli.training.loop import Observer
 from dbncli.training.network_job import NetworkJob, random_layers
-from dbncli.training.network_learner import Examples, Objective
+from dbncli.training.network_learner import Objective
 from dbncli.training.ranks import Ranks
-from dbncli.training.split import Validation, split_rows
+from dbncli.training.split import split_rows
 
 
 class Autoencoding(NetworkJob):
@@ -60,4 +62,4 @@ class Autoencoding(NetworkJob):
         layers, record = self._backpropagate(
             layers, objective, examples, threads, observer, checkpoint
         )
-        return replace(model, network=Predictor(layers, Reconstruction(), Targets(), record, pca))
+        return replace(model, network=Network(layers, Reconstruction(), Targets(), record, pca))

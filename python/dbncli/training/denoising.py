@@ -8,7 +8,8 @@ from dbncli.arrays import Floats
 from dbncli.data.rows import RowStore
 from dbncli.layer import Layer
 from dbncli.settings import FinetuneSettings, LayerSettings
-from dbncli.training.network_learner import Examples, NetworkLearner, Objective
+from dbncli.training.examples import Examples
+from dbncli.training.network_learner import NetworkLearner, Objective
 from dbncli.training.plan import Plan
 from dbncli.training.share import Share
 

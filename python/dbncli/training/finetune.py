@@ -6,21 +6,23 @@ import numpy as np
 
 from dbncli.data.dataset import Dataset
 from dbncli.data.fingerprint import fingerprint
+from dbncli.data.holdout import Holdout, Validation
 from dbncli.data.layout import Targets
 from dbncli.data.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.layer import Dense
-from dbncli.model import Model, Predictor
+from dbncli.model import Model, Network
 from dbncli.settings import FinetuneSettings, RunSettings
 from dbncli.tasks import Classes, Quantities, fit_task, glitches, require_labels
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.defaults import tuning
+from dbncli.training.examples import Examples
 from dbncli.training.job import json_fingerprint, stack_fingerprints
 from dbncli.training.loop import Observer
 from dbncli.training.network_job import NetworkJob, random_layers
-from dbncli.training.network_learner import Examples, Objective
+from dbncli.training.network_learner import Objective
 from dbncli.training.ranks import Ranks
-from dbncli.training.split import Holdout, Validation, split_rows
+from dbncli.training.split import split_rows
 
 
 class Finetuning(NetworkJob):
@@ -97,7 +99,7 @@ class Finetuning(NetworkJob):
             observer,
             checkpoint,
         )
-        network = Predictor(layers, self.task, Targets.of(self.data), record)
+        network = Network(layers, self.task, Targets.of(self.data), record)
         return replace(self.model, network=network)
 
     def _initial_layers(self, rows: RowStore) -> list[Dense]:

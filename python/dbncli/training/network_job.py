@@ -10,9 +10,10 @@ from dbncli.layer import Dense, Form
 from dbncli.machine import require_memory
 from dbncli.model import Record
 from dbncli.training.checkpoint import Checkpoint
+from dbncli.training.examples import Examples
 from dbncli.training.job import Job
 from dbncli.training.loop import Observer, run_stage
-from dbncli.training.network_learner import Examples, NetworkLearner, Objective
+from dbncli.training.network_learner import NetworkLearner, Objective
 from dbncli.training.plan import Plan
 
 

@@ -9,28 +9,16 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats, RowNumbers, Runs
 from dbncli.data.matrices import blocks
-from dbncli.data.rows import RowStore
 from dbncli.layer import Dense, Form, network_of
 from dbncli.model import Figures
 from dbncli.native import core
 from dbncli.reconstruction import Reconstructor
 from dbncli.settings import FinetuneSettings
-from dbncli.tasks import Classes, Task
+from dbncli.tasks import Task
 from dbncli.training.checkpoint import State, flattened, shaped_like
+from dbncli.training.examples import Examples, monitored
 from dbncli.training.plan import Plan
-from dbncli.training.rbm_learner import monitored
 from dbncli.training.share import Share
-
-
-@dataclass(frozen=True)
-class Examples:
-    rows: RowStore
-    targets: Array | None = None  # an autoencoder has none
-    weights: Array | None = None
-
-    def targets_of(self, rows: RowNumbers | slice) -> Array:
-        count = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
-        return np.empty((count, 0), np.float32) if self.targets is None else self.targets[rows]
 
 
 @dataclass(frozen=True)
@@ -68,10 +56,8 @@ class NetworkLearner:
             reconstruct=() if isinstance(goal, Task) else goal,
             average=share.ranks.gradient_average(share.weight),
         )
-        if isinstance(goal, Task):  # the loss of knowing nothing
-            self._trivial = (
-                math.log(goal.outputs) if isinstance(goal, Classes) else goal.outputs / 2
-            )
+        if isinstance(goal, Task):
+            self._trivial = goal.trivial_loss
         else:
             nothing = [(0 * weight, 0 * bias) for weight, bias in layers]
             sample = training.rows.values(monitored(plan.rows))

@@ -11,7 +11,9 @@ import numpy as np
 from dbncli.architecture import Architecture
 from dbncli.data import storage
 from dbncli.data.dataset import Dataset
+from dbncli.data.holdout import Validation
 from dbncli.data.matrices import blocks
+from dbncli.data.read import LONG_RECORDING
 from dbncli.data.rows import RowStore, whole
 from dbncli.encoding.fit import fit_encoding
 from dbncli.errors import InputError
@@ -28,13 +30,14 @@ from dbncli.training.blueprint import blueprint
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.defaults.layers import for_stack
 from dbncli.training.denoising import DenoisingLearner
+from dbncli.training.examples import monitored
 from dbncli.training.first_weights import mirror_image, random_layer
 from dbncli.training.job import Job, stack_fingerprints
 from dbncli.training.joint_labels import JointLabels
 from dbncli.training.loop import Observer, run_stage
 from dbncli.training.ranks import Ranks
-from dbncli.training.rbm_learner import RbmLearner, monitored
-from dbncli.training.split import Validation, split_rows
+from dbncli.training.rbm_learner import RbmLearner
+from dbncli.training.split import split_rows
 
 
 class Pretraining(Job):
@@ -60,7 +63,7 @@ class Pretraining(Job):
             encoding = fit_encoding(data, start, convolved=bool(architecture.filters))
         inputs = len(encoding.layout.inputs)
         self._remarks = list(continuation.losses(start)) if isinstance(start, Model) else []
-        if inputs == 1 and len(data) >= 1000 and not encoding.preparation.windows:
+        if inputs == 1 and len(data) >= LONG_RECORDING and not encoding.preparation.windows:
             self._remarks.append(
                 "If that one column is a recording, cut it into rows with --window."
             )
@@ -152,9 +155,14 @@ class Pretraining(Job):
                 (each.batch_size or 0) + (each.chains or 0) * (each.temperatures or 1)
             )
             below, above = blank.weights
-            needed = 24 * below * above + 16 * (states + 500) * (blank.visible + above)
-            needed += 8 * (states + 16) * (blank.form.sites - 1) * (above + 64)
-            require_memory(whole_stack + needed, f"A layer of {below:,} by {above:,} units")
+            needed, name = 24 * below * above, f"A layer of {below:,} by {above:,} units"
+            if convolution := blank.form.convolution:
+                needed += 8 * (states + 4) * convolution.sites * max(64, above)
+                needed += 32 * (states + 16) * blank.visible
+                name = f"With this --shape and --batch-size, {convolution.filters}"
+            else:
+                needed += 16 * (states + 500) * (below + above)
+            require_memory(whole_stack + needed, name)
 
     def _initial_layer(self, below: list[Layer], rows: RowStore) -> Layer:
         index = len(below)

@@ -1,32 +1,24 @@
 """Training one RBM, and watching how it goes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats, RowNumbers
 from dbncli.data.rows import RowStore, whole
 from dbncli.generative.streams import Stream
-from dbncli.layer import Form, Layer
+from dbncli.layer import Layer, stuck_units
 from dbncli.model import Figures
 from dbncli.native import core
 from dbncli.settings import LayerSettings
 from dbncli.training.checkpoint import State, flattened, shaped_like
+from dbncli.training.examples import MONITORED_ROWS, monitored
 from dbncli.training.plan import Plan
 from dbncli.training.share import Share
 
-_MONITORED_ROWS = 500
-_MONITORED_DETECTORS = 1 << 21
 _FRESH_CHAINS = 64
 _FRESH_SWEEPS = 20
-
-
-def monitored(rows: RowNumbers, forms: Sequence[Form] = ()) -> RowNumbers:
-    """A fixed sample from all over the file. Convolutions make much of each row."""
-    widest = max((form.convolution.detectors for form in forms if form.convolution), default=1)
-    count = np.clip(_MONITORED_DETECTORS // widest, 8, _MONITORED_ROWS)
-    return np.sort(np.random.default_rng(0).permutation(rows)[:count])
 
 
 def work_per_update(weights: int, batch_size: int, sweeps: int) -> float:
@@ -146,16 +138,16 @@ class RbmLearner:
         fresh = core.Annealing(self._rbm, self._layer.base(), start, 1, key)
         fresh.follow([1] * _FRESH_SWEEPS, threads)
         return self._gap(
-            whole(self._rule.samples()[:_MONITORED_ROWS]), whole(fresh.visible()), threads
+            whole(self._rule.samples()[:MONITORED_ROWS]), whole(fresh.visible()), threads
         )
 
     def _reconstruct(self, rows: core.Rows, threads: int) -> dict[str, float]:
         hidden = self._rbm.hidden_means(rows, threads)
         cross_entropy, _ = self._rbm.reconstruction_errors(whole(hidden), rows, threads)
-        bounded = not self._layer.form.linear
+        dead, saturated = (0, 0) if self._layer.form.linear else stuck_units(hidden)
         return {
             "reconstruction_cross_entropy": float(cross_entropy.mean()),
             "hidden_activity": float(hidden.mean()),
-            "dead_units": int((hidden.max(axis=0) < 0.01).sum()) * bounded,
-            "saturated_units": int((hidden.min(axis=0) > 0.99).sum()) * bounded,
+            "dead_units": dead,
+            "saturated_units": saturated,
         }

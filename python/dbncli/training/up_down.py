@@ -7,6 +7,7 @@ import numpy as np
 from dbncli.arrays import Array
 from dbncli.data.dataset import Dataset
 from dbncli.data.fingerprint import fingerprint
+from dbncli.data.holdout import Validation
 from dbncli.data.layout import target_columns
 from dbncli.errors import InputError
 from dbncli.machine import require_memory
@@ -16,11 +17,11 @@ from dbncli.tasks import UNLABELLED, classes_if_any
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.continuation import NETWORK_DROPPED
 from dbncli.training.defaults import tuning
+from dbncli.training.examples import Examples
 from dbncli.training.job import Job, stack_fingerprints
 from dbncli.training.loop import Observer, run_stage
-from dbncli.training.network_learner import Examples
 from dbncli.training.ranks import Ranks
-from dbncli.training.split import Validation, split_rows
+from dbncli.training.split import split_rows
 from dbncli.training.up_down_learner import UpDownLearner
 
 

@@ -19,9 +19,8 @@ from dbncli.settings import FinetuneSettings
 from dbncli.training.checkpoint import State, flattened, shaped_like
 from dbncli.training.defaults import tuning
 from dbncli.training.defaults.rules import is_plain
-from dbncli.training.network_learner import Examples
+from dbncli.training.examples import Examples, monitored
 from dbncli.training.plan import Plan
-from dbncli.training.rbm_learner import monitored
 from dbncli.training.share import Share
 
 _BOUNDS = 8  # measured in a run, since each needs a log Z

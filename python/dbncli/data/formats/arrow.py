@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
@@ -35,7 +36,9 @@ def read_frame(frame: Any, name: str, options: ReadOptions) -> "TypedTable":
     try:
         table = pa.table(frame.reset_index(drop=True) if hasattr(frame, "iloc") else frame)
     except (pa.ArrowException, ValueError, TypeError) as error:
-        raise InputError(f"{name} needs distinct columns of one type each ({error}).") from error
+        raise InputError(
+            f"{name} needs distinct, dense columns of one type each ({error})."
+        ) from error
     return TypedTable(table.schema, table.to_batches, name, options)
 
 
@@ -107,6 +110,8 @@ def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Numbers, or else text."""
     if _holds_numbers(cells.type):
         return cells
+    if pa.types.is_duration(cells.type):  # in seconds, whatever its unit
+        return pa.chunked_array([cells.to_numpy() / np.timedelta64(1, "s")])
     try:
         return cells.cast(pa.large_string()).fill_null("")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, records, or bytes of images
@@ -115,7 +120,7 @@ def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _column(cells: pa.ChunkedArray, field: pa.Field, mark: str | None) -> Column:
-    if _holds_numbers(field.type) and (column := number_column(cells)) is not None:
+    if _holds_numbers(cells.type) and (column := number_column(cells)) is not None:
         return column
     (column,) = parse_columns([cells], [mark])
     return replace(column, categorical=pa.types.is_dictionary(field.type))

@@ -12,7 +12,7 @@ import numpy as np
 
 from dbncli.data import naming
 from dbncli.data.formats.idx import is_idx, read_idx
-from dbncli.data.formats.npy import NPY_MAGIC, Archive, read_npy
+from dbncli.data.formats.npy import NPY_MAGIC, ZIP_MAGIC, Archive, read_npy
 from dbncli.data.formats.sparse_npz import is_sparse_npz, read_sparse_npz
 from dbncli.data.matrices import Matrix, dense
 from dbncli.data.options import ReadOptions
@@ -20,7 +20,6 @@ from dbncli.data.sources import Arrays, Loaded, Source
 from dbncli.errors import InputError
 from dbncli.files import Input, size_of
 
-_ZIP_MAGIC = b"PK\x03\x04"  # in full, since a header may begin with PK
 _WAV_MAGIC = (b"RIFF", b"RIFX", b"RF64")
 _PICTURE_MAGIC = (b"\x89PNG", b"\xff\xd8\xff")
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
@@ -57,17 +56,21 @@ def source_in_memory(values: Any, name: str, options: ReadOptions) -> Source:
     if hasattr(values, "tocsr"):
         return _from_arrays({"X": values.tocsr()}, name, None, options)
     try:
-        array = np.asarray(values)
+        array = (
+            values.astype(float).filled(np.nan) if np.ma.is_masked(values) else np.asarray(values)
+        )
         array = array.astype(float) if array.dtype == object else array
-    except ValueError as error:
-        raise InputError(f"{name} is not an array of numbers: text needs a data frame.") from error
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} is not an array of numbers and NaN: give a data frame."
+        ) from error
     return _from_arrays({"X": array}, name, None, options)
 
 
 def arrays_in(content: Input) -> Mapping[str, Matrix] | None:
     """The named arrays of a format that holds such; None for a table."""
     head, name = content.head, content.name
-    if head.startswith(_ZIP_MAGIC):
+    if head.startswith(ZIP_MAGIC):
         archive = Archive(content.seekable(), name)
         if is_sparse_npz(archive):
             return {"X": read_sparse_npz(archive, name)}
@@ -86,7 +89,7 @@ def arrays_in(content: Input) -> Mapping[str, Matrix] | None:
 
 def table_in(content: Input, selector: str | None, options: ReadOptions) -> Source:
     name = content.name
-    if content.head.startswith((_ZIP_MAGIC, _XLS_MAGIC)):
+    if content.head.startswith((ZIP_MAGIC, _XLS_MAGIC)):
         from dbncli.data.formats.spreadsheet import read_spreadsheet
 
         return Loaded(read_spreadsheet(content.seekable(), name, selector, options))

@@ -17,7 +17,7 @@ from dbncli.errors import InputError
 from dbncli.files import size_of
 
 NPY_MAGIC = b"\x93NUMPY"
-ZIP_MAGIC = b"PK"
+ZIP_MAGIC = b"PK\x03\x04"  # in full, since a header may begin with PK
 
 _MOST_DEFLATION = 1032  # the format's own limit
 

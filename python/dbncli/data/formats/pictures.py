@@ -58,7 +58,7 @@ class Pictures:
     def _dataset(self, values: Array, rows: slice) -> Dataset:
         paths = self._paths[rows]
         origin = Origin(paths, np.arange(len(paths), dtype=np.int32))
-        classes = Column.of_words(np.array(self._classes[rows]))
+        classes = Column.of_words(np.array(self._classes[rows]), literal=True)
         return Dataset(
             self._name,
             values,
@@ -76,12 +76,11 @@ class Pictures:
         for path in self._paths:
             with self._opened(path) as image:
                 sizes.setdefault((image.height, image.width), path)
-                colour |= image.mode not in _GREY_MODES
+                colour = colour or _has_colour(image)
             if len(sizes) > 1:
                 first, second = (f"{path} is {h}x{w}" for (h, w), path in sizes.items())
-                raise InputError(
-                    f"{first}, but {second}. Give a --shape to resize them all to, such as 64x64x3."
-                )
+                advice = "Give `dbn pretrain` a --shape to resize them to, such as 64x64x3."
+                raise InputError(f"{first}, but {second}. {advice}")
         return next(iter(sizes)) + (3,) * colour
 
     def _pixels_or_error(self, path: str) -> Array | RowError:
@@ -112,13 +111,19 @@ class Pictures:
             raise RowError(f"{path} cannot be read as a PNG or JPEG image ({error}).") from error
 
 
+def _has_colour(image: Image.Image) -> bool:
+    if image.mode == "P":
+        return bool(np.ptp(np.asarray(image.convert("RGB")), axis=2).any())
+    return image.mode not in _GREY_MODES
+
+
 def read_folder(folder: str, options: ReadOptions) -> Pictures:
     """In the order of their names. Images beside the subfolders have no class."""
     images, subfolders = _listing(folder)
     classes = [""] * len(images)
     for subfolder in subfolders:
         own, deeper = _listing(subfolder)
-        if nested := next((each for each in deeper if _listing(each)[0]), None):
+        if nested := next(filter(_holds_images, deeper), None):
             raise InputError(
                 f"{nested} is too deep: a data set is a folder with a subfolder of images for each "
                 f"class, as {subfolder} may be."
@@ -130,6 +135,12 @@ def read_folder(folder: str, options: ReadOptions) -> Pictures:
     return Pictures(folder, {path: path for path in images}, classes, options)
 
 
+def _holds_images(folder: str) -> bool:
+    return any(
+        name.lower().endswith(_SUFFIXES) for _, _, names in os.walk(folder) for name in names
+    )
+
+
 def _listing(folder: str) -> tuple[list[str], Sequence[str]]:
     """Its images and its subfolders, without the hidden ones that systems leave about."""
     try:
@@ -139,7 +150,9 @@ def _listing(folder: str) -> tuple[list[str], Sequence[str]]:
     except OSError as error:
         raise InputError(f"Cannot read {folder}: {error.strerror}.") from error
     paths = [os.path.join(folder, name) for name in names]
+    folders = list(filter(os.path.isdir, paths))
+    paths = [path for path in paths if not os.path.isdir(path)]
     if other := next((path for path in paths if path.lower().endswith(_OTHER_IMAGES)), None):
         raise InputError(f"{other} is neither PNG nor JPEG: convert it, or move it away.")
     images = [path for path in paths if path.lower().endswith(_SUFFIXES)]
-    return images, list(filter(os.path.isdir, paths))
+    return images, folders

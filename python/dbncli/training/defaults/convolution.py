@@ -6,7 +6,7 @@ from dataclasses import replace
 from dbncli.errors import InputError
 from dbncli.settings import LayerSettings
 from dbncli.training.blueprint import Blank
-from dbncli.training.defaults.rules import epochs_for, filled
+from dbncli.training.defaults.rules import epochs_for, filled, momentum_for
 
 
 def for_convolution(given: LayerSettings, rows: int, blank: Blank) -> LayerSettings:
@@ -40,7 +40,7 @@ def for_convolution(given: LayerSettings, rows: int, blank: Blank) -> LayerSetti
         ),
         epochs=epochs_for(max(2000, 15 * math.sqrt(rows)), rows, batch_size),
         learning_rate=rate,
-        momentum=0.5 if persistent else 0.9,
+        momentum=momentum_for(given.method),
         weight_decay=2e-4,
         gibbs_steps=1,
         centering="on",

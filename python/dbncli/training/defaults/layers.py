@@ -17,6 +17,7 @@ from dbncli.training.defaults.rules import (
     epochs_for,
     filled,
     is_plain,
+    momentum_for,
     refuse,
 )
 
@@ -106,7 +107,7 @@ def _can_mirror(below: Runs, hidden: int) -> bool:
 def for_rbm(
     given: LayerSettings, rows: int, runs: Runs, hidden: int, encoding: Encoding, place: Place
 ) -> LayerSettings:
-    density, batch_size = place.density, min(given.batch_size or batch_size_for(rows, 100), rows)
+    density, batch_size = place.density, batch_size_for(given.batch_size, rows, 100)
     types, visible = {kind for kind, _ in runs}, sum(size for _, size in runs)
     persistent = given.method != "cd"
     plain = is_plain(encoding, given.method)
@@ -145,8 +146,7 @@ def for_rbm(
         epochs=epochs_for(updates, rows, batch_size),
         # Smaller batches are noisier, and more of them fit in an epoch.
         learning_rate=rate * min(1, math.sqrt(batch_size / 100)),
-        # Persistent chains must keep up with the parameters, so those move more slowly.
-        momentum=0.5 if persistent else 0.9,
+        momentum=momentum_for(given.method),
         weight_decay=decay,
         gibbs_steps=3 if small and given.method == "pcd" else 1,
         centering="off" if plain else "on",
@@ -159,7 +159,7 @@ def for_rbm(
 
 
 def _for_autoencoder(given: LayerSettings, rows: int, runs: Runs, hidden: int) -> LayerSettings:
-    batch_size = min(given.batch_size or batch_size_for(rows, 128), rows)
+    batch_size = batch_size_for(given.batch_size, rows, 128)
     return filled(
         replace(given, batch_size=batch_size, chains=None, temperatures=None),
         epochs=epochs_for(max(2000, 25 * math.sqrt(rows)), rows, batch_size),

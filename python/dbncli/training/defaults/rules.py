@@ -24,8 +24,13 @@ def refuse(given: Settings, case: str, *names: str) -> None:
             raise InputError(f"{flag(name)} is not for {case}: leave it out.")
 
 
-def batch_size_for(rows: int, largest: int) -> int:
-    return max(16, min(largest, rows // 10))
+def batch_size_for(given: int | None, rows: int, largest: int) -> int:
+    return min(given or max(16, min(largest, rows // 10)), rows)
+
+
+def momentum_for(method: str | None) -> float:
+    """Persistent chains must keep up with the parameters, so those move more slowly."""
+    return 0.9 if method == "cd" else 0.5
 
 
 def epochs_for(updates: float, rows: int, batch_size: int) -> int:

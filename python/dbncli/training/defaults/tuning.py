@@ -16,6 +16,7 @@ from dbncli.training.defaults.rules import (
     epochs_for,
     filled,
     is_plain,
+    momentum_for,
     refuse,
 )
 
@@ -37,7 +38,7 @@ def for_finetuning(
             "--class-weight and --label-smoothing are for classes, but this is a regression. "
             "Drop them, or add --task classify."
         )
-    batch_size = min(given.batch_size or batch_size_for(rows, 128), rows)
+    batch_size = batch_size_for(given.batch_size, rows, 128)
     sizes, narrowest = model.sizes, min(model.sizes[1:])
     # Pixels and words are redundant enough to do without some; a table's columns are not.
     redundant = sizes[0] >= WIDE and isinstance(model.encoding.parts[0], Pixels | Counts)
@@ -59,7 +60,7 @@ def for_finetuning(
 
 def for_autoencoding(given: FinetuneSettings, rows: int, model: Model) -> FinetuneSettings:
     refuse(given, "--task autoencode", *UP_DOWN_ONLY, "class_weight", "label_smoothing")
-    batch_size = min(given.batch_size or batch_size_for(rows, 128), rows)
+    batch_size = batch_size_for(given.batch_size, rows, 128)
     return filled(
         replace(given, batch_size=batch_size),
         epochs=epochs_for(max(5000, 150 * math.sqrt(rows)), rows, batch_size),
@@ -73,7 +74,7 @@ def for_autoencoding(given: FinetuneSettings, rows: int, model: Model) -> Finetu
 def for_up_down(given: FinetuneSettings, rows: int, model: Model) -> FinetuneSettings:
     others = ("class_weight", "label_smoothing", "dropout", "input_dropout", "from_scratch")
     refuse(given, "--task generate", *others)
-    batch_size = min(given.batch_size or batch_size_for(rows, 100), rows)
+    batch_size = batch_size_for(given.batch_size, rows, 100)
     first = LayerSettings(method="pcd", batch_size=batch_size)
     pretraining = for_rbm(
         first, rows, model.encoding.runs(), model.sizes[1], model.encoding, Place()
@@ -88,6 +89,6 @@ def for_up_down(given: FinetuneSettings, rows: int, model: Model) -> FinetuneSet
             (pretraining.learning_rate or 0) / LOWER_SHARES[method],
         ),
         weight_decay=pretraining.weight_decay,
-        momentum=0.9 if method == "cd" else 0.5,
+        momentum=momentum_for(method),
         gibbs_steps=10 if method == "cd" else 1,
     )

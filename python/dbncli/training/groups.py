@@ -11,7 +11,7 @@ _FEWEST_DISTINCT_ROWS = 20  # with fewer, repeats are the nature of the data, an
 _FEWEST_WINDOWS = 10  # for a recording to be divided
 
 
-def units_of(data: Dataset, encoded: RowStore, rows: RowNumbers) -> Array | None:
+def groups_of(data: Dataset, encoded: RowStore, rows: RowNumbers) -> Array | None:
     """A number for each of these rows, in order of first appearance: the same within a group, and
     for identical inputs. None for long recordings, which are divided by time."""
     groups = None if data.groups is None else numbered(data.groups[rows])
