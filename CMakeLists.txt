@@ -78,6 +78,7 @@ if(DBN_BINDINGS)
     cpp/bindings/sampling.cpp
     cpp/bindings/text.cpp)
   target_link_libraries(_core PRIVATE engine)
+  target_precompile_headers(_core PRIVATE cpp/bindings/arrays.h)
   set_target_properties(_core PROPERTIES INSTALL_RPATH "${OPENBLAS_RPATH}")
 
   install(TARGETS _cpu _core DESTINATION dbncli)

@@ -38,7 +38,8 @@ def test_persistent_chains_reach_the_model_while_the_data_stays_put(isa, model, 
 
 
 @pytest.mark.parametrize("temperatures", [1, 3])
-def test_the_persistent_update_is_the_likelihood_gradient(isa, rng, temperatures):
+@pytest.mark.long
+def test_the_persistent_update_is_the_likelihood_gradient(rng, temperatures):
     model = twins.MixedRbm.random(rng, LAYOUTS["softmax"], hidden=3)
     exact, rbm, chains = model.enumerated(), model.rbm(), 20_000
     learner = core.ContrastiveDivergence(
@@ -53,7 +54,8 @@ def test_the_persistent_update_is_the_likelihood_gradient(isa, rng, temperatures
         np.testing.assert_allclose(new - old, gradient, atol=3 / np.sqrt(chains) + 5 / 2047)
 
 
-def test_tempering_crosses_between_modes_that_gibbs_sampling_cannot(isa):
+@pytest.mark.long
+def test_tempering_crosses_between_modes_that_gibbs_sampling_cannot():
     """Two categories are equally likely, and each holds half of the hidden units firmly on."""
     rbm = core.Rbm(
         np.kron([[1, -1], [-1, 1]], np.full(4, 5)), [0, 0], np.zeros(8), None, [("softmax", 2)]
@@ -99,6 +101,7 @@ def test_exact_log_z_by_either_layer(rng, runs, hidden, monkeypatch):
     )
 
 
+@pytest.mark.long
 def test_ais_and_reverse_ais_agree_with_exact_log_z(rng, monkeypatch):
     model = twins.MixedRbm.random(rng, [("binary", 150)], hidden=12, scale=0.4)
     model.weight += rng.normal(0, 0.003, model.weight.shape)  # off the packed grid

@@ -43,6 +43,9 @@ def test_predictions(isa, rng, sizes):
     np.testing.assert_array_equal(network.predict(rows(x[:243]), 1), together[:243])
 
 
+DIFFERENCES = {}  # the same on every instruction set, and slow to take
+
+
 @pytest.mark.parametrize(
     ("count", "sizes"), [(1, (1, 1, 2)), (9, (5, 7, 4, 3)), (131, (2, 260, 2)), (5, (133, 2, 3))]
 )
@@ -60,7 +63,11 @@ def test_gradients(isa, rng, count, sizes, dropout):
 
     tolerance = 4 * (count + sum(sizes)) * EPSILON
     assert total / count == pytest.approx(loss(layers, x, labels, 0.1, masks), abs=tolerance)
-    expected = twins.finite_differences(lambda: loss(layers, x, labels, 0.1, masks), flat(layers))
+    if (case := (sizes, dropout)) not in DIFFERENCES:
+        DIFFERENCES[case] = twins.finite_differences(
+            lambda: loss(layers, x, labels, 0.1, masks), flat(layers)
+        )
+    expected = DIFFERENCES[case]
     for index in range(len(layers)):
         gradient = learner.mean_gradient(index) * 10  # Adam's mean has taken in a tenth of it
         np.testing.assert_allclose(gradient, np.vstack(expected[2 * index :][:2]), atol=tolerance)

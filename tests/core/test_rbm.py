@@ -59,7 +59,8 @@ def test_the_update_has_the_expectation_of_cd_k(isa, rng, sweeps, count):
         np.testing.assert_allclose(change, positive - negative, atol=3 / count**0.5 + 1 / 2047)
 
 
-def test_a_long_chain_follows_the_likelihood_gradient(isa, rng):
+@pytest.mark.long
+def test_a_long_chain_follows_the_likelihood_gradient(rng):
     parameters = [p.astype(np.float64) for p in on_the_grid(random_parameters(rng, 4, 3))]
     data, distribution = sample_data(rng, twins.Enumerated.binary(*parameters), CHAINS)
     gradients = twins.finite_differences(

@@ -64,7 +64,8 @@ def test_normal_draws(isa):
     assert np.abs(np.corrcoef(draws.T) - np.eye(70)).max() < 6 / np.sqrt(len(draws))
 
 
-def test_a_long_chain_follows_the_likelihood_gradient(isa, rng, model):
+@pytest.mark.long
+def test_a_long_chain_follows_the_likelihood_gradient(rng, model):
     other = twins.MixedRbm.random(rng, model.runs, hidden=3).enumerated()
     numbers = rng.choice(len(other.v), ROWS, p=other.marginal)
     distribution = np.bincount(numbers, minlength=len(other.v)) / ROWS

@@ -1,6 +1,7 @@
 """The `dbn` command, and its shell completion."""
 
 import os
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -114,11 +115,20 @@ def _prepare_completion() -> None:
                 parameter.type = _Words(words)
 
 
+class _WithoutPandas:
+    """Arrow imports pandas wherever it is installed, which adds half to a short command's time."""
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def main() -> None:
     if os.environ.get("_DBN_COMPLETE"):
         _prepare_completion()
     # NumPy's own OpenBLAS would start a thread for each core, and dbn gives it no work.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    sys.meta_path.insert(0, _WithoutPandas())
     # A file that took the number of a closed standard stream would get the libraries' messages.
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         pass
