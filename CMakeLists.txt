@@ -78,7 +78,12 @@ if(DBN_BINDINGS)
     cpp/bindings/sampling.cpp
     cpp/bindings/text.cpp)
   target_link_libraries(_core PRIVATE engine)
-  target_precompile_headers(_core PRIVATE cpp/bindings/arrays.h)
+  if(DBN_SANITIZE)  # pybind11's templates are slow to instrument and to optimise
+    get_target_property(bindings _core SOURCES)
+    set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=undefined")
+  else()
+    target_precompile_headers(_core PRIVATE cpp/bindings/arrays.h)
+  endif()
   set_target_properties(_core PROPERTIES INSTALL_RPATH "${OPENBLAS_RPATH}")
 
   install(TARGETS _cpu _core DESTINATION dbncli)

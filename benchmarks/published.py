@@ -84,7 +84,7 @@ def tuned(stack: str, data: str, options: str, name: str, test: str = TEST) -> l
 STACK = f"pretrain {MNIST} --layers 784,500,500,2000 -o stack.npz"
 JOINT = f"pretrain {MNIST} --layers 784,500,500,2000 --joint-labels -o joint.npz"
 UP_DOWN = tuned(JOINT, MNIST, "--task generate --epochs 90 --validation 0", "untied")
-DROPOUT = "--epochs 70 --dropout 0.3 --validation 0"
+DROPOUT = "--epochs 130 --learning-rate 0.002 --dropout 0.3 --input-dropout 0.3 --validation 0"
 TWO = f"pretrain {MNIST} --layers 784,500,500 -o two.npz"
 
 
