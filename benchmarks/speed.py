@@ -90,7 +90,7 @@ def inference(verb: str, data: Path, scratch: Path, threads: int) -> Result:
     else:
         model, output = finetuned_stack(data, scratch), "label"
     exported = model.with_suffix(".onnx")
-    run(dbn("export", model, "-o", exported))
+    run(dbn("export", model, "-o", exported, "--quiet"))
     result = scratch / "rows.npy"
     ours = dbn(verb, model, data, "-o", result, "--threads", threads)
     theirs = peer_command(
