@@ -1,5 +1,7 @@
 #include "rbm/contrastive_divergence.h"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace dbn {
@@ -13,7 +15,6 @@ ContrastiveDivergence::ContrastiveDivergence(Rbm& rbm, const LearningRule& rule,
       ascent_(rbm, rule.ascent, std::move(average), from_samples_) {
   const int persistent = rule.chains * rule.temperatures;
   ascent_.model.hidden.hold_bits(persistent * rbm.weights->sites(), rbm.hidden_units());
-  if (rbm.visible_layer.has_counts()) ascent_.model.visible.lengths.resize(persistent);
   if (rule.temperatures > 1) ladder_.emplace(rbm, rule.chains, rule.temperatures);
 }
 
@@ -27,6 +28,7 @@ void ContrastiveDivergence::update(Team& team, const Rows& batch, std::uint32_t 
 
   // The model phase: let the chains run free.
   const int sweeps = rule_.gibbs_steps;
+  if (rbm_.visible_layer.has_counts()) match_lengths(step);
   Tempering* tempering = ladder_ ? &ladder_->tempering : nullptr;
   States* last_hidden = rule_.chains > 0 || from_samples_ ? &model.hidden : nullptr;
   rbm_.gibbs(team, sweeps, draws, chain_starts(), model.hidden, model.visible, tempering);
@@ -44,24 +46,36 @@ void ContrastiveDivergence::update(Team& team, const Rows& batch, std::uint32_t 
 // Chains start from the data's hidden states: at every update, or, if they persist, only once.
 States& ContrastiveDivergence::chain_starts() {
   Phase &data = ascent_.data, &model = ascent_.model;
-  if (rule_.chains == 0) {
-    model.visible.lengths = data.visible.lengths;
-    return data.hidden;
-  }
+  if (rule_.chains == 0) return data.hidden;
   if (!std::exchange(chains_started_, 1)) {
     model.hidden.repeat_bits(data.hidden, model.hidden.rows());
-    for (int row = 0; row < int(model.visible.lengths.size()); ++row) {
-      model.visible.lengths[row] = data.visible.length(row % rule_.chains % data.visible.rows());
-    }
   }
   return model.hidden;
+}
+
+// A document's length is given, not modelled, so both phases must have the same lengths: any
+// lasting difference would push all the weights one way. Each persistent chain takes those of one
+// rank in the batch, and so sees little change from update to update.
+void ContrastiveDivergence::match_lengths(std::uint32_t step) {
+  std::vector<float> given = ascent_.data.visible.lengths;
+  std::vector<float>& lengths = ascent_.model.visible.lengths;
+  if (rule_.chains == 0) {
+    lengths = given;
+    return;
+  }
+  std::sort(given.begin(), given.end());
+  // With more or fewer chains than rows, the golden ratio's multiples give each row its turn.
+  const auto turn = std::size_t(std::fmod(step * 0.6180339887498949, 1.0) * given.size());
+  lengths.resize(rule_.chains * rule_.temperatures);
+  for (std::size_t row = 0; row < lengths.size(); ++row) {
+    lengths[row] = given[(row % rule_.chains * given.size() + turn) / rule_.chains];
+  }
 }
 
 void ContrastiveDivergence::carry_own(Carried& carried) {
   if (rule_.chains == 0) return;
   carried.add(&chains_started_, 1);
   ascent_.model.hidden.carry_bits(carried);
-  carried.add(ascent_.model.visible.lengths);
   if (ladder_) ladder_->carry(carried);
 }
 

@@ -48,6 +48,7 @@ class ContrastiveDivergence {
 
  private:
   States& chain_starts();
+  void match_lengths(std::uint32_t step);
 
   Rbm& rbm_;
   const LearningRule rule_;

@@ -54,6 +54,22 @@ def test_the_persistent_update_is_the_likelihood_gradient(rng, temperatures):
         np.testing.assert_allclose(new - old, gradient, atol=3 / np.sqrt(chains) + 5 / 2047)
 
 
+@pytest.mark.parametrize(("chains", "temperatures"), [(2, 1), (6, 1), (9, 3)])
+def test_chains_write_documents_as_long_as_the_latest_batch(rng, chains, temperatures):
+    model = twins.MixedRbm.random(rng, [("counts", 3)], hidden=3)
+    learner = core.ContrastiveDivergence(
+        model.rbm(), core.LearningRule(chains=chains, temperatures=temperatures)
+    )
+    learner.train(rows(np.full((6, 3), 100)), 6, 0, [0.0], 1)
+    lengths, written = np.array([40, 1, 9, 2, 5, 3]), []
+    for step in range(1, 601):
+        learner.train(rows(np.outer(lengths, [1, 0, 0])), 6, step, [0.0], 1)
+        written.append(learner.samples().sum(axis=1))
+    assert np.all(np.diff(written) >= 0)  # each chain keeps its rank
+    shares = np.mean(np.ravel(written)[:, None] == lengths, axis=0)
+    np.testing.assert_allclose(shares, 1 / 6, atol=np.log2(600) / 600)  # the turns' discrepancy
+
+
 @pytest.mark.long
 def test_tempering_crosses_between_modes_that_gibbs_sampling_cannot():
     """Two categories are equally likely, and each holds half of the hidden units firmly on."""
