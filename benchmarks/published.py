@@ -84,7 +84,11 @@ def tuned(stack: str, data: str, options: str, name: str, test: str = TEST) -> l
 STACK = f"pretrain {MNIST} --layers 784,500,500,2000 -o stack.npz"
 JOINT = f"pretrain {MNIST} --layers 784,500,500,2000 --joint-labels -o joint.npz"
 UP_DOWN = tuned(JOINT, MNIST, "--task generate --epochs 90 --validation 0", "untied")
-DROPOUT = "--epochs 130 --learning-rate 0.002 --dropout 0.3 --input-dropout 0.3 --validation 0"
+SPARSE = (
+    f"pretrain {MNIST} --layers 784,500,500,2000 --method cd --epochs 60 --sparsity-target 0.1 "
+    "--validation 0 -o sparse.npz"
+)
+DROPOUT = "--epochs 100 --learning-rate 0.003 --weight-decay 0 --input-dropout 0.3 --validation 0"
 TWO = f"pretrain {MNIST} --layers 784,500,500 -o two.npz"
 
 
@@ -108,13 +112,13 @@ FIGURES = {
         "Backpropagation, default settings", "1.2%", error, tuned(STACK, MNIST, "", "digits")
     ),
     "dropout": Figure(
-        "The same for longer, three seeds",
+        "Tuned and longer, three seeds",
         "0.92%",
         error,
         [
             line
             for seed in range(3)
-            for line in tuned(STACK, MNIST, f"{DROPOUT} --seed {seed}", "long")
+            for line in tuned(SPARSE, MNIST, f"{DROPOUT} --seed {seed}", "long")
         ],
     ),
     "few": Figure("1,000 labels", "", error, tuned(STACK, "first1000.npz", "", "few")),
