@@ -198,7 +198,7 @@ FIGURES = {
     ),
     "caltech": density(
         "Caltech silhouettes, 500 units",
-        "-120.0; -114.75",
+        "-120.0; best -114.75",
         f"{CALTECH}:train_data",
         f"{CALTECH}:test_data",
         "--layers 784,500 --validation 0 --weight-decay 0.002 --gibbs-steps 5 --epochs 300",

@@ -166,9 +166,11 @@ def all_cases(folder: Path, scratch: Path) -> dict[str, Case]:
         "conv": convolved("MNIST conv32x5,pool2, batch 32", 1.5, "pretrain", [32]),
         "conv2": convolved("The same with conv64x5,pool2 above", 1.5, "pretrain", [32, 64]),
         "convtune": convolved(
-            "Fine-tuning both under 500 units, batch 128", 1, "finetune", [32, 64]
+            "Fine-tuning both and a layer of 500, batch 128", 1, "finetune", [32, 64]
         ),
-        "estimator": Case("`RBM.fit` for `BernoulliRBM.fit`", 1, partial(estimator, mnist), mnist),
+        "estimator": Case(
+            "scikit-learn's `fit`, 784,256, batch 10", 1, partial(estimator, mnist), mnist
+        ),
         "transform": whole("transform"),
         "predict": whole("predict"),
         "gibbs": Case(

@@ -128,11 +128,13 @@ void Ascent::add_hidden_means(Phase& phase, int panel, float weight, float* sums
   kernels().add_column_sums(row_means(phase).tile(panel, {0, rows}), weight / float(rows), sums);
 }
 
-// Where the bias counts once for each of D words, its gradient is <D h>. Dividing by <D^2> makes a
-// step move the units' input as far as it does in other layers.
+// Where the bias counts once for each of D words, its gradient is <D h>. Dividing by the data's
+// <D^2> makes a step move the units' input as far as it does in other layers.
 void Ascent::add_means_by_length(Phase& phase, int panel, float weight, float* sums) const {
   const std::vector<float>& lengths = phase.visible.lengths;
-  weight /= float(std::max(1.0, dot(lengths.data(), lengths.data(), phase.visible.rows())));
+  const float* given = data.visible.lengths.data();
+  weight *= float(data.visible.rows()) / float(phase.visible.rows());
+  weight /= float(std::max(1.0, dot(given, given, data.visible.rows())));
   for (int row = 0; row < phase.visible.rows(); ++row) {
     kernels().add_column_sums(phase.hidden_means.tile(panel, {row, row + 1}), weight * lengths[row],
                               sums);

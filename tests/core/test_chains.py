@@ -70,6 +70,19 @@ def test_chains_write_documents_as_long_as_the_latest_batch(rng, chains, tempera
     np.testing.assert_allclose(shares, 1 / 6, atol=np.log2(600) / 600)  # the turns' discrepancy
 
 
+@pytest.mark.parametrize("chains", [1, 4, 9])
+def test_uneven_lengths_do_not_push_the_hidden_biases(chains):
+    """Without weights or biases, h is a half in both phases, so the true gradient is zero."""
+    rbm = core.Rbm(np.zeros((1, 2)), [0], np.zeros(2), None, [("counts", 1)])
+    learner = core.ContrastiveDivergence(rbm, core.LearningRule(chains=chains))
+    lengths, rate, steps = np.array([40, 1, 9, 2, 5, 3]), 1e-8, 600
+    for step in range(steps):
+        learner.train(rows(lengths[:, None]), 6, step, [rate], 1)
+    one_phase = 0.5 * lengths.mean() / np.mean(lengths**2)
+    discrepancy = len(lengths) * np.log2(steps) / steps
+    assert np.abs(rbm.parameters()[2] / (rate * steps)).max() < discrepancy * one_phase
+
+
 @pytest.mark.long
 def test_tempering_crosses_between_modes_that_gibbs_sampling_cannot():
     """Two categories are equally likely, and each holds half of the hidden units firmly on."""

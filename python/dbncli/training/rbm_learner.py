@@ -110,7 +110,8 @@ class RbmLearner:
         figures: Figures = {**self._reconstruct(watched, threads), "free_energy_gap": None}
         if len(self._held_out):  # less likely than training rows, by a growing gap: overfitting
             figures["free_energy_gap"] = self._gap(self._held_out, self._seen, threads)
-        if self._settings.chains and not self._layer.form.convolution:
+        documents = "counts" in dict(self._layer.runs)  # their lengths would swamp the gap
+        if self._settings.chains and not (self._layer.form.convolution or documents):
             figures["chain_gap"] = self._chain_gap(epoch, threads) if thorough else None
         if self._settings.temperatures:
             rates, least_beta = self._rule.take_ladder_figures()
