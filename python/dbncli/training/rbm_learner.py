@@ -8,7 +8,7 @@ import numpy as np
 from dbncli.arrays import Array, Floats, RowNumbers
 from dbncli.data.rows import RowStore, whole
 from dbncli.generative.streams import Stream
-from dbncli.layer import Layer, stuck_units
+from dbncli.layer import Layer, stuck_units, units_of_type
 from dbncli.model import Figures
 from dbncli.native import core
 from dbncli.settings import LayerSettings
@@ -110,7 +110,7 @@ class RbmLearner:
         figures: Figures = {**self._reconstruct(watched, threads), "free_energy_gap": None}
         if len(self._held_out):  # less likely than training rows, by a growing gap: overfitting
             figures["free_energy_gap"] = self._gap(self._held_out, self._seen, threads)
-        documents = "counts" in dict(self._layer.runs)  # their lengths would swamp the gap
+        documents = units_of_type(self._layer.runs, "counts").any()  # lengths would swamp the gap
         if self._settings.chains and not (self._layer.form.convolution or documents):
             figures["chain_gap"] = self._chain_gap(epoch, threads) if thorough else None
         if self._settings.temperatures:
