@@ -22,6 +22,7 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
     image_shape: tuple[int, ...] = ()  # that pictures are resized to
+    image_bits: int | None = None  # that pictures are brought to: 8 or 16
     live: bool = False  # hand rows over as they arrive
     skip_bad_rows: bool = False  # hand a row's error over in its place
     # The columns of the model that will take the data: their names, or () if they had none.

@@ -1,35 +1,40 @@
 """PNG and JPEG images: one file, or a folder with a subfolder for each class."""
 
-import contextlib
 import itertools
 import math
 import os
 from collections.abc import Iterator, Sequence
-from typing import IO
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from dbncli.arrays import Array
 from dbncli.data import storage
 from dbncli.data.column import Column
 from dbncli.data.dataset import Dataset, check_width
+from dbncli.data.formats.pixels import File, has_16_bits, is_image, read_pixels, size_and_colour
+from dbncli.data.matrices import compact
 from dbncli.data.options import ReadOptions
 from dbncli.data.origin import Origin
 from dbncli.data.sources import Block
 from dbncli.errors import InputError, RowError
 
-_SUFFIXES = (".png", ".jpg", ".jpeg")
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".pjpeg")
 _OTHER_IMAGES = (".bmp", ".gif", ".heic", ".tif", ".tiff", ".webp")
-_GREY_MODES = ("1", "L", "LA", "I", "I;16")
+_HIDDEN = (".", "__MACOSX")  # Systems leave files and folders with such names about.
+_MOST_NAMED = 3
 _CELLS_PER_BLOCK = 1 << 23
 
 
 class Pictures:
-    """Bytes, with the channels last. Given a shape, every image is brought to it."""
+    """Pixels, with the channels last. Every image is brought to one shape and one bit depth."""
 
     def __init__(
-        self, name: str, files: dict[str, str | IO[bytes]], classes: list[str], options: ReadOptions
+        self,
+        name: str,
+        files: dict[str, File],
+        classes: list[str],
+        options: ReadOptions,
+        notes: Sequence[str] = (),
     ) -> None:
         if options.transpose or options.cuts_windows:
             raise InputError(f"--transpose and --window do not apply to the images of {name}.")
@@ -40,11 +45,23 @@ class Pictures:
             sizes = "x".join(map(str, self._shape))
             raise InputError(f"{name} holds grey or RGB images, which cannot become {sizes}.")
         check_width(math.prod(self._shape), name)
+        self.bits = options.image_bits or (16 if any(map(has_16_bits, files.values())) else 8)
+        self.notes = list(notes)
+        if options.image_bits == 8 and (
+            deep := [path for path in files if has_16_bits(files[path])]
+        ):
+            self.notes.append(
+                f"Images of 16 bits are cut to the 8 bits of the training images: {_some(deep)}."
+            )
+
+    def pixels(self, path: str) -> Array:
+        """One image as a flat row, of uint8 or uint16 as `bits` says."""
+        return read_pixels(self._files[path], path, self._shape, self.bits)
 
     def whole(self) -> Dataset:
-        values = storage.empty((len(self._paths), math.prod(self._shape)), np.uint8)
+        values = storage.empty((len(self._paths), math.prod(self._shape)), f"uint{self.bits}")
         for row, path in enumerate(self._paths):
-            values[row] = self._pixels(path)
+            values[row] = self.pixels(path)
         return self._dataset(values, slice(None))
 
     def blocks(self) -> Iterator[Block]:
@@ -61,11 +78,12 @@ class Pictures:
         classes = Column.of_words(np.array(self._classes[rows]), literal=True)
         return Dataset(
             self._name,
-            values,
+            compact(values),
             shape=self._shape,
             labels={"folder": classes} if any(self._classes) else {},
             line_of=lambda row: paths[row],
             stored_as=values.dtype,
+            notes=() if rows.start else self.notes,
             origin=origin,
             kept={"file": origin.column_of(paths)},
         )
@@ -74,9 +92,9 @@ class Pictures:
         sizes: dict[tuple[int, int], str] = {}
         colour = False
         for path in self._paths:
-            with self._opened(path) as image:
-                sizes.setdefault((image.height, image.width), path)
-                colour = colour or _has_colour(image)
+            size, in_colour = size_and_colour(self._files[path], path)
+            sizes.setdefault(size, path)
+            colour = colour or in_colour
             if len(sizes) > 1:
                 first, second = (f"{path} is {h}x{w}" for (h, w), path in sizes.items())
                 advice = "Give `dbn pretrain` a --shape to resize them to, such as 64x64x3."
@@ -85,74 +103,67 @@ class Pictures:
 
     def _pixels_or_error(self, path: str) -> Array | RowError:
         try:
-            return self._pixels(path)
+            return self.pixels(path)
         except RowError as error:
             if not self._skip:
                 raise
             return error
 
-    def _pixels(self, path: str) -> Array:
-        with self._opened(path) as image:
-            if image.mode.startswith("I"):  # 16 bits, which Pillow would clip
-                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-            if image.has_transparency_data:
-                paper = Image.new("RGBA", image.size, "white")
-                image = Image.alpha_composite(paper, image.convert("RGBA"))
-            image = image.convert("RGB" if self._shape[2:] == (3,) else "L")
-            return np.asarray(image.resize((self._shape[1], self._shape[0]))).ravel()
-
-    @contextlib.contextmanager
-    def _opened(self, path: str) -> Iterator[Image.Image]:
-        try:
-            with Image.open(self._files[path], formats=["PNG", "JPEG"]) as image:
-                ImageOps.exif_transpose(image, in_place=True)
-                yield image
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-            raise RowError(f"{path} cannot be read as a PNG or JPEG image ({error}).") from error
-
-
-def _has_colour(image: Image.Image) -> bool:
-    if image.mode == "P":
-        return bool(np.ptp(np.asarray(image.convert("RGB")), axis=2).any())
-    return image.mode not in _GREY_MODES
-
 
 def read_folder(folder: str, options: ReadOptions) -> Pictures:
     """In the order of their names. Images beside the subfolders have no class."""
-    images, subfolders = _listing(folder)
+    images, others, subfolders = _listing(folder)
     classes = [""] * len(images)
     for subfolder in subfolders:
-        own, deeper = _listing(subfolder)
-        if nested := next(filter(_holds_images, deeper), None):
-            raise InputError(
-                f"{nested} is too deep: a data set is a folder with a subfolder of images for each "
-                f"class, as {subfolder} may be."
-            )
+        own, strays, deeper = _listing(subfolder)
+        for nested in deeper:
+            strays += (files := list(_files_below(nested)))
+            if any(map(_is_picture, files)):
+                raise InputError(
+                    f"{nested} is too deep: a data set is a folder with a subfolder of images for "
+                    f"each class, as {subfolder} may be."
+                )
         images += own
+        others += strays
         classes += [os.path.basename(subfolder)] * len(own)
     if not images:
         raise InputError(f"{folder} is a folder with no PNG or JPEG images. Name the files in it.")
-    return Pictures(folder, {path: path for path in images}, classes, options)
+    notes = [f"What is neither PNG nor JPEG is passed over: {_some(others)}."] if others else []
+    return Pictures(folder, {path: path for path in images}, classes, options, notes)
 
 
-def _holds_images(folder: str) -> bool:
-    return any(
-        name.lower().endswith(_SUFFIXES) for _, _, names in os.walk(folder) for name in names
-    )
-
-
-def _listing(folder: str) -> tuple[list[str], Sequence[str]]:
-    """Its images and its subfolders, without the hidden ones that systems leave about."""
+def _listing(folder: str) -> tuple[list[str], list[str], list[str]]:
+    """The folder's images, its other files and its subfolders, without the hidden ones."""
     try:
-        names = sorted(
-            name for name in os.listdir(folder) if not name.startswith((".", "__MACOSX"))
-        )
+        names = sorted(name for name in os.listdir(folder) if not name.startswith(_HIDDEN))
     except OSError as error:
         raise InputError(f"Cannot read {folder}: {error.strerror}.") from error
-    paths = [os.path.join(folder, name) for name in names]
-    folders = list(filter(os.path.isdir, paths))
-    paths = [path for path in paths if not os.path.isdir(path)]
-    if other := next((path for path in paths if path.lower().endswith(_OTHER_IMAGES)), None):
-        raise InputError(f"{other} is neither PNG nor JPEG: convert it, or move it away.")
-    images = [path for path in paths if path.lower().endswith(_SUFFIXES)]
-    return images, folders
+    images, others, folders = [], [], []
+    for path in (os.path.join(folder, name) for name in names):
+        if os.path.isdir(path):
+            folders.append(path)
+        elif _is_picture(path):
+            images.append(path)
+        elif path.lower().endswith(_OTHER_IMAGES):
+            raise InputError(f"{path} is neither PNG nor JPEG: convert it, or move it away.")
+        else:
+            others.append(path)
+    return images, others, folders
+
+
+def _files_below(folder: str) -> Iterator[str]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith(_HIDDEN))
+        yield from (os.path.join(parent, n) for n in sorted(names) if not n.startswith(_HIDDEN))
+
+
+def _is_picture(path: str) -> bool:
+    """A file with an image's name counts even if it is damaged, so that it is reported."""
+    if os.path.exists(path) and not os.path.isfile(path):  # Opening a pipe would wait for ever.
+        return False
+    return path.lower().endswith(_SUFFIXES) or is_image(path)
+
+
+def _some(paths: Sequence[str]) -> str:
+    first = ", ".join(paths[:_MOST_NAMED]) + (", ..." if len(paths) > _MOST_NAMED else "")
+    return f"{len(paths):,} {'file' if len(paths) == 1 else 'files'} ({first})"
