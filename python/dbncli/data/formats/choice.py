@@ -131,7 +131,9 @@ def _from_arrays(
         raise InputError(f"{name} is a model, not data. The model comes first, then the data.")
     if options.cuts_windows and len(channels := naming.matching(arrays, selector)) > 1:
         return Arrays(_side_by_side([arrays[key] for key in channels], name, channels), None, name)
-    key = naming.pick_features(arrays, selector, name)
+    key, *more = naming.pick_features(arrays, selector, name)
+    if more:
+        raise InputError(f"{name} holds several recordings: choose one, as '{name}:{key}'.")
     labelled = options.labels is not None or options.target
     partner = None if labelled else naming.labels_for(key, arrays, name)
     features = arrays[key]
