@@ -18,6 +18,7 @@ from dbncli.layer import Form, Layer, units_of_type
 from dbncli.machine import require_memory
 from dbncli.model import Labels, Model, Network, Record
 from dbncli.outputs import open_output
+from dbncli.overwriting import Kind
 from dbncli.tasks import Reconstruction, Task
 
 FORMAT_VERSION = 1
@@ -68,7 +69,7 @@ class _Meta(_Version):
 
 
 def save_model(model: Model, path: str) -> None:
-    with open_output(path, durable=True) as file:
+    with open_output(path, Kind.MODEL) as file:
         file.write(model_bytes(model))
 
 
@@ -104,14 +105,6 @@ def model_bytes(model: Model) -> memoryview:
     content = io.BytesIO()
     np.savez(content, allow_pickle=False, meta=msgspec.json.encode(meta).decode(), **arrays)
     return content.getbuffer()
-
-
-def holds_model(path: str) -> bool:
-    try:
-        with open(path, "rb") as file:
-            return "layer0.weight" in Archive(file, path)
-    except (InputError, OSError):
-        return False
 
 
 def load_model(path: str) -> Model:

@@ -1,6 +1,7 @@
 """Writing outputs so that no failure harms an existing file, and no two jobs write one."""
 
 import contextlib
+import errno
 import fcntl
 import os
 import shutil
@@ -12,6 +13,7 @@ from typing import IO, Self
 
 from dbncli.errors import InputError, RunError
 from dbncli.files import STANDARD_STREAM, split_selector
+from dbncli.overwriting import Kind, check_replaceable
 
 
 def is_stream(path: str) -> bool:
@@ -22,8 +24,10 @@ def is_stream(path: str) -> bool:
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
-def check_output(path: str, protected: Iterable[str | None] = (), text: bool = True) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
+def check_output(
+    path: str, protected: Iterable[str | None] = (), text: bool = True, kind: Kind = Kind.OTHER
+) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace a wrong file."""
     if path == STANDARD_STREAM and sys.stdout is None:
         raise InputError("Standard output is closed: give -o a file.")
     if path == STANDARD_STREAM and not text and sys.stdout.isatty():
@@ -34,10 +38,7 @@ def check_output(path: str, protected: Iterable[str | None] = (), text: bool = T
         used = split_selector(source)[0]
         if _same_file(path, "/dev/stdin" if used == STANDARD_STREAM else used):
             raise InputError(f"{path} is also used by this command: write to another file.")
-    if os.path.isdir(path) or not os.path.basename(path):
-        raise InputError(f"Cannot write {path!r}: give the name of a file, not of a folder.")
-    if os.path.exists(path) and not os.access(path, os.W_OK):
-        raise InputError(f"Cannot write {path}: it is read-only.")
+    check_replaceable(path, kind)
     try:
         tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
     except OSError as error:
@@ -61,14 +62,17 @@ class Output:
     The draft's name is fixed, so one that a killed job left is cleared away by the next.
     """
 
-    def __init__(self, path: str) -> None:
-        self._path, self._target = path, Path(os.path.realpath(path))
+    def __init__(self, path: str, kind: Kind = Kind.OTHER) -> None:
+        self._path, self._kind, self._target = path, kind, Path(os.path.realpath(path))
         self._draft = draft_of(path)
         self._held: int | None = None
 
     def __enter__(self) -> Self:
+        if is_stream(self._path):
+            return self
+        check_replaceable(self._path, self._kind)
         try:
-            while not is_stream(self._path) and self._held is None:
+            while self._held is None:
                 self._claim()
         except BlockingIOError as error:
             raise InputError(
@@ -83,11 +87,12 @@ class Output:
         if self._held is not None:
             if self._is_draft(self._held):
                 self._draft.unlink()
-            os.close(self._held)
+            with contextlib.suppress(OSError):  # `writing` has reported any late error.
+                os.close(self._held)
 
     @contextlib.contextmanager
-    def writing(self, durable: bool = False) -> Iterator[IO[bytes]]:
-        """The file replaces the path only once it is whole. `durable` also survives a power cut."""
+    def writing(self) -> Iterator[IO[bytes]]:
+        """The file replaces the path only once it is whole and on the disk."""
         try:
             if self._path == STANDARD_STREAM:
                 yield sys.stdout.buffer
@@ -96,11 +101,15 @@ class Output:
                 with open(self._path, "ab") as stream:
                     yield stream
             else:
-                with open(self._held, "wb", closefd=False) as file:
-                    if self._target.exists():
+                # A network file system may report a failed write only on syncing or on closing.
+                # A copy of the descriptor is closed, so that the lock is kept.
+                with open(os.dup(self._held), "wb") as file:
+                    # There may be no earlier file, and some file systems refuse to set modes.
+                    with contextlib.suppress(OSError):
                         shutil.copymode(self._target, self._draft)
                     yield file
-                self._replace(self._held, durable)
+                _sync(self._held)
+                self._replace(self._held)
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -130,16 +139,26 @@ class Output:
         except FileNotFoundError:
             return False
 
-    def _replace(self, descriptor: int, durable: bool) -> None:
-        if durable:
-            os.fsync(descriptor)
+    def _replace(self, descriptor: int) -> None:
         if not self._is_draft(descriptor):
             raise RunError(f"Cannot write {self._path}: {self._draft} was removed meanwhile.")
+        try:
+            check_replaceable(self._path, self._kind)  # A file may have come during a long run.
+        except InputError as error:
+            raise RunError(str(error)) from error
         self._draft.replace(self._target)
-        if durable:
-            with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
-                stack.callback(os.close, folder := os.open(self._target.parent, os.O_RDONLY))
-                os.fsync(folder)
+        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+            stack.callback(os.close, folder := os.open(self._target.parent, os.O_RDONLY))
+            os.fsync(folder)
+
+
+def _sync(descriptor: int) -> None:
+    """A file system that cannot sync at all is no reason to fail."""
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
+            raise
 
 
 def _lock(descriptor: int) -> None:
@@ -152,6 +171,6 @@ def _lock(descriptor: int) -> None:
 
 
 @contextlib.contextmanager
-def open_output(path: str, durable: bool = False) -> Iterator[IO[bytes]]:
-    with Output(path) as output, output.writing(durable) as file:
+def open_output(path: str, kind: Kind = Kind.OTHER) -> Iterator[IO[bytes]]:
+    with Output(path, kind) as output, output.writing() as file:
         yield file

@@ -117,7 +117,7 @@ class DBN:
         from dbncli.export.formats import export_format, exported
 
         content = exported(self._model, export_format(os.fspath(path)))
-        with open_output(os.fspath(path), durable=True) as file:
+        with open_output(os.fspath(path)) as file:
             file.write(content)
 
     def _labels(self, values: Array) -> Array:

@@ -72,6 +72,7 @@ def command(data_paths: list[str], layers: tuple[str, ...], as_json: bool, **giv
     from dbncli.data.read import check_form
     from dbncli.model_file import model_bytes
     from dbncli.outputs import Output, check_output
+    from dbncli.overwriting import Kind
     from dbncli.reading import parse_validation, training_data
     from dbncli.training.loop import Observer
 
@@ -91,8 +92,8 @@ def command(data_paths: list[str], layers: tuple[str, ...], as_json: bool, **giv
     options.check_one_standard_input(*files)
     with contextlib.ExitStack() as stack:
         if path := given["output"]:
-            check_output(path, files)
-            output = stack.enter_context(Output(path))
+            check_output(path, files, kind=Kind.MODEL)
+            output = stack.enter_context(Output(path, Kind.MODEL))
         storage.set_budget(given["memory"])
         data, _ = training_data(data_paths, given)
         check_form(data, given["transpose"] is not None)
@@ -112,7 +113,7 @@ def command(data_paths: list[str], layers: tuple[str, ...], as_json: bool, **giv
             best, threads = Architecture.parse(report["best"]), given["threads"]
             model = study.pipeline.pretraining(data, best).run(threads, Observer())
             model = study.pipeline.finetuning(model, data).run(threads, Observer())
-            with output.writing(durable=True) as file:
+            with output.writing() as file:
                 file.write(model_bytes(model))
             note(f"Wrote {path}: {best}, trained on all rows.")
 

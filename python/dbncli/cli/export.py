@@ -39,7 +39,7 @@ def command(model_path: str, output: str, quiet: bool) -> None:
     check_output(output, [model_path], text=False)
     model = load_model(model_path)
     content = exported(model, suffix)
-    with open_output(output, durable=True) as file:
+    with open_output(output) as file:
         file.write(content)
     if quiet:
         return

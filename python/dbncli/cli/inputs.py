@@ -10,7 +10,7 @@ from dbncli.data.dataset import Dataset
 from dbncli.data.rows import RowStore
 from dbncli.errors import InputError, RowError
 from dbncli.model import Model
-from dbncli.model_file import holds_model, load_model
+from dbncli.model_file import load_model
 from dbncli.outputs import check_output, is_stream
 from dbncli.reading import rows_for
 from dbncli.result import Result
@@ -27,8 +27,6 @@ def open_model(model_path: str, data_paths: list[str], given: dict[str, Any]) ->
         if result_format(given["output"]) == ".npy" and given.get("keep"):
             raise InputError("A .npy file has no room for --keep: write .csv, .parquet or .npz.")
         check_output(given["output"], [model_path, *data_paths, given["labels"]])
-        if not is_stream(given["output"]) and holds_model(given["output"]):
-            raise InputError(f"{given['output']} is a model: write the results to another file.")
     model = load_model(model_path)
     storage.set_budget(given["memory"])
     return model

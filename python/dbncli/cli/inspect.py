@@ -74,8 +74,7 @@ def command(
 def _check(
     paths: list[str], html: str | None, data_paths: list[str], as_json: bool, given: dict[str, Any]
 ) -> None:
-    from dbncli.model_file import holds_model
-    from dbncli.outputs import check_output, is_stream
+    from dbncli.outputs import check_output
 
     options.check_one_standard_input(*paths, *data_paths, given["labels"])
     if len(paths) > 1 and (html is not None or data_paths):
@@ -86,8 +85,6 @@ def _check(
         raise InputError("--json takes standard output: give --html a file.")
     if html is not None:
         check_output(html, [*paths, *data_paths, given["labels"]])
-        if not is_stream(html) and holds_model(html):
-            raise InputError(f"{html} is a model: write the page to another file.")
 
 
 def _tried(path: str, data_paths: list[str], given: dict[str, Any]) -> tuple["Model", "Trial"]:

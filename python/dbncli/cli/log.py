@@ -3,21 +3,11 @@
 import contextlib
 import itertools
 import json
-import os
 import sys
 from typing import IO, Any
 
 from dbncli.cli.console import say
-from dbncli.errors import InputError
 from dbncli.outputs import is_stream
-
-
-def check_log(path: str) -> None:
-    """It may replace an earlier log, but nothing else."""
-    if os.path.isfile(path) and not is_stream(path):
-        with open(path, "rb") as old:
-            if not b'{"stage"'.startswith(old.read(8)):
-                raise InputError(f"--log {path} would replace a file that is not a log of dbn's.")
 
 
 class Log:

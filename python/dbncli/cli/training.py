@@ -10,7 +10,7 @@ import click
 from dbncli.cli import options
 from dbncli.cli.console import say
 from dbncli.cli.exits import exit_on_failure, exit_on_signals
-from dbncli.cli.log import Log, check_log
+from dbncli.cli.log import Log
 from dbncli.cli.progress import Progress
 from dbncli.data import storage
 from dbncli.data.holdout import Holdout
@@ -20,6 +20,7 @@ from dbncli.machine import MOST_THREADS, default_threads
 from dbncli.model import Recipe
 from dbncli.model_file import load_model, model_bytes
 from dbncli.outputs import Output, check_output, is_stream
+from dbncli.overwriting import CHECKPOINT_SUFFIX, Kind
 from dbncli.reading import parse_validation
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.from_options import MakeJob
@@ -52,7 +53,7 @@ class TrainingCommand:
         ranks = MpiRanks() if self.given["mpi"] else Ranks()
         with exit_on_failure(ranks), contextlib.ExitStack() as stack:
             self._check_files(ranks)
-            output = stack.enter_context(Output(self.output)) if ranks.leads else None
+            output = stack.enter_context(Output(self.output, Kind.MODEL)) if ranks.leads else None
             model = None if self.model_path is None else load_model(self.model_path)
             # Each rank reads all the rows to encode them alike, but keeps only its share in memory.
             storage.set_budget(self.given["memory"] if ranks.count == 1 else 0)
@@ -61,7 +62,7 @@ class TrainingCommand:
             if len(set(ranks.gather(json_fingerprint(job.recipe).encode()))) > 1:
                 raise InputError("The ranks do not all have the same data, model and options.")
             streamed = ranks.broadcast(bytes([is_stream(self.output)]))[0]
-            path = None if streamed else f"{self.output}.ckpt"
+            path = None if streamed else self.output + CHECKPOINT_SUFFIX
             checkpoint = Checkpoint(job.recipe, ranks, path, self.given["checkpoint_every"], say)
             if ranks.broadcast(bytes([ranks.leads and self._up_to_date(job.recipe)]))[0]:
                 checkpoint.discard_if_finished()
@@ -92,7 +93,7 @@ class TrainingCommand:
                 progress.note(f"Stopped, and saved {checkpoint.path}. The same command resumes.")
                 raise
             if output:
-                with output.writing(durable=True) as file:
+                with output.writing() as file:
                     file.write(model_bytes(model))
             checkpoint.discard()
             if self.output != "-":
@@ -115,15 +116,14 @@ class TrainingCommand:
             return
         # Each requeue would train a model that replaces its own start still further.
         continued = self.model_path if self.changes_stack else None
-        check_output(self.output, [*data_files, continued], text=False)
-        written = [] if is_stream(self.output) else [self.output, f"{self.output}.ckpt"]
+        check_output(self.output, [*data_files, continued], text=False, kind=Kind.MODEL)
+        written = [] if is_stream(self.output) else [self.output, self.output + CHECKPOINT_SUFFIX]
         for checkpoint in written[1:]:
-            check_output(checkpoint, [self.model_path, *data_files])
+            check_output(checkpoint, [self.model_path, *data_files], kind=Kind.CHECKPOINT)
         if log := given["log"]:
             if log == self.output:
                 raise InputError("--log and -o must not be the same.")
-            check_output(log, [*written, self.model_path, *data_files])
-            check_log(log)
+            check_output(log, [*written, self.model_path, *data_files], kind=Kind.LOG)
 
     def _up_to_date(self, recipe: Recipe) -> bool:
         if is_stream(self.output) or not os.path.exists(self.output):

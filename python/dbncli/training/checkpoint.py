@@ -15,6 +15,7 @@ from dbncli.errors import InputError, RunError, Stopped
 from dbncli.model import Recipe
 from dbncli.native import core
 from dbncli.outputs import draft_of
+from dbncli.overwriting import Kind, kind_of
 from dbncli.training.checkpoint_file import (
     Header,
     Position,
@@ -131,8 +132,10 @@ class Checkpoint:
             raise Stopped(signal)
 
     def discard(self) -> None:
+        """Another program may have taken the name since the run began, and its file is kept."""
         if self.path is not None and self._ranks.leads:
-            Path(self.path).unlink(missing_ok=True)
+            if kind_of(self.path) in (Kind.CHECKPOINT, None):
+                Path(self.path).unlink(missing_ok=True)
             draft_of(self.path).unlink(missing_ok=True)
 
     def discard_if_finished(self) -> None:

@@ -12,6 +12,7 @@ from dbncli.data.formats.npy import Archive
 from dbncli.errors import InputError
 from dbncli.model import Figures, Recipe
 from dbncli.outputs import open_output
+from dbncli.overwriting import Kind
 from dbncli.settings import flag
 
 _INPUTS = {
@@ -46,7 +47,7 @@ class Header(msgspec.Struct):
 
 
 def write_checkpoint(path: str, header: Header, arrays: Mapping[str, Array]) -> None:
-    with open_output(path, durable=True) as file:
+    with open_output(path, Kind.CHECKPOINT) as file:
         content = np.frombuffer(msgspec.json.encode(header), np.uint8)
         np.savez(file, allow_pickle=False, checkpoint=content, **arrays)
 
@@ -60,7 +61,7 @@ def parse_checkpoint(content: bytes, path: str) -> tuple[Header, dict[str, Array
 
 
 def damaged(path: str | None) -> InputError:
-    return InputError(f"{path} is damaged, or is no checkpoint. Use --restart to discard it.")
+    return InputError(f"{path} is damaged. Use --restart to discard it.")
 
 
 def differences(saved: Recipe, wanted: Recipe) -> Iterator[str]:
