@@ -47,7 +47,7 @@ def check_replaceable(path: str, kind: Kind) -> None:
         return
     found = kind_of(path)
     if kind != Kind.OTHER and found not in (kind, None):
-        raise InputError(f"{path} exists and is not a dbn {kind.value}. {_ADVICE[kind]}")
+        raise InputError(f"{path} exists and is not a {kind.value} of dbn's. {_ADVICE[kind]}")
     if kind == Kind.OTHER and found == Kind.MODEL:
         raise InputError(f"{path} is a model: write to another file.")
     if kind == Kind.OTHER and (found == Kind.CHECKPOINT or path.endswith(CHECKPOINT_SUFFIX)):

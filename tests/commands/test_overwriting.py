@@ -58,7 +58,7 @@ def test_a_model_is_known_in_every_form(dbn):
     "line", [SHORT, "finetune model.npz train.npz", "crossvalidate train.npz --layers auto,4"]
 )
 def test_no_model_replaces_data(dbn, line):
-    dbn.refuses(f"{line} -o test.npz", "test.npz", "not a dbn model", "delete")
+    dbn.refuses(f"{line} -o test.npz", "test.npz", "not a model", "delete")
 
 
 def test_a_model_replaces_a_damaged_model_or_an_empty_file(dbn):
@@ -80,7 +80,7 @@ def test_python_keeps_the_same_rules(dbn):
         (model.export, "model.onnx", "is a model"),
         (model.export, "kept.mat", "read-only"),
         (model.save, "tuned.npz", "read-only"),
-        (model.save, "test.npz", "not a dbn model"),
+        (model.save, "test.npz", "not a model"),
     ]:
         with pytest.raises(dbncli.InputError, match=reason):
             write(name)
@@ -98,7 +98,7 @@ def test_another_programs_checkpoint_is_kept(dbn):
     Path("net.ckpt").write_bytes(archive(weights=np.ones(3)))
     Path("folder.ckpt").mkdir()
     for options in ("-o net", "-o net --restart", "-o folder"):
-        dbn.refuses(f"{SHORT} {options}", "not a dbn checkpoint", "Move it")
+        dbn.refuses(f"{SHORT} {options}", "not a checkpoint", "Move it")
     dbn.refuses("inspect model.npz --html net.ckpt", "is a checkpoint")
     Path("net.ckpt").rename("theirs")
     dbn(f"{SHORT} -o net")
