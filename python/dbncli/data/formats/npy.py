@@ -1,6 +1,5 @@
 """NumPy's .npy files and .npz archives, read without trusting their headers or unpickling."""
 
-import lzma
 import math
 import tokenize
 import zipfile
@@ -15,6 +14,11 @@ from dbncli.arrays import Array
 from dbncli.data import storage
 from dbncli.errors import InputError
 from dbncli.files import size_of
+
+try:
+    from lzma import LZMAError
+except ImportError:  # This Python was built without liblzma, so only zlib can fail.
+    from zlib import error as LZMAError  # type: ignore[assignment]
 
 NPY_MAGIC = b"\x93NUMPY"
 ZIP_MAGIC = b"PK\x03\x04"  # in full, since a header may begin with PK
@@ -89,7 +93,7 @@ def _reporting_damage(name: str) -> Iterator[None]:
         ValueError,
         tokenize.TokenError,
         zipfile.BadZipFile,
-        lzma.LZMAError,
+        LZMAError,
         zlib.error,
     ) as error:
         raise InputError(f"{name} is truncated or damaged ({error}).") from error
