@@ -16,8 +16,6 @@ from dbncli.encoding.real import Counts, Numbers
 from dbncli.export.description import has_text, input_columns
 from dbncli.export.graph import Graph, floats
 
-_OUTPUT_NAMES = ("probabilities", "label", "prediction", "features")
-
 
 def add_encoding(graph: Graph, encoding: Encoding) -> str:
     """Declare the inputs: one matrix if the model takes only numbers, else one for each column."""
@@ -28,7 +26,7 @@ def add_encoding(graph: Graph, encoding: Encoding) -> str:
         for column in encoding.used_columns():
             name = layout.header(column)
             kind = TensorProto.STRING if column in text else TensorProto.FLOAT
-            names[column] = graph.input(name + "_input" * (name in _OUTPUT_NAMES), kind, 1)
+            names[column] = graph.input(name, kind, 1)
         sources = [graph.join([names[c] for c in part.columns]) for part in encoding.parts]
     else:
         columns = input_columns(encoding)

@@ -43,9 +43,7 @@ def to_onnx(model: Model) -> bytes:
         properties["channels"] = json.dumps(list(channels))
     domains = sorted({node.domain for node in graph.nodes})
     exported = helper.make_model(
-        helper.make_graph(
-            graph.needed_nodes(), "dbn", graph.inputs, graph.outputs, graph.constants
-        ),
+        graph.finished(),
         ir_version=_IR_VERSION,
         opset_imports=[helper.make_opsetid(domain, _OPSETS[domain]) for domain in domains],
         producer_name="dbn",
