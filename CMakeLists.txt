@@ -12,6 +12,16 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Link-time optimisation could carry one target's instructions into another's code.
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
+# Older standard libraries accept C++17, but cannot print floats as cpp/bindings/text.cpp does.
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("#include <charconv>
+  int main() { char text[16]; std::to_chars(text, text + 16, 0.5f); }" DBN_PRINTS_FLOATS)
+if(NOT DBN_PRINTS_FLOATS)
+  message(FATAL_ERROR "dbn needs GCC 11 or later: ${CMAKE_CXX_COMPILER} "
+    "(${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}) has no std::to_chars for floats. "
+    "Install a newer compiler and name it in CXX, as in CXX=g++-11.")
+endif()
+
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 include(cmake/OpenBLAS.cmake)
 
@@ -30,6 +40,7 @@ add_library(engine STATIC
   cpp/convolution/geometry.cpp
   cpp/kernels/blas.cpp
   cpp/kernels/dispatch.cpp
+  cpp/kernels/forking.cpp
   cpp/kernels/matrix.cpp
   cpp/kernels/team.cpp
   cpp/network/backpropagation.cpp

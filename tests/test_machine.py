@@ -31,3 +31,16 @@ def test_default_threads(monkeypatch, tmp_path, environment, files, expected):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(12))
     monkeypatch.setattr(os, "environ", environment)
     assert machine.default_threads() == expected
+
+
+@pytest.mark.parametrize("folder", ["cpu,cpuacct", "cpuacct,cpu", "cpu"])
+def test_a_quota_is_found_however_its_controllers_are_listed(monkeypatch, tmp_path, folder):
+    (group := tmp_path / folder / "job").mkdir(parents=True)
+    (group / "cpu.cfs_quota_us").write_text("300")
+    (group / "cpu.cfs_period_us").write_text("100")
+    (tmp_path / "membership").write_text("4:cpuacct,cpu:/job\n")
+    monkeypatch.setattr(machine, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(machine, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(12))
+    monkeypatch.setattr(os, "environ", {})
+    assert machine.default_threads() == 3

@@ -1,5 +1,6 @@
 #include "bindings/arrays.h"
 #include "kernels/blas.h"
+#include "kernels/forking.h"
 
 namespace dbn::bindings {
 
@@ -39,6 +40,10 @@ PYBIND11_MODULE(_core, module) {
   module.def("use_instruction_set", &use_kernels);
   module.def("blas_version", &blas::version);
   module.def("blas_kernel", &blas::kernel);
+  module.def("bound_cores", &Team::bound_cores);
+  // A team that the fork waits for may need the GIL to finish.
+  module.def("prepare_fork", &forking::prepare, py::call_guard<py::gil_scoped_release>());
+  module.def("finish_fork", &forking::finish);
   py::class_<HeldRows>(module, "Rows")
       .def(py::init<const py::array&, const Array<std::int64_t>&, float, float>(), "values"_a,
            "numbers"_a, "scale"_a = 1.0f, "offset"_a = 0.0f)

@@ -2,8 +2,6 @@
 
 #include <omp.h>
 
-#include <chrono>
-#include <thread>
 #include <utility>
 
 #ifdef __x86_64__
@@ -11,29 +9,15 @@
 #endif
 
 #include "kernels/blas.h"
+#include "kernels/forking.h"
 #include "kernels/matrix.h"
+#include "kernels/waiting.h"
 
 namespace dbn {
 namespace {
 
 constexpr std::uint64_t kDismissed = ~std::uint64_t{0};
 std::atomic<std::uint64_t> teams_made{0};
-
-// Most waits last microseconds, so spin first. After that, offer the core to any other job.
-template <class Condition>
-void wait_until(Condition condition) {
-  for (int spins = 0; !condition(); ++spins) {
-    if (spins > 20000) {
-      std::this_thread::sleep_for(std::chrono::microseconds(50));
-    } else if (spins > 500) {
-      std::this_thread::yield();
-    } else {
-#ifdef __x86_64__
-      _mm_pause();
-#endif
-    }
-  }
-}
 
 // Idle velocities decay into denormal floats, on which x86 arithmetic is many times slower.
 struct FlushDenormals {
@@ -49,6 +33,7 @@ struct FlushDenormals {
 Team::Team(int threads) : size_(threads), serial_(++teams_made), claimed_(threads) {}
 
 void Team::run(int threads, const std::function<void(Team&)>& leader) {
+  const forking::Postponement no_forks;
   const blas::SingleThreaded single_threaded_blas;
   Team team(std::clamp(threads, 1, kMostThreads));
   std::exception_ptr failure;
@@ -71,6 +56,19 @@ void Team::run(int threads, const std::function<void(Team&)>& leader) {
 }
 
 int Team::thread() { return omp_get_thread_num(); }
+
+std::set<int> Team::bound_cores() {
+  std::set<int> cores;
+  const omp_proc_bind_t binding = omp_get_proc_bind();
+  if (binding == omp_proc_bind_false) return cores;
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> numbers(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, numbers.data());
+    cores.insert(numbers.begin(), numbers.end());
+    if (binding == omp_proc_bind_master) break;  // All threads share the leader's place.
+  }
+  return cores;
+}
 
 void Team::share(int count, const void* task, Call call) {
   ++loop_;

@@ -12,6 +12,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <set>
 #include <vector>
 
 namespace dbn {
@@ -33,6 +34,8 @@ class Team {
   int size() const { return size_; }
   // Which of the team's threads is calling.
   static int thread();
+  // The cores that OpenMP binds threads to. There are none unless the environment asks for that.
+  static std::set<int> bound_cores();
 
   // Names the loop being shared, uniquely in the process: a key for work that its tasks can reuse.
   std::uint64_t loop_id() const { return serial_ << 32 | loop_; }

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dbncli.errors import InputError
+from dbncli.native import core
 
 MOST_THREADS = 64  # that the core takes
 _WORK_PER_THREAD = 2e6  # with less, handing it over costs more than it saves
@@ -14,14 +15,18 @@ _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 
 
+def usable_cores() -> set[int]:
+    """The affinity mask; or, under OMP_PROC_BIND or OMP_PLACES, the cores that OpenMP uses.
+    OpenMP has then narrowed the main thread's own mask to the first of them."""
+    return core.bound_cores() or os.sched_getaffinity(0)
+
+
 def default_threads(processes: int = 1) -> int:
-    """OMP_NUM_THREADS if set, else the least of the affinity mask, cgroup quota and Slurm share.
+    """OMP_NUM_THREADS if set, else the least of the usable cores, cgroup quota and Slurm share.
     So many processes of this job have the same cores."""
     if asked := _count("OMP_NUM_THREADS"):
         return asked
-    limits = [
-        max(1, cores // processes) for cores in (len(os.sched_getaffinity(0)), *_cpu_quotas())
-    ]
+    limits = [max(1, cores // processes) for cores in (len(usable_cores()), *_cpu_quotas())]
     if slurm := _count("SLURM_CPUS_PER_TASK"):
         limits.append(slurm)
     return min(limits)
@@ -71,7 +76,17 @@ def _control_groups(controller: str) -> Iterator[Path]:
         _, controllers, path = [*line.split(":", 2), "", ""][:3]
         if not controllers or controller in controllers.split(","):
             group = Path(path.lstrip("/"))
-            yield from (_CGROUPS / controllers / part for part in (group, *group.parents))
+            for mount in _mounts(controllers):
+                yield from (mount / part for part in (group, *group.parents))
+
+
+def _mounts(controllers: str) -> list[Path]:
+    """Where these controllers may be mounted. Those that share a folder can be in another order
+    in its name, and each usually has a link to it."""
+    wanted = set(controllers.split(","))
+    if not controllers:
+        return [_CGROUPS]
+    return [folder for folder in _CGROUPS.glob("*") if set(folder.name.split(",")) <= wanted]
 
 
 def _words(path: Path) -> list[str]:

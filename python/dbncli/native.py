@@ -34,6 +34,10 @@ def _load_settings() -> Iterator[None]:
 with _load_settings():
     from dbncli import _core as core
 
+os.register_at_fork(
+    before=core.prepare_fork, after_in_parent=core.finish_fork, after_in_child=core.finish_fork
+)
+
 if _forced := os.environ.get("DBN_ISA"):
     if _forced not in instruction_sets():
         raise InputError(

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from dbncli.data import storage
 from dbncli.errors import RunError
+from dbncli.machine import usable_cores
 
 T = TypeVar("T")
 
@@ -16,7 +17,7 @@ _inherited: list[Callable[[int], Any]] = []  # in a worker, the job
 
 
 def side_by_side(job: Callable[[int], T], count: int, workers: int) -> Iterator[T]:
-    """job(0), job(1) and so on. Each must use one thread, since OpenMP's do not survive a fork."""
+    """job(0), job(1) and so on. Each should use one thread, since the workers fill the cores."""
     lifeline, held_end = os.pipe()
     arguments = (job, workers, lifeline, held_end)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, arguments)
@@ -39,7 +40,8 @@ def _start(job: Callable[[int], Any], workers: int, lifeline: int, held_end: int
 
     os.close(held_end)
     threading.Thread(target=end_with_parent, daemon=True).start()
-    storage.start_own_share(workers)
+    os.sched_setaffinity(0, usable_cores())  # OpenMP may have bound the parent to a single core.
+    storage.divide_budget(workers)
     _inherited.append(job)
 
 

@@ -29,7 +29,12 @@ class _Pool:
     def __init__(self) -> None:
         self.budget = TRAINING_MEMORY
         self.in_memory = self.on_disk = 0  # bytes
-        self._spare = np.empty(0, np.uint8)  # the rest of the last shared file
+        self.forget_spare()
+
+    def forget_spare(self) -> None:
+        """The spare room is the rest of the last shared file. A forked child maps the same file,
+        so it must leave that room to its parent."""
+        self._spare = np.empty(0, np.uint8)
 
     def take(self, size: int) -> Array:
         if self.in_memory + size <= self.budget:
@@ -64,17 +69,16 @@ class _Pool:
 
 
 _pool = _Pool()
+os.register_at_fork(after_in_child=_pool.forget_spare)
 
 
 def set_budget(size: int) -> None:
     _pool.budget = size
 
 
-def start_own_share(processes: int) -> None:
-    """For one of so many forked processes, which must not hand out the same room in a file."""
-    global _pool
-    left, _pool = _pool.budget - _pool.in_memory, _Pool()
-    set_budget(left // processes)
+def divide_budget(processes: int) -> None:
+    """Leave this process, one of so many forked together, its share of the unused memory."""
+    set_budget(_pool.in_memory + (_pool.budget - _pool.in_memory) // processes)
 
 
 def fits(size: int) -> bool:
