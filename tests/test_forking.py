@@ -62,10 +62,14 @@ def test_a_child_has_threads_of_its_own_and_the_same_results():
 def test_forks_while_other_threads_are_in_the_core():
     run("""
         expected, done, others = work(), threading.Event(), []
+        model = dbncli.pretrain(rows, layers="auto,200", epochs=1)
+
+        def other_work():
+            return model.sample(100, gibbs_steps=20, threads=2).tobytes()
 
         def keep_working():
             while not done.is_set():
-                others.append(work())
+                others.append(other_work())
 
         threads = [threading.Thread(target=keep_working, daemon=True) for _ in range(2)]
         for thread in threads:
@@ -75,7 +79,7 @@ def test_forks_while_other_threads_are_in_the_core():
         done.set()
         for thread in threads:
             thread.join()
-        assert others and all(each == expected for each in others)
+        assert set(others) == {other_work()}
     """)
 
 
