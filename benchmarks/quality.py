@@ -21,7 +21,7 @@ from sklearn.preprocessing import normalize
 
 import machine
 from dbn_runs import dbn
-from dbncli.data.layout import Layout, target_columns
+from dbncli.data.fields.settling import plain_schema
 from dbncli.data.options import ReadOptions
 from dbncli.data.read import read_dataset
 from processes import peer_command, peer_report, run
@@ -55,8 +55,8 @@ TABLES = {
 def load_frame(path: Path, table: Table) -> pd.DataFrame:
     """The input columns, then `target`, so that both contestants read the same file."""
     data = read_dataset(str(path), ReadOptions(target=table.target, ignore=table.ignore))
-    inputs = {f"x{i}": data.column(i).cells() for i in Layout.of(data).inputs}
-    (target,) = target_columns(data).values()
+    inputs = {f"x{i}": data.column(i).cells() for i in plain_schema(data).inputs}
+    (target,) = data.target_columns().values()
     return pd.DataFrame(inputs | {"target": target.cells()})
 
 

@@ -104,8 +104,8 @@ def test_sparse_rows_and_continuing():
         (np.eye(3), {"y": [1, 2]}, dbncli.InputError, "3 rows"),
         (np.eye(3), {"threads": 0}, dbncli.InputError, "threads"),
         ([[1, 2], [3]], {}, dbncli.InputError, "not an array"),
-        (np.array([["a", 1]], object), {}, dbncli.InputError, "data frame"),
-        (pd.DataFrame({"a": [1, "b"]}), {}, dbncli.InputError, "one type each"),
+        (object(), {}, dbncli.InputError, "not a path, an array of rows"),
+        ({"a": [1, 2], "b": [1]}, {}, dbncli.InputError, "columns of one length"),
         ("absent.csv", {}, dbncli.InputError, "absent.csv"),
     ],
 )

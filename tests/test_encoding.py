@@ -10,7 +10,8 @@ from dbncli.data.read import read_dataset
 from dbncli.encoding.fit import fit_encoding
 from dbncli.errors import InputError
 from dbncli.settings import EncodingSettings
-from dbncli.tasks import Classes, has_classes
+from dbncli.task_choice import has_classes
+from dbncli.tasks import Classes
 from helpers import finetune, houses, patterns, pretrain, report_of, write_csv
 
 
@@ -104,7 +105,10 @@ def test_rows_made_on_demand_give_the_same_model(monkeypatch, rng):
 def test_letter_case_is_merged_unless_it_has_a_meaning(table):
     sexes = ["Male", "Female", "Male", "male", "Female", "FEMALE"] * 5
     encoding = fit(table({"sex": sexes, "genes": ["AA", "Aa", "aa"] * 10}))
-    assert [part.categories for part in encoding.parts] == [["Female", "Male"], ["AA", "Aa", "aa"]]
+    assert [field.categories for field in encoding.schema.fields] == [
+        ["Female", "Male"],
+        ["AA", "Aa", "aa"],
+    ]
 
 
 def test_a_stray_word_is_reported_and_can_be_settled(table):
@@ -141,7 +145,8 @@ def test_another_scale_is_refused_but_not_an_outlier(rng):
     ],
 )
 def test_the_task_follows_the_labels(labels, classes):
-    assert has_classes(Dataset.from_array(np.zeros((300, 1)), labels)) == classes
+    data = Dataset.from_array(np.random.default_rng(0).normal(size=(300, 2)), labels)
+    assert has_classes(data, fit(data).apply(data)) == classes
 
 
 def awkward(rng, count):

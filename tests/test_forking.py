@@ -65,7 +65,7 @@ def test_forks_while_other_threads_are_in_the_core():
         model = dbncli.pretrain(rows, layers="auto,200", epochs=1)
 
         def other_work():
-            return model.sample(100, gibbs_steps=20, threads=2).tobytes()
+            return *work(), model.sample(100, gibbs_steps=20, threads=2).tobytes()
 
         def keep_working():
             while not done.is_set():

@@ -107,6 +107,6 @@ def test_a_density_is_in_the_datas_own_units(rng, heavy):
 def test_persistent_training_recovers_a_weighted_distribution(rng, method):
     _, states, p, _ = small_stack(rng, (4, 2))
     data = Dataset.from_array(np.tile(states, (20, 1)))
-    model = pretrain(replace(data, weights=np.tile(p, 20)), (4,), 0.0, method=method, epochs=500)
+    model = pretrain(data.choosing(weights=np.tile(p, 20)), (4,), 0.0, method=method, epochs=500)
     log_q = scores(model, states) - report(model, states)["log_z"]
     assert p @ (np.log(p) - log_q) < p @ np.log(p * len(p)) / 20  # a twentieth of a uniform model's

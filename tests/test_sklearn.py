@@ -29,7 +29,9 @@ BRIEF = {"hidden_layer_sizes": (16,), "epochs": 2, "n_jobs": 1}
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_the_estimator_checks_pass(estimator):
-    results = check_estimator(estimator, on_fail=None, on_skip=None)
+    reason = "weighted rows meet other random numbers than repeated ones"
+    inexact = {f"check_sample_weight_equivalence_on_{k}_data": reason for k in ("dense", "sparse")}
+    results = check_estimator(estimator, expected_failed_checks=inexact, on_fail=None, on_skip=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
     assert sum(r["status"] == "passed" for r in results) > 30
 

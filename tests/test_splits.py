@@ -1,6 +1,5 @@
 """No split lets one side give the other away."""
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -39,7 +38,7 @@ def test_groups_and_copies_stay_together(rng, form, ordered):
     originals, groups = np.arange(600), np.sort(rng.integers(80, size=600))
     originals[rng.choice(600, 20)] = rng.choice(600, 20)
     data = Dataset.from_array(form(rng.normal(size=(600, 60))[originals]))
-    for each, keys in [(data, [originals]), (replace(data, groups=groups), [originals, groups])]:
+    for each, keys in [(data, [originals]), (data.choosing(groups=groups), [originals, groups])]:
         for split in splits_of(each, rng.integers(3, size=600), ordered):
             assert len(split.training) + len(split.validation) == 600
             assert 40 < len(split.validation) < 240
@@ -59,10 +58,10 @@ def test_windows_share_no_sample_across_a_split(tmp_path, window):
     np.save(paths[0], np.arange(1000.0))
     np.save(paths[1], np.arange(1000.0, 1700))
     data = read_dataset(paths, ReadOptions(window=window))
-    assert np.all((data.content[:, 0] < 1000) == (data.content[:, -1] < 1000))
+    assert np.all((data.content.values[:, 0] < 1000) == (data.content.values[:, -1] < 1000))
     for split in splits_of(data):
         seen, held = (
-            set(data.content[rows].ravel()) for rows in (split.training, split.validation)
+            set(data.content.values[rows].ravel()) for rows in (split.training, split.validation)
         )
         assert not seen & held and min(held) < 1000 <= max(held)
         assert np.sum(np.diff(split.validation) > 1) <= 1  # one block in each file

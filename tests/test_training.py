@@ -99,7 +99,7 @@ def test_every_finetuning_setting_changes_the_weights(name):
 def test_zero_epochs_only_initialises():
     (layer,) = pretrain(DATA, (200,), 0.0, epochs=0, init_std=0.05).stack
     assert layer.weight.std() == pytest.approx(0.05, rel=6 / np.sqrt(2 * layer.weight.size))
-    rates = DATA.content.mean(axis=0) / 255
+    rates = DATA.content.values.mean(axis=0) / 255
     np.testing.assert_allclose(twins.sigmoid(layer.visible_bias), rates, atol=1 / len(DATA))
 
 
@@ -141,7 +141,7 @@ def test_small_shapes(rows, columns, hidden):
 
 
 def test_the_best_epoch_is_kept(rng):
-    noise = Dataset.from_array(DATA.content, rng.integers(3, size=len(DATA)))
+    noise = Dataset.from_array(DATA.content.values, rng.integers(3, size=len(DATA)))
     held_out = Dataset.from_array(patterns(100, seed=1)[0], rng.integers(3, size=100))
     network = finetune(
         pretrain(noise, (50,), epochs=5), noise, held_out, epochs=100, label_smoothing=0
@@ -149,9 +149,9 @@ def test_the_best_epoch_is_kept(rng):
     losses = [entry["validation_loss"] for entry in network.record.history]
     assert network.record.best_epoch == np.argmin(losses) + 1 < 100
     (w1, b1), (w2, b2) = network.layers
-    drive = twins.sigmoid(held_out.content / 255 @ w1 + b1) @ w2 + b2
+    drive = twins.sigmoid(held_out.content.values / 255 @ w1 + b1) @ w2 + b2
     kept = np.mean(
-        np.logaddexp.reduce(drive, axis=1) - drive[np.arange(100), held_out.labels["y"].numbers]
+        np.logaddexp.reduce(drive, axis=1) - drive[np.arange(100), held_out.choices.labels["y"].numbers]
     )
     assert kept == pytest.approx(min(losses), rel=1e-4)
 

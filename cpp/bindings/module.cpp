@@ -1,3 +1,8 @@
+#include <unistd.h>
+
+#include <csignal>
+#include <string>
+
 #include "bindings/arrays.h"
 #include "kernels/blas.h"
 #include "kernels/forking.h"
@@ -34,6 +39,18 @@ Geometry make_geometry(std::array<int, 3> image, std::array<int, 2> filter,
   return {{image[0], image[1]}, image[2], {filter[0], filter[1]}, {pool[0], pool[1]}};
 }
 
+// Reading a mapped file past its new end raises SIGBUS, which no handler in Python can serve: the
+// read would be tried again before Python ran.
+static void exit_on_bus_error(const std::string& message) {
+  static std::string last_words;
+  last_words = message;
+  std::signal(SIGBUS, [](int) {
+    [[maybe_unused]] const auto written =
+        write(STDERR_FILENO, last_words.data(), last_words.size());
+    _exit(1);
+  });
+}
+
 PYBIND11_MODULE(_core, module) {
   module.doc() = "The compute core. Its signatures are in _core.pyi.";
   module.def("instruction_set", [] { return kernels().name; });
@@ -44,6 +61,7 @@ PYBIND11_MODULE(_core, module) {
   // A team that the fork waits for may need the GIL to finish.
   module.def("prepare_fork", &forking::prepare, py::call_guard<py::gil_scoped_release>());
   module.def("finish_fork", &forking::finish);
+  module.def("exit_on_bus_error", &exit_on_bus_error);
   py::class_<HeldRows>(module, "Rows")
       .def(py::init<const py::array&, const Array<std::int64_t>&, float, float>(), "values"_a,
            "numbers"_a, "scale"_a = 1.0f, "offset"_a = 0.0f)

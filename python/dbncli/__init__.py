@@ -3,10 +3,30 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dbncli.api import DBN, InputError, RunError, evaluate, finetune, load, pretrain
+    from dbncli.api import (
+        DBN,
+        DataWarning,
+        InputError,
+        RunError,
+        dry_run,
+        evaluate,
+        finetune,
+        load,
+        pretrain,
+    )
 
-__all__ = ["DBN", "InputError", "RunError", "evaluate", "finetune", "load", "pretrain"]
-__version__ = "0.1.0"
+__all__ = [
+    "DBN",
+    "DataWarning",
+    "InputError",
+    "RunError",
+    "dry_run",
+    "evaluate",
+    "finetune",
+    "load",
+    "pretrain",
+]
+__version__ = "0.2.0.dev0"
 
 
 def __getattr__(name: str) -> Any:

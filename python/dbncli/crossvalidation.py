@@ -18,7 +18,8 @@ from dbncli.evaluation import evaluate
 from dbncli.machine import useful_threads
 from dbncli.model import Model
 from dbncli.settings import EncodingSettings, FinetuneSettings, RunSettings
-from dbncli.tasks import Classes, Quantities, fit_task
+from dbncli.task_choice import fit_task, require_labels
+from dbncli.tasks import Classes, Quantities
 from dbncli.training.finetune import Finetuning
 from dbncli.training.loop import Observer
 from dbncli.training.pretrain import Pretraining
@@ -60,22 +61,24 @@ class CrossValidation:
         count: int,
         ordered: bool,
     ) -> None:
-        self.task = task = fit_task(data, pipeline.tuning.task)
-        kind = "classify" if isinstance(task, Classes) else "regress"
-        self.pipeline = replace(pipeline, tuning=replace(pipeline.tuning, task=kind))
         # Nothing that is fitted to all the rows here is trained on. It finds identical rows, and
         # columns such as row numbers, which a part of the rows might not reveal.
-        jobs = [self.pipeline.pretraining(data, sizes) for sizes in candidates]
+        require_labels(data)
+        jobs = [pipeline.pretraining(data, sizes) for sizes in candidates]
+        data, self.notes = jobs[0].data, jobs[0].remarks
+        self.task = task = fit_task(data, jobs[0].rows, pipeline.tuning.task, self.notes.append)
+        kind = "classify" if isinstance(task, Classes) else "regress"
+        self.pipeline = replace(pipeline, tuning=replace(pipeline.tuning, task=kind))
         self.encoding = jobs[0].encoding
         self._most_connections = max(blank.connections for job in jobs for blank in job.blanks)
-        useless = [e.column for e in self.encoding.left_out if not e.idle]
-        self._data = replace(data, ignored=(*data.ignored, *useless))
+        useless = self.encoding.schema.of_kind("date", "identifier", "text", "nested")
+        self._data = data.choosing(ignored=(*data.choices.ignored, *useless))
         self._candidates = candidates
         self._targets = task.targets(data)
         self._labelled = task.labelled(self._targets)
         strata = self._targets if isinstance(task, Classes) else self._labelled
         self.folds = folds(self._data, jobs[0].rows, strata, count, ordered)
-        self.notes = list(self._unlearnable(task))[:3] if isinstance(task, Classes) else []
+        self.notes += list(self._unlearnable(task))[:3] if isinstance(task, Classes) else []
 
     def _unlearnable(self, task: Classes) -> Iterator[str]:
         for number, fold in enumerate(self.folds, 1):

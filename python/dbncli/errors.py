@@ -9,6 +9,10 @@ class RowError(InputError):
     """A fault in one row, which leaves the others usable."""
 
 
+class DataWarning(UserWarning):
+    """In Python, a command's note that something was skipped, clipped, recoded or unknown."""
+
+
 class RunError(RuntimeError):
     """A run that began and could not finish."""
 

@@ -1,28 +1,29 @@
 """Every metric that applies to a model and some data, each beside a trivial baseline."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from dbncli.arrays import Array
 from dbncli.data.dataset import Dataset
+from dbncli.data.fields.targets import label_texts
 from dbncli.data.fingerprint import RowsFingerprint
-from dbncli.data.layout import target_columns
 from dbncli.data.matrices import blocks
 from dbncli.data.read import Sources
 from dbncli.data.rows import RowStore
-from dbncli.encoding.category import UNSEEN
+from dbncli.data.spelling import UNSEEN
 from dbncli.errors import InputError
 from dbncli.generative.likelihood import Likelihood
 from dbncli.inference import predictor
 from dbncli.model import Model
+from dbncli.phrases import Tell, listing
 from dbncli.reading import rows_for
 from dbncli.reconstruction import Reconstructor, pca_errors
 from dbncli.settings import Options, RunSettings
 from dbncli.streaming import Accepted
-from dbncli.tasks import Classes, Quantities, Task, label_texts
+from dbncli.tasks import Classes, Quantities, Task
 
 Report = dict[str, Any]
 
@@ -38,12 +39,20 @@ class Measure(Protocol):
 
 
 def evaluate_sources(
-    model: Model, sources: Sources, given: Options, threads: int, note: Callable[[str], None]
+    model: Model, sources: Sources, given: Options, threads: int, note: Tell, progress: Tell
 ) -> Report:
+    """`note` hears about the data, and `progress` about the annealing."""
     likelihood, seed = bool(given.get("likelihood")), RunSettings(**RunSettings.among(given)).seed
-    more = [Likelihood(model, seed, threads, note)] if likelihood else []
+    more = [Likelihood(model, seed, threads, progress)] if likelihood else []
     blocks = rows_for(model, sources, given, note, bits_expected=likelihood)
-    return evaluate(model, (each for each in blocks if isinstance(each, tuple)), threads, more)
+    report = evaluate(model, (each for each in blocks if isinstance(each, tuple)), threads, more)
+    if isinstance(model.task, Task) and "unlabelled_rows" not in report:
+        note("The data has no labels to judge predictions by (see --target).")
+    elif report.get("unlabelled_rows"):
+        note(f"{report['unlabelled_rows']:,} rows without a label are not judged.")
+    if unseen := list(map(str, report.get("unseen_labels", ()))):
+        note(f"Labels that training never saw count as errors: {listing(unseen)}.")
+    return report
 
 
 def evaluate(
@@ -118,7 +127,7 @@ class _Predictions:
 
     def add(self, data: Dataset, rows: RowStore) -> None:
         self._rows += len(rows)
-        if not target_columns(data):
+        if not data.target_columns():
             return
         self._has_labels = True
         if (labelled := self._task.labelled(self._task.targets(data))).any():

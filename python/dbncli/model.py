@@ -1,14 +1,15 @@
 """A trained model: the stack of RBMs, the fine-tuned network beside it, and how each was made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
 
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
-from dbncli.data.layout import Targets
+from dbncli.data.fields.matching import conformed, with_targets
 from dbncli.data.rows import RowStore
+from dbncli.data.schema import Targets
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
 from dbncli.layer import Dense, Form, Layer
@@ -122,15 +123,17 @@ class Model:
     def with_targets(self, data: Dataset) -> Dataset:
         """The data with the model's target columns marked, if it has them."""
         known = (each.targets for each in (self.network, self.labels) if each)
-        layout = self.encoding.layout
-        targets = next((targets for targets in known if targets.positions), layout.targets)
-        return targets.mark(layout.conform(data))
+        schema = self.encoding.schema
+        targets = next((targets for targets in known if targets.positions), schema.targets)
+        return with_targets(conformed(data, schema), targets)
 
     def accept(
         self, data: Dataset, any_size: bool = False, **leniency: bool
     ) -> tuple[Dataset, RowStore]:
         """The data with its targets marked, and its rows as Encoding.apply gives them."""
-        data = self.with_targets(data.clamped() if any_size else data)
+        data = self.with_targets(
+            replace(data, content=data.content.clamped()) if any_size else data
+        )
         return data, self.encoding.apply(data, **leniency)
 
     def stack_upwards(self) -> list[Dense]:

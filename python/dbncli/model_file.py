@@ -9,11 +9,12 @@ import numpy as np
 
 from dbncli.architecture import Architecture, Image
 from dbncli.arrays import Array, Floats, Runs
-from dbncli.data.formats.npy import ZIP_MAGIC, Archive
-from dbncli.data.layout import Targets
+from dbncli.data.formats.npy import Archive
+from dbncli.data.schema import Targets
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
-from dbncli.files import open_input
+from dbncli.files import ZIP_MAGIC, open_input
+from dbncli.format1 import migrated
 from dbncli.layer import Form, Layer, units_of_type
 from dbncli.machine import require_memory
 from dbncli.model import Labels, Model, Network, Record
@@ -21,7 +22,7 @@ from dbncli.outputs import open_output
 from dbncli.overwriting import Kind
 from dbncli.tasks import Reconstruction, Task
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LONGEST_AXIS = 1 << 24  # that the core takes
 
 
@@ -182,7 +183,7 @@ def _read_meta(arrays: Mapping[str, Array], name: str) -> _Meta:
                 f"{name} has format version {version}, and this dbn reads up to version "
                 f"{FORMAT_VERSION}: upgrade dbn."
             )
-        return msgspec.json.decode(text, type=_Meta)
+        return msgspec.json.decode(migrated(text) if version == 1 else text, type=_Meta)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise InputError(f"{name} is damaged or not a dbn model (in meta: {error}).") from error
 

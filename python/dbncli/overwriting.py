@@ -4,9 +4,9 @@ import enum
 import os
 import re
 
-from dbncli.data.formats.npy import ZIP_MAGIC, Archive
+from dbncli.data.formats.npy import Archive
 from dbncli.errors import InputError
-from dbncli.files import open_input
+from dbncli.files import ZIP_MAGIC, open_input
 
 
 class Kind(enum.Enum):

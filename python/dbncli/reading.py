@@ -1,42 +1,50 @@
 """Reading data as a user's options say, and as a model remembers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import fields, replace
 
 import msgspec
 
 from dbncli.architecture import parse_shape
 from dbncli.data.dataset import Dataset
+from dbncli.data.fields.settling import plain_schema
 from dbncli.data.holdout import Holdout, Validation
+from dbncli.data.missing import parse_missing
 from dbncli.data.options import ReadOptions
 from dbncli.data.preparation import FILE_STEM, Preparation, found_by, parse_window
 from dbncli.data.read import InMemory, Sources, read_blocks, read_dataset
-from dbncli.encoding.category import UNSEEN, places_among
+from dbncli.data.spelling import UNSEEN, places_among
 from dbncli.errors import InputError, RowError
 from dbncli.files import expand, split_selector
 from dbncli.model import Model
+from dbncli.phrases import Tell, keep_quiet, once_each
 from dbncli.settings import Options
 from dbncli.streaming import Accepted, accepted_blocks
 from dbncli.tasks import Classes
 
 
 def training_data(
-    sources: Sources, given: Options, model: Model | None = None
+    sources: Sources,
+    given: Options,
+    model: Model | None,
+    note: Tell,
+    explain: Tell = keep_quiet,
 ) -> tuple[Dataset, Validation]:
     validation = parse_validation(given)
     reading = _read_options(given, model, training=True)
-    data = read_dataset(sources, reading)
+    data = read_dataset(sources, reading := replace(reading, note=note, explain=explain))
     if isinstance(validation, Holdout):
         return data, validation
-    windows = data.preparation.windows
+    preparation, shape = data.choices.preparation, data.content.shape
+    windows = preparation.windows
     reading = replace(
         reading,
         weights=None,
         group=None,
         labels=given.get("validation_labels"),
-        expected_names=tuple((windows.recording if windows else data).names or ()),
-        remembered=data.preparation,
-        image_shape=reading.image_shape or (data.shape if len(data.shape) > 1 else ()),
+        schema=reading.schema or (windows.recording if windows else plain_schema(data)),
+        remembered=preparation,
+        image_shape=reading.image_shape or (shape if len(shape) > 1 else ()),
     )
     return data, read_dataset(validation, reading)
 
@@ -64,13 +72,14 @@ def rows_for(
     model: Model,
     sources: Sources,
     given: Options,
-    note: Callable[[str], None],
+    note: Tell,
     live: bool = False,
     **leniency: bool,
 ) -> Iterator[Accepted | RowError]:
     """Block by block. Errors stand for rows only with `on_error` set to blank."""
     skip = given.get("on_error") == "blank"
-    reading = replace(_read_options(given, model, training=False), live=live, skip_bad_rows=skip)
+    reading = _read_options(given, model, training=False)
+    reading = replace(reading, live=live, skip_bad_rows=skip, note=once_each(note))
     if not _named_for_classes(sources, reading.remembered.label_pattern, model):
         unlabelled = msgspec.structs.replace(reading.remembered, label_pattern=None)
         reading = replace(reading, remembered=unlabelled)
@@ -83,16 +92,16 @@ def _read_options(given: Options, model: Model | None, training: bool) -> ReadOp
         values["label_pattern"] = FILE_STEM
     if values.get("spectrum") and not values.get("window"):
         raise InputError("--spectrum needs --window.")
+    if values.get("missing") is not None:
+        values["missing"] = parse_missing(values["missing"])
     if shape := given.get("shape"):
         values["image_shape"] = parse_shape(shape)
     if model:
         remembered = model.encoding.preparation
         if not training and not remembered.windows:  # which never cross a group
             remembered = msgspec.structs.replace(remembered, group=None)
-        layout = remembered.windows.recording if remembered.windows else model.encoding.layout
         values |= {
-            "expected_names": tuple(layout.names or ()),
-            "expected_mark": "," if layout.decimal_comma else ".",
+            "schema": model.encoding.file_schema,
             "remembered": remembered,
             "image_shape": model.encoding.shape,
         }

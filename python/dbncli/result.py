@@ -43,7 +43,7 @@ class Result:
 
 
 def as_table(encoding: Encoding, units: Floats, mean: bool) -> Result:
-    """The input columns that the model knows, constants included, in their training order."""
+    """The model's columns and constants, in their order. A withheld constant is left empty."""
     columns: dict[int, Array] = {}
     for part, span in encoding.spans():
         if isinstance(part, Presence):
@@ -51,11 +51,17 @@ def as_table(encoding: Encoding, units: Floats, mean: bool) -> Result:
                 known = columns.get(column, np.full(len(units), part.constants.get(column, np.nan)))
                 columns[column] = np.where(present | mean, known, np.nan)
         else:
-            columns |= dict(zip(part.columns, part.decode(units[:, span], mean).T, strict=True))
-    for each in encoding.left_out:
-        if each.value is not None:
-            columns[each.column] = np.full(len(units), each.cell())
-    named = {encoding.layout.header(column): columns[column] for column in sorted(columns)}
-    if encoding.layout.names is None and all(c.dtype.kind == "f" for c in named.values()):
+            columns |= dict(
+                zip(
+                    part.columns,
+                    encoding.as_cells(part, part.decode(units[:, span], mean)).T,
+                    strict=True,
+                )
+            )
+    for column in encoding.schema.of_kind("constant"):
+        value = encoding.schema.fields[column].value
+        columns[column] = np.full(len(units), np.nan if value is None else value)
+    named = {encoding.schema.header(column): columns[column] for column in sorted(columns)}
+    if encoding.schema.names is None and all(c.dtype.kind == "f" for c in named.values()):
         return Result({}, np.stack(list(named.values()), axis=1), list(named))
     return Result(named)

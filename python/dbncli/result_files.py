@@ -17,14 +17,15 @@ from numpy.lib import format as npy_format
 from dbncli.arrays import Array
 from dbncli.data.column import Column
 from dbncli.data.dataset import Dataset
-from dbncli.data.layout import target_columns
+from dbncli.data.fields.targets import plain_labels
 from dbncli.errors import InputError
 from dbncli.native import core
 from dbncli.outputs import is_stream, open_output
 from dbncli.result import Result
 
 _FORMATS = (".csv", ".npy", ".npz", ".parquet")
-_NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*([eE][-+]?\d+)?%?|inf)|-")
+# A lone sign, and a signed number, amount or phone number, hold nothing for a spreadsheet to run.
+_NUMBER = re.compile(r"[-+]([$€£¥]? ?[.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?[%$€£¥]?|inf)?")
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
 
@@ -57,15 +58,16 @@ def write_results(results: Iterable[Result | None], path: str, threads: int) -> 
                 write_parquet(filled, file)
 
 
-def with_inputs(results: Iterator[Result], data: Dataset) -> Iterator[Result]:
-    """Adds the kept columns and the labels of the rows that the results answer."""
-    labels, start = list(target_columns(data).values()), 0
+def with_inputs(results: Iterator[Result], data: Dataset, labelled: bool) -> Iterator[Result]:
+    """Adds the kept columns of the rows that the results answer, and if asked their labels."""
+    labels, start = plain_labels(data) if labelled else [], 0
     for result in results:
-        taken = {"X", "y", *result.columns, *result.matrix_names}
+        taken, copied = {"X", "y", *result.columns, *result.matrix_names}, {}
         rows = slice(start, start := start + len(result))
-        copied = {
-            name + "_input" * (name in taken): column[rows] for name, column in data.kept.items()
-        }
+        for name, column in data.choices.kept.items():
+            while name in taken or name in copied:
+                name += "_input"
+            copied[name] = column[rows]
         yield replace(
             result,
             kept={name: column.cells() for name, column in copied.items()},

@@ -6,10 +6,9 @@ from typing import IO
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet
 
-from dbncli.data.column import Column
+from dbncli.data.column import Column, number_text
 from dbncli.errors import InputError
 from dbncli.result import Result
 
@@ -33,23 +32,28 @@ def _table(result: Result, schema: pa.Schema | None) -> pa.Table:
 
 def _copy(name: str, column: Column, schema: pa.Schema | None) -> pa.Array:
     """In its declared type. Without one it is numbers if that loses nothing, or else text."""
-    if column.written and column.written.typed is not None:
-        return column.written.typed
-    numeric = column.codes is None and not (column.doubtful is not None or _holds_codes(column))
+    if column.written and (typed := column.written.typed_copy()) is not None:
+        return typed
+    numeric = column.codes is None and _spelled_as_floats_are(column)
     if schema is None:
         numeric &= not np.isnan(column.numbers).all()
     elif not pa.types.is_floating(schema.field(name).type):
         numeric = False
     elif not numeric:
-        raise InputError(f"Column {name} begins with numbers and goes on with text: write .csv.")
+        raise InputError(
+            f"Column {name} begins with plain numbers and goes on with other text: write .csv."
+        )
     if numeric:
         return pa.array(column.numbers.astype(float), from_pandas=True)
     return pa.array(["" if cell is None else str(cell) for cell in column.cells()], pa.string())
 
 
-def _holds_codes(column: Column) -> bool:
-    """Digits with leading zeros, or more of them than a float keeps."""
+def _spelled_as_floats_are(column: Column) -> bool:
+    """Not so for 007, 1.10, 2E2 or +44123, which a float would respell."""
     if column.written is None:
-        return False
-    texts = column.written.source.cast(pa.large_string())
-    return bool(pc.any(pc.match_substring_regex(texts, r"^\s*(0\d|[-+]?\d{16})")).as_py())
+        return True
+    texts, rows = column.texts()
+    numbers = np.full(len(texts), np.nan)
+    numbers[rows] = column.numbers
+    pairs = zip(texts, numbers.tolist(), strict=True)
+    return all(text in (number_text(number), repr(number)) for text, number in pairs)

@@ -1,6 +1,6 @@
 """Taking a model through data of any length, a block of rows at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from dbncli.data.dataset import Dataset
 from dbncli.data.read import converted
@@ -8,6 +8,7 @@ from dbncli.data.rows import RowStore
 from dbncli.data.sources import Block
 from dbncli.errors import RowError
 from dbncli.model import Model
+from dbncli.phrases import Tell, keep_quiet, once_each
 
 Accepted = tuple[Dataset, RowStore]  # as Model.accept gives them
 
@@ -15,12 +16,12 @@ Accepted = tuple[Dataset, RowStore]  # as Model.accept gives them
 def accepted_blocks(
     model: Model,
     blocks: Iterable[Block],
-    note: Callable[[str], None] = lambda message: None,
+    note: Tell = keep_quiet,
     skip_bad_rows: bool = False,
     **leniency: bool,
 ) -> Iterator[Accepted | RowError]:
-    """The scale is judged on a file's first block alone, and each column gets at most one note."""
-    noted: set[str] = set()
+    """The scale is judged on a file's first block alone, and no note is given twice."""
+    note = once_each(note)
     name = None  # of the last file whose scale was judged
 
     def accept(data: Dataset) -> Accepted:
@@ -29,10 +30,8 @@ def accepted_blocks(
         data, rows = model.accept(
             data, **(leniency if first else leniency | {"check_scale": False})
         )
-        for message in [*data.notes, *rows.notes]:
-            if (subject := message.partition(": ")[0]) not in noted:
-                noted.add(subject)
-                note(message if first else f"{message} (From {data.line_of(0)}.)")
+        for message in rows.notes:
+            note(message if first else f"{message} (From {data.origin.line_of(0)}.)")
         name = data.name
         return data, rows
 

@@ -8,22 +8,28 @@ import msgspec
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.data.column import Column
 from dbncli.data.dataset import Dataset
-from dbncli.data.layout import target_columns
-from dbncli.encoding.category import UNSEEN, merge_spellings, places_among
+from dbncli.data.fields.targets import (
+    class_places,
+    label_numbers,
+    settle_classes,
+    settle_quantities,
+)
+from dbncli.data.fields.values import MISSING
+from dbncli.data.schema import Field
+from dbncli.data.spelling import UNSEEN, places_among
 from dbncli.encoding.real import LEAST_SPREAD
 from dbncli.errors import InputError
+from dbncli.phrases import Tell, counted, keep_quiet
 
 MOST_CLASSES = 10_000
-UNLABELLED = -2
-_MOST_PLAIN_CLASSES = 20
-_GLITCH_GAP = 5  # times the range of the other values
+_FAR_GAP = 5  # times the range of the other values
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
 class Classes(msgspec.Struct, frozen=True, tag_field="task", tag="classify"):
     classes: Annotated[list[int | str], msgspec.Meta(min_length=2)]
+    missing: list[str] = []  # as a field has them
 
     output: ClassVar[str] = "softmax"
 
@@ -35,17 +41,17 @@ class Classes(msgspec.Struct, frozen=True, tag_field="task", tag="classify"):
             raise ValueError("the classes are not in order")
 
     @classmethod
-    def fit(cls, data: Dataset) -> "Classes":
-        texts, rows = label_texts(data)
-        names = [text for text in merge_spellings(texts, np.bincount(rows).tolist()) if text]
+    def fit(cls, data: Dataset, note: Tell = keep_quiet) -> "Classes":
+        field = settle_classes(data, note)
+        names = field.categories
         if not 2 <= len(names) <= MOST_CLASSES:
             raise InputError(
                 f"{data.name}: a classifier needs 2 to {MOST_CLASSES:,} classes, "
                 f"and the labels have {len(names):,}."
             )
         if all(_INTEGER.fullmatch(name) for name in names):
-            return cls([*sorted(map(int, names))])
-        return cls([*sorted(names)])
+            return cls([*sorted(map(int, names))], field.missing)
+        return cls([*sorted(names)], field.missing)
 
     @property
     def outputs(self) -> int:
@@ -57,14 +63,13 @@ class Classes(msgspec.Struct, frozen=True, tag_field="task", tag="classify"):
         return math.log(self.outputs)
 
     def targets(self, data: Dataset) -> Array:
-        """Each row's class number, or UNSEEN, or UNLABELLED."""
-        texts, rows = label_texts(data)
-        places = places_among(texts, list(map(str, self.classes)))
-        places[[not text for text in texts]] = UNLABELLED
-        return np.asarray(places[rows])
+        """Each row's class number, or UNSEEN, or MISSING."""
+        return class_places(
+            data, Field(None, "category", self.missing, list(map(str, self.classes)))
+        )
 
     def labelled(self, targets: Array) -> Array:
-        return np.asarray(targets != UNLABELLED)
+        return np.asarray(targets != MISSING)
 
     def scorable(self, targets: Array) -> Array:
         return np.asarray(targets >= 0)
@@ -96,22 +101,31 @@ class Quantities(msgspec.Struct, frozen=True, tag_field="task", tag="regress"):
     names: Annotated[list[str], msgspec.Meta(min_length=1)]
     centre: list[float]
     scale: list[float]
+    missing: list[list[str]]  # for each target, the numbers that mean a missing one
 
     output: ClassVar[str] = "linear"
 
     def __post_init__(self) -> None:
-        if not len(self.names) == len(self.centre) == len(self.scale) or min(self.scale) <= 0:
+        sizes = {len(each) for each in (self.names, self.centre, self.scale, self.missing)}
+        if len(sizes) > 1 or min(self.scale) <= 0:
             raise ValueError("each target needs a centre and a positive scale")
 
     @classmethod
-    def fit(cls, data: Dataset) -> "Quantities":
-        values = label_numbers(data)
-        values = values[~np.isnan(values).any(axis=1) & ~glitches(values)]
-        names = list(target_columns(data))
+    def fit(cls, data: Dataset, note: Tell = keep_quiet) -> "Quantities":
+        names, missing = list(data.target_columns()), settle_quantities(data, note)
+        values = label_numbers(data, missing)
+        for name, column in zip(names, values.T, strict=True):
+            if len(far := _far_rows(column)):
+                note(
+                    f"The target {name}: {column[far[0]]:.10g} in {data.origin.line_of(far[0])} is "
+                    f"far from the other values, and is kept ({counted(len(far), 'such row')}). "
+                    "If it is a fault, empty its cell or name it in --missing."
+                )
+        values = values[~np.isnan(values).any(axis=1)]
         if not len(values) or np.any(constant := np.ptp(values, axis=0) <= LEAST_SPREAD):
             name = names[constant.argmax() if len(values) else 0]
             raise InputError(f"{data.name}: the target {name} needs at least two different values.")
-        return cls(names, values.mean(axis=0).tolist(), values.std(axis=0).tolist())
+        return cls(names, values.mean(axis=0).tolist(), values.std(axis=0).tolist(), missing)
 
     @property
     def outputs(self) -> int:
@@ -124,15 +138,16 @@ class Quantities(msgspec.Struct, frozen=True, tag_field="task", tag="regress"):
 
     def values(self, data: Dataset) -> Array:
         """The targets in their own units and in the model's order; NaN where missing."""
-        values, names = label_numbers(data), list(target_columns(data))
+        names = list(data.target_columns())
         if len(names) != self.outputs:
             raise InputError(
                 f"The model predicts {self.outputs} targets, but {data.name} gives {len(names)}."
             )
         order = places_among(self.names, names)
-        if UNSEEN in order and data.names and data.targets and np.any(order != UNSEEN):
+        if UNSEEN in order and data.names and data.choices.targets and np.any(order != UNSEEN):
             raise InputError(f"The model predicts {', '.join(self.names)}, not {', '.join(names)}.")
-        return values if UNSEEN in order else values[:, order]
+        order = np.arange(len(names)) if UNSEEN in order else order
+        return label_numbers(data, [self.missing[i] for i in np.argsort(order)])[:, order]
 
     def targets(self, data: Dataset) -> Floats:
         return np.asarray((self.values(data) - self.centre) / self.scale, np.float32)
@@ -173,74 +188,12 @@ class Reconstruction(msgspec.Struct, frozen=True, tag_field="task", tag="autoenc
 Task = Classes | Quantities
 
 
-def fit_task(data: Dataset, asked: str | None) -> Task:
-    require_labels(data)
-    classify = asked == "classify" if asked else has_classes(data)
-    task = Classes.fit(data) if classify else Quantities.fit(data)
-    if not asked and task.outputs > max(_MOST_PLAIN_CLASSES, len(data) / 2) and classify:
-        raise InputError(
-            f"The target has {task.outputs:,} different labels in {len(data):,} rows of "
-            f"{data.name}. Check --target, or say what to do with --task."
-        )
-    return task
-
-
-def glitches(values: Array) -> Array:
-    """The few rows with a value that a wide gap parts from all others. It would swamp the loss."""
-    marked = np.zeros(len(values), bool)
-    for column in values.T:
-        ordered = np.sort(column[~np.isnan(column)])
-        few = max(2, len(ordered) // 100)
-        if len(ordered) < 30 or not (span := ordered[-1 - few] - ordered[few]):
-            continue
-        gaps = np.flatnonzero(np.diff(ordered) > _GLITCH_GAP * span)
-        marked |= column <= ordered[gaps[gaps < few]].max(initial=-np.inf)
-        marked |= column >= ordered[gaps[gaps >= few] + 1].min(initial=np.inf)
-    return marked
-
-
-def require_labels(data: Dataset, option: str = "--labels") -> None:
-    if not target_columns(data):
-        raise InputError(
-            f"{data.name} has no labels: give --target COLUMN, {option} FILE or --label-by-file."
-        )
-
-
-def has_classes(data: Dataset) -> bool:
-    """Text, booleans, and integers that are few or are plainly class indices."""
-    columns = list(target_columns(data).values())
-    if len(columns) != 1:
-        return False
-    if not columns[0].is_numeric():
-        return True
-    numbers = columns[0].numbers
-    values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
-    if np.any(values % 1):
-        return False
-    if len(values) <= _MOST_PLAIN_CLASSES:
-        return True
-    # Indices run from 0 or 1 with no gap, and none is a rarity as in the tail of a count.
-    complete = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
-    return bool(complete and counts.min() >= max(3, np.median(counts) / 4))
-
-
-def classes_if_any(data: Dataset) -> Array | None:
-    """A number for each row, by which to stratify."""
-    return label_texts(data)[1] if has_classes(data) else None
-
-
-def label_texts(data: Dataset) -> tuple[list[str], Array]:
-    columns = list(target_columns(data).values())
-    if len(columns) != 1:
-        raise InputError(f"A classifier has one target, but {data.name} gives {len(columns)}.")
-    return columns[0].texts()
-
-
-def label_numbers(data: Dataset) -> Array:
-    def checked(name: str, column: Column) -> Array:
-        return column.checked_numbers(
-            lambda row: f"{data.name}, {data.line_of(row)}, target {name}",
-            "Mend or empty the cell, or use --task classify.",
-        )
-
-    return np.stack([checked(*pair) for pair in target_columns(data).items()], 1, dtype=np.float64)
+def _far_rows(values: Array) -> Array:
+    """The few rows, if any, with a value that a wide gap parts from all the others."""
+    ordered = np.sort(values[~np.isnan(values)])
+    few = max(2, len(ordered) // 100)
+    if len(ordered) < 30 or not (span := ordered[-1 - few] - ordered[few]):
+        return np.empty(0, int)
+    gaps = np.flatnonzero(np.diff(ordered) > _FAR_GAP * span)
+    low = values <= ordered[gaps[gaps < few]].max(initial=-np.inf)
+    return np.flatnonzero(low | (values >= ordered[gaps[gaps >= few] + 1].min(initial=np.inf)))

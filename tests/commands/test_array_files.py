@@ -45,9 +45,9 @@ def npz(save=np.savez, **arrays):
 def test_spellings_of_an_archive(tmp_path, content, selector):
     (tmp_path / "data").write_bytes(content)
     data = read_dataset(f"{tmp_path}/data{selector}")
-    assert data.content.dtype == np.uint8 and data.shape == (12, 12)
-    np.testing.assert_array_equal(data.content, IMAGES.reshape(60, -1))
-    np.testing.assert_array_equal(data.labels["y"].numbers, LABELS)
+    assert data.content.values.dtype == np.uint8 and data.content.shape == (12, 12)
+    np.testing.assert_array_equal(data.content.values, IMAGES.reshape(60, -1))
+    np.testing.assert_array_equal(data.choices.labels["y"].numbers, LABELS)
 
 
 def test_files_and_pipes_give_the_same_model(dbn):
@@ -167,7 +167,7 @@ def test_damaged_models_are_refused(dbn):
     arrays = dict(np.load("tuned.npz"))
     meta = json.loads(str(arrays["meta"]))
     for cause, change in {
-        "format version 2": {"meta": json.dumps(meta | {"format_version": 2})},
+        "format version 3": {"meta": json.dumps(meta | {"format_version": 3})},
         "in meta": {"meta": json.dumps(meta | {"encoding": None})},
         "finite": {"layer1.weight": arrays["layer1.weight"] * np.nan},
         "layer1.weight has the shape": {"layer1.weight": arrays["layer1.weight"].T},

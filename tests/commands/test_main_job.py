@@ -70,7 +70,7 @@ def test_evaluate_agrees_with_predict_and_with_the_arrays(dbn):
 def test_finetuning_leaves_the_stack_as_it_was(dbn):
     before, after = np.load("model.npz"), np.load("tuned.npz")
     assert all(np.array_equal(before[name], after[name]) for name in before if name != "meta")
-    assert json.loads(str(after["meta"]))["format_version"] == 1
+    assert json.loads(str(after["meta"]))["format_version"] == 2
 
 
 def test_transform_in_every_format(dbn):

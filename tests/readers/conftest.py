@@ -1,5 +1,8 @@
 import pytest
 
+from dbncli.data.fields.settling import settle
+from dbncli.data.fields.values import SchemaReader
+from dbncli.data.matrices import dense
 from dbncli.data.options import ReadOptions
 from dbncli.data.read import read_dataset
 
@@ -23,13 +26,18 @@ def read(tmp_path, monkeypatch):
 def rows():
     """A dataset's rows as the encoding sees them: numbers, text, and None where missing."""
 
-    def cells(data, position):
-        column = data.column(position)
-        if column.is_numeric():
-            numbers = data.numbers([position], "Mend it.")
-            numbers = numbers.toarray() if data.is_sparse else numbers
-            return [None if number != number else number for number in numbers.ravel().tolist()]
-        texts, places = column.texts()
+    def cells(reader, position):
+        field = reader.schema.fields[position]
+        if field.kind == "number":
+            numbers = dense(reader.numbers([position])).ravel().tolist()
+            return [None if number != number else number for number in numbers]
+        if field.kind == "category":
+            return [[*field.categories, "", ""][i] or None for i in reader.categories(position)]
+        texts, places = reader.data.column(position).texts()
         return [texts[place] or None for place in places]
 
-    return lambda data: list(zip(*(cells(data, i) for i in range(data.width)), strict=True))
+    def rows(data):
+        reader = SchemaReader(data, settle(data))
+        return list(zip(*(cells(reader, i) for i in range(data.width)), strict=True))
+
+    return rows

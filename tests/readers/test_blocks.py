@@ -1,6 +1,7 @@
 """However a file is cut into blocks, and wherever its rows are kept, it reads the same."""
 
 import gzip
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.csv
@@ -29,7 +30,7 @@ LINES = [
 def cut_small(monkeypatch):
     def cut():
         monkeypatch.setattr("dbncli.files.CHUNK_BYTES", 333)
-        monkeypatch.setattr("dbncli.data.formats.arrow._CELLS_PER_BATCH", 999)
+        monkeypatch.setattr("dbncli.data.formats.typed._CELLS_PER_BATCH", 999)
         monkeypatch.setattr("dbncli.data.matrices._CELLS_PER_BLOCK", 1)
         monkeypatch.setattr(storage._pool, "budget", 0)
 
@@ -46,8 +47,8 @@ def test_text(read, rows, cut_small, encoding):
     blocks = list(read_blocks("data", ReadOptions()))
     assert len(blocks) > 5
     assert [row for block in blocks for row in rows(block)] == rows(whole)
-    lines = [block.line_of(row) for block in blocks for row in range(len(block))]
-    assert lines == list(map(whole.line_of, range(500)))
+    lines = [block.origin.line_of(row) for block in blocks for row in range(len(block))]
+    assert lines == list(map(whole.origin.line_of, range(500)))
     assert lines[:2] == ["line 4", "line 7"]
 
 
@@ -71,7 +72,7 @@ def test_evaluation(read, cut_small, rng, name):
     model = finetune(pretrain(data, (6,), epochs=2), data, epochs=2)
     whole = evaluate(model, [model.accept(data)], 1)
     cut_small()
-    blocks = list(read_blocks(name, options))
+    blocks = list(read_blocks(name, replace(options, schema=model.encoding.schema)))
     assert len(blocks) > 1 and all(isinstance(block, Dataset) for block in blocks)
     streamed = evaluate(model, accepted_blocks(model, blocks), 1)
     assert streamed["seen_in_training"] and streamed.keys() == whole.keys()

@@ -138,7 +138,7 @@ def test_gzip_on_standard_input(read, rows, monkeypatch):
 @pytest.mark.parametrize("labels", [["3", "1", "3"], ["New York", "San Jose", "New York"]])
 def test_labels_in_a_text_file(read, tmp_path, header, labels):
     (tmp_path / "y").write_text(header + "\n".join(labels))
-    (column,) = read("1,2\n3,4\n5,6\n", labels="y").labels.values()
+    (column,) = read("1,2\n3,4\n5,6\n", labels="y").choices.labels.values()
     texts, places = column.texts()
     assert [texts[place] for place in places] == labels
     with pytest.raises(InputError, match="has 5 rows, but y has"):

@@ -97,7 +97,7 @@ def test_every_format_gives_the_same_matrix(read, rows, kind, pack):
     data = read(pack(MATRICES[kind]))
     assert (rows(data), data.is_sparse) == (ROWS, "sparse" in kind)
     if kind.endswith(("npz", "mat5", "mat73", "libsvm")):
-        assert data.labels["y"].numbers.tolist() == Y.tolist()
+        assert data.choices.labels["y"].numbers.tolist() == Y.tolist()
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def test_spreadsheet_cells(read, rows):
     sheet = [[], [None, "Report"], [None, "when", "x", "typed", "ok"]]
     sheet += [[None, day, 1.234, "1,5", True], [None, noon, 2, "2,25", False]]
     data = read(workbook(one=sheet))
-    assert (data.names, data.line_of(1)) == (["when", "x", "typed", "ok"], "row 5")
+    assert (data.names, data.origin.line_of(1)) == (["when", "x", "typed", "ok"], "row 5")
     assert rows(data) == [
         ("2024-01-31", 1.234, 1.5, "True"),
         ("2024-02-01 12:30:00", 2, 2.25, "False"),
@@ -170,7 +170,7 @@ def test_parquet_types(read, rows):
         "category": (pa.array(["7", "8"]).dictionary_encode(), ["7", "8"]),
         "date": ([datetime.date(2024, 1, 31), None], ["2024-01-31", None]),
         "null": ([None, None], [None, None]),
-        "list": ([[1, 2], None], ["[1, 2]", None]),
+        "list": ([["a"], None], ["['a']", None]),
         "bytes": ([b"a", b"\xff"], ["b'a'", "b'\\xff'"]),
     }
     data = read(parquet(**{key: pair[0] for key, pair in columns.items()}, __index_level_0__=Y[:2]))

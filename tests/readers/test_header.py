@@ -3,6 +3,13 @@
 import numpy as np
 import pytest
 
+from dbncli.data.schema import Field, Schema
+
+
+def schema_with(names):
+    """That of a model whose training data had these names, or none."""
+    return None if names is None else Schema([Field(name) for name in names or [None] * 2])
+
 
 def numbers(width, count=30):
     values = np.random.default_rng(0).normal(size=(count, width)).round(2)
@@ -64,12 +71,12 @@ def test_orderly_data_is_not_a_header(read, text):
     ],
 )
 def test_small_tables_and_tables_of_text(read, text, trained_with, names, count):
-    data = read(text, expected_names=trained_with)
+    data = read(text, schema=schema_with(trained_with))
     assert (data.names, len(data)) == (names, count)
 
 
 def test_an_empty_last_column_may_be_a_models_missing_input(read, rows):
-    assert rows(read("1,2,\n", expected_names=())) == [(1, 2, None)]
+    assert rows(read("1,2,\n", schema=schema_with(()))) == [(1, 2, None)]
 
 
 def test_the_user_has_the_last_word(read):

@@ -12,6 +12,7 @@ from PIL import Image
 
 from dbncli.data.formats.pictures import Pictures, read_folder
 from dbncli.data.options import ReadOptions
+from dbncli.data.schema import Field, Schema
 from dbncli.errors import InputError
 
 
@@ -36,7 +37,8 @@ def encoded(pixels, kind="PNG"):
     return file.getvalue()
 
 
-def pictures(*contents, **options):
+def pictures(*contents, image_bits=None, **options):
+    options["schema"] = image_bits and Schema([Field()], image_bits=image_bits)
     files = {str(number): io.BytesIO(content) for number, content in enumerate(contents)}
     return Pictures("set", files, [""] * len(files), ReadOptions(**options))
 
@@ -48,8 +50,9 @@ def deep(rng):
 
 @pytest.mark.parametrize("channels", [1, 3])
 def test_16_bits_are_kept(deep, channels):
-    images = pictures(png_16(pixels := deep[..., :channels]))
-    assert (images.bits, images.notes, images.pixels("0").dtype) == (16, [], np.uint16)
+    notes = []
+    images = pictures(png_16(pixels := deep[..., :channels]), note=notes.append)
+    assert (images.bits, notes, images.pixels("0").dtype) == (16, [], np.uint16)
     assert images.pixels("0").tolist() == pixels.ravel().tolist()
 
 
@@ -63,10 +66,11 @@ def test_16_bits_with_transparency_are_shown_on_white(deep, channels):
 
 @pytest.mark.parametrize("channels", [1, 3])
 def test_8_bits_when_they_are_asked_for(deep, channels):
-    images = pictures(png_16(pixels := deep[..., :channels]), image_bits=8)
+    notes = []
+    images = pictures(png_16(pixels := deep[..., :channels]), image_bits=8, note=notes.append)
     assert (images.bits, images.pixels("0").dtype) == (8, np.uint8)
     assert images.pixels("0").tolist() == (pixels >> 8).ravel().tolist()
-    assert "cut to the 8 bits" in images.notes[0]
+    assert "cut to the 8 bits" in notes[0]
 
 
 def test_8_bits_among_16_fill_the_same_range():
@@ -92,9 +96,10 @@ def test_images_are_known_by_content_and_other_files_are_named(tmp_path, monkeyp
         (tmp_path / "set/a" / name).write_bytes(content)
     os.mkfifo("set/a/pipe.png")
     (tmp_path / "set/README").touch()
-    images = read_folder("set", ReadOptions())
+    notes = []
+    images = read_folder("set", ReadOptions(note=notes.append))
     assert [images.pixels(f"set/a/{name}").tolist() for name in files] == [[128] * 4] * 6
-    assert images.notes == [
+    assert notes == [
         "What is neither PNG nor JPEG is passed over: "
         "4 files (set/README, set/a/b.txt, set/a/pipe.png, ...)."
     ]

@@ -4,6 +4,8 @@ import difflib
 import logging
 import numbers
 import os
+import sys
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import fields
 from typing import Any
@@ -12,24 +14,35 @@ import numpy as np
 
 from dbncli.arrays import Array
 from dbncli.data.read import InMemory, Sources
-from dbncli.errors import InputError
+from dbncli.errors import DataWarning, InputError
 from dbncli.files import expand
 from dbncli.machine import MOST_THREADS, default_threads
 from dbncli.settings import LayerSettings, Settings, Spec, spec_of
 
 Path = str | os.PathLike[str]
-Data = Any  # a path or a list of them, an array, a sparse matrix or a data frame
+Data = Any  # a path or a list of them, an array, a sparse matrix, a data frame, or records
 
 log = logging.getLogger("dbncli")
 
 _NOTHING = ("None", "nan", "<NA>", "NaT")  # as Python, NumPy and pandas spell it
 _TEXT, _FLAG = Spec(str, ""), Spec(bool, "")
+_TAKE_NUMBERS = ("target", "ignore", "group", "numeric", "categorical", "missing")
 READING = {
-    **dict.fromkeys(["target", "ignore", "label_pattern", "encoding"], _TEXT),
-    **dict.fromkeys(["label_by_file", "transpose", "header"], _FLAG),
+    **dict.fromkeys(["target", "ignore", "label_pattern", "encoding", "missing"], _TEXT),
+    **dict.fromkeys(["label_by_file", "transpose", "header", "any_scale"], _FLAG),
+    "skip_lines": Spec(int, "", 0, 10**9),
     "decimal": Spec(str, "", choices=(".", ",")),
 }
 TRAINING = READING | {"group": _TEXT, "window": _TEXT, "spectrum": _FLAG}
+
+
+def warn(message: str) -> None:
+    """Gives a note on the data to the logger, and as a warning on the caller's own line."""
+    log.info(message)
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "dbncli":
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, DataWarning, stacklevel=level)
 
 
 def specs_of(*kinds: type[Settings]) -> dict[str, Spec]:
@@ -90,6 +103,8 @@ def checked_options(
             )
         elif several and known[name].kind is str:
             given[name] = ("x" if name == "shape" else ",").join(map(str, value))
+        elif name in _TAKE_NUMBERS and isinstance(value, numbers.Real):
+            given[name] = str(value)
         else:
             given[name] = typed(name, known[name], value)
     return given

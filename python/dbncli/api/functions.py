@@ -7,13 +7,23 @@ from typing import Any
 import numpy as np
 
 from dbncli.api import arguments
-from dbncli.api.arguments import Data, Path, checked_options, log, sources_of, specs_of, threads_of
+from dbncli.api.arguments import (
+    Data,
+    Path,
+    checked_options,
+    log,
+    sources_of,
+    specs_of,
+    threads_of,
+    warn,
+)
 from dbncli.api.model import DBN
 from dbncli.evaluation import evaluate_sources
 from dbncli.model import Figures, Model
 from dbncli.model_file import load_model
 from dbncli.settings import EncodingSettings, FinetuneSettings, LayerSettings, RunSettings, Spec
 from dbncli.training import from_options
+from dbncli.training.dry_run import DryRun
 from dbncli.training.loop import Observer
 from dbncli.training.plan import Plan
 from dbncli.training.ranks import Ranks
@@ -45,13 +55,25 @@ def pretrain(
     model to train further. Other options are the command's, such as `target="price"` or
     `epochs=[20, 10]`.
     """
-    given = checked_options(options, _PRETRAINING, per_layer=True)
-    given |= arguments.training_arguments(y, weights, validation)
-    if layers is not None:
-        given["layers"] = ",".join(map(str, np.atleast_1d(layers)))
+    given = _pretraining_options(y, layers, validation, weights, options)
     make_job, count = from_options.pretraining(given, start is not None), threads_of(threads)
     job = make_job(None if start is None else _model(start), sources_of(data), Ranks())
     return DBN(job.run(count, _Logged()))
+
+
+def dry_run(
+    data: Data,
+    y: Any = None,
+    *,
+    layers: str | Sequence[int | str] | None = None,
+    start: DBN | Path | None = None,
+    validation: Any = None,
+    weights: Any = None,
+    **options: Any,
+) -> DryRun:
+    """How `pretrain` would read the data, and its settings. Nothing is trained."""
+    given = _pretraining_options(y, layers, validation, weights, options)
+    return from_options.dry_run(sources_of(data), given, None if start is None else _model(start))
 
 
 def finetune(
@@ -87,12 +109,24 @@ def evaluate(
     """Every metric that applies, under the keys of `dbn evaluate --json`."""
     given = checked_options(options, _EVALUATION)
     given |= {"labels": arguments.values_of(y), "likelihood": likelihood}
-    return evaluate_sources(_model(model), sources_of(data), given, threads_of(threads), log.info)
+    return evaluate_sources(
+        _model(model), sources_of(data), given, threads_of(threads), warn, log.info
+    )
 
 
 def load(path: Path) -> DBN:
     """Read a model file. Nothing in it is ever unpickled."""
     return DBN(load_model(os.fspath(path)))
+
+
+def _pretraining_options(
+    y: Any, layers: Any, validation: Any, weights: Any, options: dict[str, Any]
+) -> dict[str, Any]:
+    given = checked_options(options, _PRETRAINING, per_layer=True)
+    given |= arguments.training_arguments(y, weights, validation)
+    if layers is not None:
+        given["layers"] = ",".join(map(str, np.atleast_1d(layers)))
+    return given
 
 
 def _model(model: DBN | Path) -> Model:
@@ -102,6 +136,9 @@ def _model(model: DBN | Path) -> Model:
 class _Logged(Observer):
     def note(self, message: str) -> None:
         log.info(message)
+
+    def warn(self, message: str) -> None:
+        warn(message)
 
     def epoch_ended(self, plan: Plan, epoch: int, figures: Figures, seconds: float) -> None:
         level = log.info if epoch == plan.epochs else log.debug

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dbncli.api import arguments
-from dbncli.api.arguments import Data, Path, checked_options, log, sources_of, threads_of, typed
+from dbncli.api.arguments import Data, Path, checked_options, sources_of, threads_of, typed
 from dbncli.arrays import Array
 from dbncli.data.dataset import Dataset
 from dbncli.data.rows import RowStore
@@ -138,7 +138,7 @@ class DBN:
         **leniency: bool,
     ) -> Iterator[Result]:
         given = checked_options(options, arguments.READING)
-        for block in rows_for(self._model, sources_of(data), given, log.info, **leniency):
+        for block in rows_for(self._model, sources_of(data), given, arguments.warn, **leniency):
             assert isinstance(block, tuple)
             yield from answer(*block)
 

@@ -41,11 +41,13 @@ def percent(value: float | None) -> str:
     return "-" if value is None else f"{value:.2%}"
 
 
-def table(rows: Iterable[Sequence[Any]]) -> str:
-    """The first column flush left, and the others flush right."""
+def table(rows: Iterable[Sequence[Any]], left: int = 1) -> str:
+    """So many columns flush left, and the others flush right."""
     cells = [[printable(number(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        "  ".join(
+            [*map(str.ljust, row[:left], widths), *map(str.rjust, row[left:], widths[left:])]
+        ).rstrip()
         for row in cells
     )

@@ -63,16 +63,16 @@ def command(data_paths: list[str], layers: tuple[str, ...], as_json: bool, **giv
     Example:
       dbn crossvalidate visits.csv --target ill --group patient --layers auto,64 --layers auto,64,32
     """
-    from dbncli.cli.inputs import notes
+    from dbncli.cli.inputs import limit_memory, notes
     from dbncli.cli.progress import counter
     from dbncli.cli.training import input_files
     from dbncli.crossvalidation import CrossValidation, Pipeline
-    from dbncli.data import storage
     from dbncli.data.holdout import Holdout
     from dbncli.data.read import check_form
     from dbncli.model_file import model_bytes
     from dbncli.outputs import Output, check_output
     from dbncli.overwriting import Kind
+    from dbncli.phrases import once_each
     from dbncli.reading import parse_validation, training_data
     from dbncli.training.loop import Observer
 
@@ -94,14 +94,12 @@ def command(data_paths: list[str], layers: tuple[str, ...], as_json: bool, **giv
         if path := given["output"]:
             check_output(path, files, kind=Kind.MODEL)
             output = stack.enter_context(Output(path, Kind.MODEL))
-        storage.set_budget(given["memory"])
-        data, _ = training_data(data_paths, given)
-        check_form(data, given["transpose"] is not None)
+        limit_memory(given["memory"])
+        data, _ = training_data(data_paths, given, None, once_each(note))
+        check_form(data, given["transpose"], candidates[0].inputs)
         study = CrossValidation(data, candidates, pipeline, given["folds"], given["ordered"])
         note(f"{study.encoding.describe()}. {study.task.describe()}.")
-        for message in filter(
-            None, [study.encoding.describe_left_out(), *data.notes, *study.notes]
-        ):
+        for message in study.notes:
             note(message)
         with counter("folds", len(candidates) * given["folds"], given["quiet"]) as done:
             report = study.run(given["threads"], done)

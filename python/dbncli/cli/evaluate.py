@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from dbncli.cli import options
-from dbncli.cli.console import number, percent, printable, say, show_json, table
+from dbncli.cli.console import number, percent, show_json, table
 
 _LARGEST_SHOWN_CONFUSION = 30
 
@@ -30,15 +30,9 @@ def command(
     """
     from dbncli.cli.inputs import notes, open_model
     from dbncli.evaluation import evaluate_sources
-    from dbncli.tasks import Task
 
     model = open_model(model_path, data_paths, given)
-    report = evaluate_sources(model, data_paths, given, threads, notes(given))
-    if isinstance(model.task, Task) and not given["quiet"]:
-        if "unlabelled_rows" not in report:
-            say("The data has no labels to judge predictions by (see --target).")
-        elif report["unlabelled_rows"]:
-            say(f"{report['unlabelled_rows']:,} rows without a label are not judged.")
+    report = evaluate_sources(model, data_paths, given, threads, notes(given), notes(given))
     if as_json:
         show_json(report)
     else:
@@ -110,6 +104,3 @@ def _class_sections(report: dict[str, Any]) -> Iterator[str]:
     if len(names) <= _LARGEST_SHOWN_CONFUSION:
         rows = ([name, *row] for name, row in zip(names, counts, strict=True))
         yield table([["true \\ predicted", *names], *rows])
-    if unseen := report["unseen_labels"]:
-        listing = printable(", ".join(map(str, unseen)))
-        yield f"Labels not seen in training, counted as errors: {listing}."

@@ -11,6 +11,7 @@ from dbncli.data.rows import RowStore
 from dbncli.errors import InputError, RowError
 from dbncli.model import Model
 from dbncli.model_file import load_model
+from dbncli.native import core
 from dbncli.outputs import check_output, is_stream
 from dbncli.reading import rows_for
 from dbncli.result import Result
@@ -28,8 +29,17 @@ def open_model(model_path: str, data_paths: list[str], given: dict[str, Any]) ->
             raise InputError("A .npy file has no room for --keep: write .csv, .parquet or .npz.")
         check_output(given["output"], [model_path, *data_paths, given["labels"]])
     model = load_model(model_path)
-    storage.set_budget(given["memory"])
+    limit_memory(given["memory"])
     return model
+
+
+def limit_memory(size: int) -> None:
+    """Beyond this, an array is mapped from its file. Were that file cut, reading it would end the
+    process with SIGBUS and no word of the cause."""
+    storage.set_budget(size)
+    core.exit_on_bus_error(
+        "Error: An input changed while it was being read. Run the command again.\n"
+    )
 
 
 def notes(given: dict[str, Any]) -> Callable[[str], None]:
@@ -50,12 +60,14 @@ def answer_rows(
 ) -> None:
     """Write a result for each row. A bad one gets an empty row, and a message even if quiet."""
 
+    labelled = result_format(given["output"]) == ".npz"
+
     def results() -> Iterator[Result | None]:
         for block in blocks:
             if isinstance(block, RowError):
                 say(f"Left blank: {block}")
                 yield None
             else:
-                yield from with_inputs(answer(*block), block[0])
+                yield from with_inputs(answer(*block), block[0], labelled)
 
     write_results(results(), given["output"], given["threads"])

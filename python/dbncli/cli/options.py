@@ -70,6 +70,21 @@ reading = combine(
         help="Whether a row names the columns.  [default: found]",
     ),
     click.option(
+        "--skip-lines",
+        type=click.IntRange(0, 10**9),
+        metavar="N",
+        help="Lines to pass over before the header.",
+    ),
+    click.option(
+        "--missing",
+        metavar="WORDS",
+        help="The words and numbers that mean a missing cell, in place of the usual ones; "
+        "--missing= leaves only empty cells.",
+    ),
+    click.option(
+        "--any-scale", is_flag=True, help="Take data on another scale than the model's, clipped."
+    ),
+    click.option(
         "--decimal",
         type=click.Choice([".", ","]),
         metavar="MARK",

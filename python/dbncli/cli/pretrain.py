@@ -24,6 +24,7 @@ _DEFAULT_OUTPUT = "model.npz"
     type=click.Choice(["binary", "linear"], case_sensitive=False),
     help="The top layer's hidden units.  [default: binary]",
 )
+@click.option("--dry-run", is_flag=True, help="Only print how the data is read, and the settings.")
 @options.training_options(_DEFAULT_OUTPUT)
 @options.windows
 @options.settings(EncodingSettings)
@@ -39,8 +40,12 @@ def command(data_paths: list[str], model_path: str | None, **given: Any) -> None
       dbn pretrain train.npz --layers auto,500,200 --epochs 20,10 -o model.npz
       dbn pretrain photos/ --shape 64x64x3 --layers auto,conv32x5,pool2,200 -o model.npz
     """
+    from dbncli.cli.dry_run import show_dry_run
     from dbncli.cli.training import TrainingCommand
     from dbncli.training.from_options import pretraining
 
+    if given["dry_run"]:
+        show_dry_run(data_paths, model_path, given)
+        return
     job = pretraining(given, continued=model_path is not None)
     TrainingCommand(given, _DEFAULT_OUTPUT, data_paths, model_path, changes_stack=True).run(job)

@@ -10,9 +10,9 @@ import click
 from dbncli.cli import options
 from dbncli.cli.console import say
 from dbncli.cli.exits import exit_on_failure, exit_on_signals
+from dbncli.cli.inputs import limit_memory
 from dbncli.cli.log import Log
 from dbncli.cli.progress import Progress
-from dbncli.data import storage
 from dbncli.data.holdout import Holdout
 from dbncli.errors import Diverged, InputError, Stopped
 from dbncli.files import split_selector
@@ -56,9 +56,9 @@ class TrainingCommand:
             output = stack.enter_context(Output(self.output, Kind.MODEL)) if ranks.leads else None
             model = None if self.model_path is None else load_model(self.model_path)
             # Each rank reads all the rows to encode them alike, but keeps only its share in memory.
-            storage.set_budget(self.given["memory"] if ranks.count == 1 else 0)
+            limit_memory(self.given["memory"] if ranks.count == 1 else 0)
             job = make_job(model, self.data_paths, ranks)
-            storage.set_budget(self.given["memory"])
+            limit_memory(self.given["memory"])
             if len(set(ranks.gather(json_fingerprint(job.recipe).encode()))) > 1:
                 raise InputError("The ranks do not all have the same data, model and options.")
             streamed = ranks.broadcast(bytes([is_stream(self.output)]))[0]

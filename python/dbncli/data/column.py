@@ -1,48 +1,62 @@
-"""One column of a table, whose cells are numbers, words or missing."""
+"""One column as its file has it: each cell is a number, a word, or empty.
 
-import re
-from collections.abc import Callable, Sequence
+Nothing here says what a cell means. Whether `NA` is missing or `01067` is a code is for the schema.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 
 from dbncli.arrays import Array, RowNumbers
-from dbncli.errors import RowError
-
-if TYPE_CHECKING:
-    from dbncli.data.cells import Written
-
-# Cells that mean "missing" anywhere, and those that do so only among numbers. In lower case.
-MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n"})
-MISSING_NUMBER = frozenset({"-", "--", "\u2013", "\u2014", ".", "none", "missing", "n.a."})
 
 NO_WORD = -1
-_PLAIN_INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,14})([.,]0{1,2})?")
+
+# What a format with types, such as Parquet, says of a column.
+Declared = Literal["number", "text", "category", "date", "index", "nested"]
+
+
+class Written(Protocol):
+    """The cells in their own spelling. Arrow holds them, and takes too long to import here."""
+
+    def __getitem__(self, rows: RowNumbers | slice) -> Self: ...
+
+    def followed_by(self, others: Sequence[Self]) -> Self: ...
+
+    def emptied(self, rows: Array) -> Self: ...
+
+    def cells(self) -> Array: ...
+
+    def distinct(self) -> tuple[list[str], Array]: ...
+
+    def are_padded_digits(self) -> bool:
+        """Whether some cell is digits with a leading zero, and none has a sign or decimals."""
+
+    def typed_copy(self) -> Any:
+        """An Arrow array of the declared type, or None if the file declares none."""
 
 
 @dataclass(frozen=True)
 class Column:
-    numbers: Array  # NaN where the cell is a word or is missing
+    numbers: Array  # NaN where the cell is a word or is empty
     codes: Array | None = None  # each cell's place in `words`, or NO_WORD; None if there are none
     words: Sequence[str] = ()
-    categorical: bool = False  # its file says that it is, whatever its cells look like
-    written: "Written | None" = None
-    doubtful: Array | None = None  # the cells whose number can be read in two ways
+    declared: Declared | None = None
+    written: Written | None = None
+    doubtful: Array | None = None  # marks the cells, such as 1,234, that can be read in two ways
     mark: str | None = None  # the decimal one, where the user or the file has settled it
 
     @classmethod
-    def of_words(cls, cells: Array, literal: bool = False) -> "Column":
-        """If `literal`, only an empty cell is missing, and NA is a word like any other."""
+    def of_words(cls, cells: Array, declared: Declared | None = "category") -> "Column":
         words, codes = np.unique(
             cells if cells.dtype.kind == "T" else cells.astype(str), return_inverse=True
         )
-        missing = np.array(
-            [word.strip().lower() in ({""} if literal else MISSING) for word in words], bool
-        )
-        codes = np.where(missing[codes], NO_WORD, codes)
         texts = [word.encode(errors="backslashreplace").decode() for word in words.tolist()]
-        return cls(np.full(len(cells), np.nan), codes, texts, categorical=True)
+        empty = np.array([not text.strip() for text in texts], bool)
+        return cls(
+            np.full(len(cells), np.nan), np.where(empty[codes], NO_WORD, codes), texts, declared
+        )
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -56,47 +70,42 @@ class Column:
             doubtful=None if self.doubtful is None else self.doubtful[rows],
         )
 
-    def stray_rows(self) -> Array:
-        """The rows that hold a word which does not stand for a missing number."""
+    def word_counts(self) -> dict[str, int]:
+        """How many cells hold each word."""
+        if self.codes is None:
+            return {}
+        counts = np.bincount(self.codes + 1)[1:]
+        found: dict[str, int] = {}
+        for code in np.flatnonzero(counts).tolist():
+            found[self.words[code]] = found.get(self.words[code], 0) + int(counts[code])
+        return found
+
+    def rows_with_words_besides(self, known: frozenset[str]) -> RowNumbers:
+        """The rows that hold a word which is not among these lower-case ones."""
         if self.codes is None:
             return np.empty(0, np.int64)
-        real = np.array([word.lower() not in MISSING_NUMBER for word in self.words] + [False])
-        return np.flatnonzero(real[self.codes])
-
-    def is_numeric(self) -> bool:
-        """Whether it is meant to hold numbers, a few stray words notwithstanding."""
-        if self.categorical or self.codes is None:
-            return not self.categorical
-        numbers, strays = self.numbers[~np.isnan(self.numbers)], len(self.stray_rows())
-        if strays <= max(1, len(numbers) / 100):
-            return len(numbers) > strays
-        # Measurements with words such as <0.5 are numbers, but 0, 1, 2, 3+ are categories.
-        few_words = len(self.words) <= 10 or len(numbers) > 9 * strays
-        return len(numbers) > strays and few_words and len(np.unique(numbers)) > 20
+        other = np.array([word.lower() not in known for word in self.words] + [False])
+        return np.flatnonzero(other[self.codes])
 
     def texts(self) -> tuple[list[str], Array]:
-        """The distinct cells as text, and each row's place among them. A missing cell is "".
-
-        Cells keep their spelling, except that 1, +1 and 1.0 are one in a column of integers.
-        """
-        is_number = ~np.isnan(self.numbers)
-        if self.written is not None and is_number.any():
-            spellings, places = self.written.distinct()
-            if self.codes is not None or not all(
-                map(_PLAIN_INTEGER.fullmatch, spellings[np.unique(places[is_number])])
-            ):
-                texts, merged = Column.of_words(spellings).texts()
-                return texts, merged[places]
-        distinct, places = np.unique(self.numbers, return_inverse=True)
-        texts = [number_text(number) for number in distinct.tolist()]
+        """The distinct cells as they are spelled, with "" for an empty one, and each row's place
+        among them."""
+        places: Array
+        if np.isnan(self.numbers).all():
+            texts, places = [""], np.zeros(len(self), np.int32)
+        elif self.written is not None:
+            return self.written.distinct()
+        else:
+            distinct, places = np.unique(self.numbers, return_inverse=True)
+            texts = list(map(number_text, distinct.tolist()))
         if self.codes is not None:
             places = np.where(self.codes == NO_WORD, places, self.codes + len(texts))
             texts += self.words
-        used, places = np.unique(places, return_inverse=True)
-        return [texts[place] for place in used], places
+        used = np.bincount(places, minlength=len(texts)) > 0
+        return [texts[place] for place in np.flatnonzero(used)], (np.cumsum(used) - 1)[places]
 
     def cells(self) -> Array:
-        """For copying into a result."""
+        """The cells for copying into a result."""
         if self.written is not None:
             return self.written.cells()
         if self.codes is None:
@@ -104,42 +113,9 @@ class Column:
         texts, places = self.texts()
         return np.asarray(np.array(texts, object)[places])
 
-    def checked_numbers(self, place: Callable[[int], str], advice: str | None) -> Array:
-        """The numbers. A stray word is refused with this advice; without any, it is missing."""
-        if self.doubtful is not None and self.doubtful.any():
-            row = int(self.doubtful.argmax())
-            raise RowError(
-                f"{place(row)}: the separator in {self[row : row + 1].cells()[0]} may mark "
-                "decimals or thousands. Say which is the decimal mark, with --decimal , or "
-                "--decimal ."
-            )
-        if advice and self.codes is not None and len(strays := self.stray_rows()):
-            more = (
-                f" (nor {'is' if len(strays) == 2 else 'are'} {len(strays) - 1:,} more)"
-                if len(strays) > 1
-                else ""
-            )
-            if strays.tolist() == [0] and place(0).count(", line 1,"):
-                advice = f"If that line is a header, add --header. {advice}"
-            word = self.words[self.codes[strays[0]]][:60]
-            raise RowError(f"{place(strays[0])}: {word!r} is not a number{more}. {advice}")
-        if len(huge := np.flatnonzero(too_large(self.numbers))):
-            raise RowError(f"{place(huge[0])} is {self.numbers[huge[0]]}: not a usable number.")
-        return self.numbers
-
-
-def too_large(values: Array) -> Array:
-    """Infinite, or beyond float32."""
-    return np.asarray(np.abs(values) > np.finfo(np.float32).max)
-
-
-def clamp(values: Array) -> Array:
-    if values.dtype != np.float64:
-        return values
-    return np.where(np.isinf(values), values, np.clip(values, -3.4e38, 3.4e38))
-
 
 def number_text(number: float) -> str:
+    """The shortest exact spelling, with no decimals for a whole number, and "" for NaN."""
     if number != number:
         return ""
     return str(int(number)) if number % 1 == 0 and abs(number) < 2**63 else repr(number)

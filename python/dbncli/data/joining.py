@@ -1,7 +1,5 @@
 """Several files as one dataset."""
 
-import bisect
-import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,8 +7,10 @@ import numpy as np
 
 from dbncli.data import storage
 from dbncli.data.column import NO_WORD, Column
+from dbncli.data.content import NumberRows, Table
 from dbncli.data.dataset import Dataset
-from dbncli.data.matrices import Matrix, assembled_sparse, sparse_blocks
+from dbncli.data.matrices import Matrix, assembled_sparse, is_sparse, sparse_blocks
+from dbncli.data.origin import Origin
 from dbncli.errors import InputError
 
 
@@ -19,68 +19,67 @@ def join(parts: Sequence[Dataset]) -> Dataset:
     first = parts[0]
     if len(parts) == 1:
         return first
-    parts = [_like(first, part) for part in parts]
-    starts = [0, *itertools.accumulate(map(len, parts))]
-    places = [(part.name, part.line_of) for part in parts]
-
-    def line_of(row: int) -> str:
-        index = bisect.bisect(starts, row) - 1
-        return f"{places[index][1](row - starts[index])} of {places[index][0]}"
-
-    indices = [part.first_index for part in parts if part.first_index is not None]
-    return replace(
-        first,
-        name=f"the {len(parts):,} files",
-        content=_contents(parts, min(indices, default=0)),
-        labels={name: _columns([part.labels[name] for part in parts]) for name in first.labels},
-        kept={name: _columns([part.kept[name] for part in parts]) for name in first.kept},
-        line_of=line_of,
-        first_index=min(indices, default=None),
-        notes=[f"{part.name}: {note}" for part in parts for note in part.notes][:3],
+    for part in parts:
+        if _form(part) != _form(first):
+            raise InputError(f"{first.name} is {_form(first)}, but {part.name} is {_form(part)}.")
+    arrays = [part.content for part in parts if isinstance(part.content, NumberRows)]
+    choices = [part.choices for part in parts]
+    weights = [np.ones(len(p)) if p.choices.weights is None else p.choices.weights for p in parts]
+    return Dataset(
+        _number_rows(arrays) if arrays else _table(parts), Origin.joined([p.origin for p in parts])
+    ).choosing(
+        ignored=first.choices.ignored,
+        labels={name: _columns([c.labels[name] for c in choices]) for name in choices[0].labels},
+        kept={name: _columns([c.kept[name] for c in choices]) for name in choices[0].kept},
+        weights=None if all(c.weights is None for c in choices) else np.concatenate(weights),
     )
 
 
-def _like(first: Dataset, part: Dataset) -> Dataset:
-    def kind(data: Dataset) -> str:
-        form = "a table" if data.is_table else "sparse" if data.is_sparse else "an array"
-        form = "images" if data.kept else form
-        width = "" if data.first_index is not None else f" of {data.width:,} columns"
-        header = f" {'with' if data.names else 'without'} a header" * data.is_table
-        rate = f" at {data.rate:,} Hz" if data.rate else ""
-        return (
-            form
-            + width
-            + header
-            + rate
-            + f" with labels {', '.join(data.labels)}" * bool(data.labels)
-        )
-
-    if kind(first) != kind(part):
-        raise InputError(f"{first.name} is {kind(first)}, but {part.name} is {kind(part)}.")
-    if not first.names or first.names == part.names:
-        return part
-    content = []
-    for name in first.names:
-        if (position := part.position_of(name)) is None:
-            raise InputError(f"{part.name} lacks the column {name}, which {first.name} has.")
-        content.append(part.content[position])
-    return replace(part, content=content)
+def _form(data: Dataset) -> str:
+    """All that must be the same in files that are joined, in words."""
+    content, labels = data.content, data.choices.labels
+    if isinstance(content, Table):
+        form = f"a table of {data.width:,} columns {'with' if data.names else 'without'} a header"
+    elif content.image_bits:
+        form = f"{content.image_bits}-bit images of {data.width:,} columns"
+    elif content.first_index is not None:
+        form = "sparse"
+    else:
+        form = f"{'sparse' if data.is_sparse else 'an array'} of {data.width:,} columns"
+    rate = f" at {data.rate:,} Hz" if data.rate else ""
+    return form + rate + f" with labels {', '.join(labels)}" * bool(labels)
 
 
-def _contents(parts: Sequence[Dataset], first_index: int) -> Matrix:
-    contents = [part.content for part in parts]
-    if parts[0].is_table:
-        return list(map(_columns, zip(*contents, strict=True)))
-    if parts[0].is_sparse:
-        return assembled_sparse(
-            _shifted(block, (part.first_index or 0) - first_index)
-            for part in parts
-            for block in sparse_blocks(part.content)
-        )
-    dtype = np.result_type(*{content.dtype for content in contents})
-    return np.concatenate(
-        contents, out=storage.empty((sum(map(len, parts)), parts[0].width), dtype)
+def _table(parts: Sequence[Dataset]) -> Table:
+    first = parts[0]
+    assert isinstance(first.content, Table)
+
+    def column(part: Dataset, position: int) -> Column:
+        own = part.position_of(first.title(position)) if first.names else position
+        if own is None:
+            raise InputError(
+                f"{part.name} lacks the column {first.title(position)}, which {first.name} has."
+            )
+        return part.column(own)
+
+    columns = [_columns([column(part, i) for part in parts]) for i in range(first.width)]
+    return replace(first.content, columns=columns)
+
+
+def _number_rows(parts: Sequence[NumberRows]) -> NumberRows:
+    first = parts[0]
+    if not is_sparse(first.values):
+        dtype = np.result_type(*{part.values.dtype for part in parts})
+        room = storage.empty((sum(map(len, parts)), first.width), dtype)
+        return replace(first, values=np.concatenate([part.values for part in parts], out=room))
+    first_index = 0 if any(part.first_index == 0 for part in parts) else first.first_index
+    values = assembled_sparse(
+        _shifted(block, (part.first_index or 0) - (first_index or 0))
+        for part in parts
+        for block in sparse_blocks(part.values)
     )
+    unknown = [np.zeros(len(part)) if part.unknown is None else part.unknown for part in parts]
+    return replace(first, values=values, first_index=first_index, unknown=np.concatenate(unknown))
 
 
 def _shifted(block: Matrix, shift: int) -> Matrix:
@@ -103,7 +102,7 @@ def _columns(parts: Sequence[Column]) -> Column:
         storage.concatenate([part.numbers for part in parts], dtype),
         storage.concatenate(codes, np.int32) if words else None,
         list(words),
-        any(part.categorical for part in parts),
+        next((part.declared for part in parts if part.declared), None),
         written[0].followed_by(written[1:]) if len(written) == len(parts) else None,
         np.concatenate(doubtful) if any(map(np.any, doubtful)) else None,
         parts[0].mark,

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import msgspec
 
-from dbncli.data.layout import Layout
+from dbncli.data.schema import Schema
 from dbncli.errors import InputError
 
-FILE_STEM = r"([^/]*?)(\.[^./]*)?(\.gz)?$"
+FILE_STEM = r"([^/]*?)(\.[^./]*)?(\.gz|\.bz2|\.xz|\.zip)?$"
 
 _Count = Annotated[int, msgspec.Meta(ge=1, le=10**12)]
 
@@ -19,12 +19,12 @@ class Windows(msgspec.Struct, frozen=True):
     length: _Count
     step: _Count
     spectrum: bool
-    recording: Layout  # its inputs are the channels
+    recording: Schema  # of the files; its columns of numbers are the channels
     rate: int | None = None  # samples a second, if the files say
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.length // 2 + 1 if self.spectrum else self.length, len(self.recording.inputs)
+        return self.length // 2 + 1 if self.spectrum else self.length, len(self.recording.used)
 
     @property
     def width(self) -> int:
@@ -33,7 +33,7 @@ class Windows(msgspec.Struct, frozen=True):
     def describe(self) -> str:
         channels = f"{self.shape[1]} channel{'s' * (self.shape[1] > 1)}"
         if self.recording.names:
-            channels += f" ({', '.join(map(self.recording.title, self.recording.inputs[:8]))})"
+            channels += f" ({', '.join(map(self.recording.title, self.recording.used[:8]))})"
         text = f"Windows of {self.length:,} samples of {channels}, every {self.step:,}"
         return text + ", as log spectra" * self.spectrum
 

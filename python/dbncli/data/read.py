@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from dbncli.data.companions import with_companions
 from dbncli.data.dataset import Dataset
-from dbncli.data.formats.choice import source_in_memory, source_of
+from dbncli.data.fields.kinds import holds_numbers
+from dbncli.data.formats.choice import source_of_folder, sources_in
+from dbncli.data.formats.memory import source_in_memory
 from dbncli.data.joining import join
 from dbncli.data.options import ReadOptions
-from dbncli.data.origin import Origin
 from dbncli.data.sources import Block, Loaded, Source
 from dbncli.data.windows import Cutter, windows_for
 from dbncli.errors import InputError, RowError
@@ -33,18 +36,15 @@ Sources = Sequence[str | InMemory]  # text is `FILE` or `FILE:NAME`
 
 def read_dataset(sources: str | Sources, options: ReadOptions = ReadOptions()) -> Dataset:  # noqa: B008
     """Read each source whole. What is beyond the memory budget stays on disk."""
-    sources, parts = [sources] if isinstance(sources, str) else sources, []
-    for source in sources:
+    first_sample = 0 if options.cuts_windows else None
+    parts = []
+    for source, path in _with_paths(sources):
         with _opened(source, options) as opened:
-            parts.append(opened.whole())
-    origins = [
-        part.origin or Origin.of_file(path, len(part), 0 if options.cuts_windows else None)
-        for part, path in zip(parts, _paths(sources), strict=True)
-    ]
-    data = with_companions(replace(join(parts), origin=Origin.joined(origins)), options)
+            parts += [_placed(each.whole(), path, first_sample) for each in opened]
+    data = with_companions(join(parts), options)
     if not options.cuts_windows:
         return data
-    cutter = Cutter(windows_for(data, options))
+    cutter = Cutter(windows_for(data, options), options.note)
     windows = cutter.cut(data)
     cutter.finish()
     assert windows is not None
@@ -56,9 +56,9 @@ def read_blocks(sources: str | Sources, options: ReadOptions) -> Iterator[Block]
     if options.labels is not None:  # which are matched with the rows by their number
         yield from Loaded(read_dataset(sources, options)).blocks()
         return
-    blocks = _blocks([sources] if isinstance(sources, str) else sources, options)
+    blocks = _blocks(sources, options)
     if windows := options.remembered.windows:
-        cutter = Cutter(windows)
+        cutter = Cutter(windows, options.note)
         cut = converted(blocks, cutter.cut, options.skip_bad_rows)
         yield from (block for block in cut if block is not None)
         cutter.finish()
@@ -83,25 +83,23 @@ def converted(
             yield from converted([block[:half], block[half:]], convert, True) if half else [error]
 
 
-def check_form(data: Dataset, transpose_settled: bool) -> None:
-    """Refuse what looks like a recording, or like data whose examples are its columns."""
-    if data.preparation.windows or len(data.shape) > 1:
+def check_form(data: Dataset, transpose: bool | None, inputs: int | None) -> None:
+    """Refuse what looks like a recording, or like data whose examples are its columns, unless
+    --no-transpose or the stated number of `inputs` says that the examples are its rows."""
+    choices = data.choices
+    if choices.preparation.windows or len(data.content.shape) > 1:
         return
-    inputs = data.width - len(data.non_inputs)
-    labelled_by_row = data.targets or (data.labels and not data.preparation.label_pattern)
-    files = len(data.origin.paths) if data.origin else 1
-    if data.rate or (
-        not labelled_by_row
-        and (
-            (inputs == 1 and len(data) >= LONG_RECORDING and data.column(0).is_numeric())
-            or (len(data) == files and data.width >= 10 * LONG_RECORDING and not transpose_settled)
-        )
-    ):
+    settled = transpose is not None or inputs == data.width
+    labelled_by_row = choices.targets or (choices.labels and not choices.preparation.label_pattern)
+    one_column = data.width - len(choices.non_inputs) == 1 and holds_numbers(data.column(0))
+    long_column = one_column and len(data) >= LONG_RECORDING and transpose is not False
+    long_rows = len(data) == len(data.origin.paths) and data.width >= 10 * LONG_RECORDING
+    if data.rate or (not labelled_by_row and (long_column or (long_rows and not settled))):
         raise InputError(
             f"The content of {data.name} looks like a recording. Cut it into rows, such as with "
             "--window 1024:512 --spectrum; or give --window 1 if each sample is an example."
         )
-    unlabelled = not (transpose_settled or data.labels or data.targets)
+    unlabelled = not (settled or choices.labels or choices.targets)
     if unlabelled and data.width >= max(1000, 50 * len(data)):
         raise InputError(
             f"{data.name} has {len(data):,} rows and {data.width:,} columns. Add --transpose if "
@@ -110,36 +108,41 @@ def check_form(data: Dataset, transpose_settled: bool) -> None:
 
 
 @contextlib.contextmanager
-def _opened(source: str | InMemory, options: ReadOptions) -> Iterator[Source]:
+def _opened(source: str | InMemory, options: ReadOptions) -> Iterator[list[Source]]:
+    """A file may hold several recordings, as a MATLAB cell array does."""
     if isinstance(source, InMemory):
-        yield source_in_memory(source.values, source.name, options)
-        return
-    if os.path.isdir(source):
-        from dbncli.data.formats.pictures import read_folder
-
-        yield read_folder(source, options)
-        return
-    path, selector = split_selector(source)
-    with open_input(path) as content:
-        yield source_of(content, selector, options)
+        yield [source_in_memory(source.values, source.name, options)]
+    elif os.path.isdir(source):
+        yield [source_of_folder(source, options)]
+    else:
+        path, selector = split_selector(source)
+        with open_input(path) as content:
+            yield sources_in(content, selector, options)
 
 
-def _paths(sources: Sources) -> list[str]:
-    """What tells the files apart: their selectors too, if one file comes twice."""
+def _with_paths(sources: str | Sources) -> Iterator[tuple[str | InMemory, str]]:
+    """Each source with what tells it apart: its selector too, if one file comes twice."""
+    sources = [sources] if isinstance(sources, str) else sources
     names = [each if isinstance(each, str) else each.name for each in sources]
     paths = [display_name(split_selector(name)[0]) for name in names]
-    return paths if len(set(paths)) == len(paths) else names
+    return zip(sources, paths if len(set(paths)) == len(paths) else names, strict=True)
 
 
-def _blocks(sources: Sources, options: ReadOptions) -> Iterator[Block]:
-    for source, name in zip(sources, _paths(sources), strict=True):
-        row = 0
+def _placed(data: Dataset, path: str, first_sample: int | None) -> Dataset:
+    """With its path, and with its samples' numbers if it is part of a recording."""
+    if data.is_images:  # which know their own paths
+        return data
+    start = None if first_sample is None else np.arange(first_sample, first_sample + len(data))
+    return replace(data, origin=replace(data.origin, paths=[path], start=start))
+
+
+def _blocks(sources: str | Sources, options: ReadOptions) -> Iterator[Block]:
+    for source, path in _with_paths(sources):
         with _opened(source, options) as opened:
-            for block in opened.blocks():
-                if isinstance(block, RowError):
-                    row += 1
+            for each in opened:
+                row = 0
+                for block in each.blocks():
+                    if isinstance(block, Dataset):
+                        block = with_companions(_placed(block, path, row), options)
+                    row += len(block) if isinstance(block, Dataset) else 1
                     yield block
-                    continue
-                origin = block.origin or Origin.of_file(name, len(block), row)
-                row += len(block)
-                yield with_companions(replace(block, origin=origin), options)

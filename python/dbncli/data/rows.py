@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats, RowNumbers
+from dbncli.caching import cached
 from dbncli.data.fingerprint import RowsFingerprint
 from dbncli.data.matrices import Matrix, assembled, blocks, bytes_in
 from dbncli.native import core
@@ -38,7 +38,7 @@ class RowStore:
     def __len__(self) -> int:
         return self.count
 
-    @cached_property
+    @cached
     def fingerprint(self) -> str:
         """Identifies the inputs by content, whatever file, order or number type they came in."""
         fingerprint = RowsFingerprint()

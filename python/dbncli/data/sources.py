@@ -7,10 +7,14 @@ from typing import Protocol
 
 from dbncli.arrays import Array
 from dbncli.data import storage
-from dbncli.data.dataset import Dataset, check_array
+from dbncli.data.choices import Choices
+from dbncli.data.content import NumberRows, check_array
+from dbncli.data.dataset import Dataset
 from dbncli.data.labels import label_columns
 from dbncli.data.matrices import Matrix, blocks, is_sparse
+from dbncli.data.origin import Origin, numbered_from
 from dbncli.errors import RowError
+from dbncli.files import Watched
 
 Block = Dataset | RowError  # an error stands for one bad row, if those are to be skipped
 
@@ -47,9 +51,12 @@ class Arrays:
     features: Matrix
     labels: Array | None
     name: str
+    mapped_from: Watched | None = None
 
     def whole(self) -> Dataset:
-        return Dataset.from_array(self.features, self.labels, self.name)
+        data = Dataset.from_array(self.features, self.labels, self.name)
+        in_use = [self.mapped_from] if self.mapped_from else []
+        return replace(data, origin=replace(data.origin, in_use=in_use))
 
     def blocks(self) -> Iterator[Block]:
         if is_sparse(self.features):
@@ -59,9 +66,7 @@ class Arrays:
         shape = len(self.features), math.prod(self.features.shape[1:])
         labels = {} if self.labels is None else label_columns(self.labels, shape, self.name)
         for rows in row_blocks(*shape):
-            yield replace(
-                Dataset.from_array(self.features[rows], name=self.name),
-                labels={name: column[rows] for name, column in labels.items()},
-                line_of=lambda row, first=rows.start: f"row {first + row + 1}",  # type: ignore[misc]
-            )
+            content = NumberRows.of_array(self.features[rows], self.name)
+            origin = Origin.of_file(self.name, len(content), numbered_from(rows.start))
+            yield Dataset(content, origin, Choices(labels=labels)[rows])
             storage.release(self.features)

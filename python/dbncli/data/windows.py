@@ -9,19 +9,22 @@ import numpy as np
 
 from dbncli.arrays import Array
 from dbncli.data import storage
+from dbncli.data.choices import Choices
 from dbncli.data.column import Column
-from dbncli.data.dataset import Dataset, check_width
-from dbncli.data.layout import Layout, target_columns
+from dbncli.data.content import NumberRows, check_width
+from dbncli.data.dataset import Dataset
+from dbncli.data.fields.matching import conformed, with_targets
+from dbncli.data.fields.settling import settle_recording
+from dbncli.data.fields.values import SchemaReader
 from dbncli.data.matrices import blocks, dense
 from dbncli.data.options import ReadOptions
-from dbncli.data.origin import Origin
 from dbncli.data.preparation import Windows, parse_window
 from dbncli.errors import InputError
+from dbncli.phrases import Tell
 
 # Magnitudes this far below a window's largest are rounding noise, and 0 has no logarithm.
 NOISE_FLOOR, LEAST_MAGNITUDE = 1e-7, 1e-30
 
-_FEWEST_TICKS = 50
 _ADVICE = "Mend the cell, or leave a column that is no channel out with --ignore."
 
 
@@ -46,42 +49,21 @@ def windows_for(data: Dataset, options: ReadOptions) -> Windows:
     if stored := options.remembered.windows:
         return stored
     length, step = parse_window(options.window or "")
-    layout = Layout.of(data)
-    channels = [column for column in layout.inputs if not _is_clock(data, column)]
-    layout = msgspec.structs.replace(layout, inputs=channels or layout.inputs)
-    windows = Windows(length, step, options.spectrum, layout, data.rate)
-    if not windows.recording.inputs:
+    windows = Windows(
+        length, step, options.spectrum, settle_recording(data, options.note), data.rate
+    )
+    if not windows.recording.used:
         raise InputError(f"{data.name} has no channel besides --target, --ignore and --group.")
     check_width(length * windows.shape[1], f"A window of {data.name}")
     return windows
-
-
-def _is_clock(data: Dataset, position: int) -> bool:
-    """Times or sample numbers, which would tell the recordings apart. They only ever rise, save
-    where another recording begins."""
-    assert data.origin is not None
-    column = data.column(position)
-    if not column.is_numeric():  # dates, or times of day
-        return len(column.words) > max(20, len(column) / 1000) and not column.categorical
-    steps = np.diff(column.numbers.astype(float))[np.diff(data.origin.file) == 0]
-    rises = np.sum(steps > 0)
-    return bool(
-        rises >= _FEWEST_TICKS and _FEWEST_TICKS * np.sum(steps < 0) <= rises and _steady(steps)
-    )
-
-
-def _steady(steps: Array) -> bool:
-    """Unlike a quantity that merely grows, such as wear."""
-    rises = steps[steps > 0]
-    return bool(np.mean(np.abs(rises / np.median(rises) - 1) < 0.5) > 0.9)
 
 
 class Cutter:
     """Takes recordings whole or in blocks. No window crosses a file, a group or a skipped line.
     A window has the label, weight and kept cells of its last sample."""
 
-    def __init__(self, windows: Windows) -> None:
-        self._windows = windows
+    def __init__(self, windows: Windows, note: Tell) -> None:
+        self._windows, self._note = windows, note
         self._waiting = np.empty((0, windows.shape[1]), np.float32)  # samples of the next window
         self._next_start = 0
         self._follower: tuple[str, int, int] | None = (
@@ -90,18 +72,17 @@ class Cutter:
         self._counts: Counter[str] = Counter()  # of each file's windows
 
     def cut(self, data: Dataset) -> Dataset | None:
-        windows, layout = self._windows, self._windows.recording
+        windows, schema = self._windows, self._windows.recording
         if data.rate and windows.rate and data.rate != windows.rate:
             raise InputError(
                 f"{data.name} has {data.rate:,} samples a second, but the model was trained on "
                 f"{windows.rate:,}. Resample it."
             )
-        data = layout.targets.mark(layout.conform(data))
-        found = layout.locate(data, layout.inputs)
-        samples = dense(data.numbers([found[column] for column in layout.inputs], _ADVICE))
-        assert data.origin is not None and data.origin.start is not None
-        file, start = data.origin.file, data.origin.start
-        groups = np.zeros(len(data), np.int8) if data.groups is None else data.groups
+        data = with_targets(conformed(data, schema), schema.targets)
+        samples = dense(SchemaReader(data, schema, self._note).numbers(schema.used, _ADVICE))
+        file, start, groups = data.origin.file, data.origin.start, data.choices.groups
+        groups = np.zeros(len(data), np.int8) if groups is None else groups
+        assert start is not None
         breaks = np.flatnonzero((file[1:] != file[:-1]) | (groups[1:] != groups[:-1])) + 1
         pieces = []
         for begin, end in itertools.pairwise([0, *breaks.tolist(), len(data)]):
@@ -143,24 +124,20 @@ class Cutter:
                 values = run[firsts[block, None] + np.arange(windows.length)]
                 values = log_spectra(values) if windows.spectrum else values
                 content[done : (done := done + len(values))] = values.reshape(len(values), -1)
-        ends = replace(
-            data, content=np.empty((len(data), 1), np.uint8), labels=target_columns(data)
-        )[last]
-        assert ends.origin is not None and ends.origin.start is not None
-        origin: Origin = replace(ends.origin, start=ends.origin.start - (windows.length - 1))
+        ends, origin = data.choosing(labels=data.target_columns()).choices[last], data.origin[last]
         assert origin.start is not None
-        place = {"file": origin.column_of(origin.paths), "start": Column(origin.start)}
-        return Dataset(
-            data.name,
-            content,
-            shape=windows.shape,
+        start, line_of = origin.start - (windows.length - 1), origin.line_of
+        origin = replace(
+            origin, start=start, line_of=lambda row: f"the window that ends at {line_of(row)}"
+        )
+        place = {"file": origin.column_of(origin.paths), "start": Column(start)}
+        choices = Choices(
             labels=ends.labels,
-            line_of=lambda row: f"the window that ends at {ends.line_of(row)}",
-            notes=data.notes,
-            origin=origin,
-            preparation=msgspec.structs.replace(data.preparation, windows=windows),
-            kept=place
-            | {name + "_input" * (name in place): each for name, each in ends.kept.items()},
+            kept=place | {name + "_input" * (name in place): c for name, c in ends.kept.items()},
             groups=ends.groups,
             weights=ends.weights,
+            missing=ends.missing,
+            any_scale=ends.any_scale,
+            preparation=msgspec.structs.replace(ends.preparation, windows=windows),
         )
+        return Dataset(NumberRows(content, windows.shape), origin, choices)

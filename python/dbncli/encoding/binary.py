@@ -1,11 +1,11 @@
 """Numbers that become binary units, each on with a probability given by its value."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.data.matrices import Matrix, blocks, dense, every, is_sparse, spread_sample
+from dbncli.data.matrices import Matrix, every, is_sparse, spread_sample
 from dbncli.encoding.part import NOVELTY, Part
 
 _RANGES = ((0, 1), (-1, 1), (0, 255))
@@ -28,8 +28,9 @@ class Pixels(Part, frozen=True):
             raise ValueError("unknown range of values")
 
     @classmethod
-    def fit(cls, columns: list[int], values: Matrix, forced: bool) -> "Pixels | None":
-        """Unless forced, only for two-valued data, or wide data with much mass at the ends."""
+    def fit(cls, columns: list[int], values: Matrix, forced: bool, shaped: bool) -> "Pixels | None":
+        """Unless forced, only for two-valued data, or wide data with much mass at the ends. Rows
+        that are not `shaped` as images may also be a table, which its flags give away."""
         sample = spread_sample(values, _SAMPLED_CELLS)
         filled = ~np.isnan(sample)
         if not filled.any() or not (ends := _range_of(sample[filled])):
@@ -46,6 +47,7 @@ class Pixels(Part, frozen=True):
             and np.mean((units < 0.02) | (units > 0.98)) > 0.3
             and ink > 0.25
             and grey.any(axis=0).mean() > 0.25
+            and (shaped or not _has_flags(sample, high))
         )
         if not (forced or image or two_valued):
             return None
@@ -73,6 +75,12 @@ class Pixels(Part, frozen=True):
     def surprise(self, source: Array) -> Array:
         return _surprise_outside((source - float(self.low)) * self.scale)
 
+    def clipped(self, source: Array) -> Array:
+        return np.asarray(np.sum((source < self.low) | (source > self.high), axis=0))
+
+    def ranges(self) -> tuple[Sequence[float], Sequence[float]]:
+        return [self.low] * len(self.columns), [self.high] * len(self.columns)
+
     def on_another_scale(self, rows: Array) -> bool:
         units = (rows[~np.isnan(rows)] - float(self.low)) * self.scale
         inked = units[units != 0]
@@ -84,6 +92,16 @@ class Pixels(Part, frozen=True):
         least = self.ink / (5 if len(rows) >= 5 else 50)
         strengths = np.minimum(np.abs(inked), 1)  # each counts by its size, so a haze does not
         return bool(np.square(strengths).sum() < least * strengths.sum())
+
+
+def _has_flags(sample: Array, high: int) -> bool:
+    """Whether there are columns that take just two values, each of them often. Among grey pixels
+    a few such may be chance, but not if they are 0 and 1 where white is 255."""
+    least, most = np.fmin.reduce(sample), np.fmax.reduce(sample)
+    off, on = np.sum(sample == least, axis=0), np.sum(sample == most, axis=0)
+    two_valued = off + on == np.sum(~np.isnan(sample), axis=0)
+    flags = two_valued & (np.minimum(off, on) >= max(5, len(sample) / 50))
+    return bool(flags.mean() > 0.1 or np.any(flags & (most == 1) & (high == 255)))
 
 
 def _surprise_outside(units: Array) -> Array:
@@ -119,16 +137,14 @@ class Flags(Part, frozen=True):
             raise ValueError("an empty range")
 
     @classmethod
-    def fit(cls, columns: list[int], values: Iterable[Array], lenient: bool) -> "Flags":
+    def fit(cls, columns: list[int], values: Iterable[Array]) -> "Flags":
         def measure(column: Array) -> tuple[float, float, float, bool]:
             low, high = float(np.nanmin(column)), float(np.nanmax(column))
             fill = float(np.nanmean(column, dtype=np.float64) - low) / (high - low)
             return low, high, fill, not np.any((column > low) & (column < high))
 
         low, high, fill, two_valued = map(list, zip(*map(measure, values), strict=True))
-        return cls(
-            columns=columns, lenient=lenient, low=low, high=high, fill=fill, two_valued=two_valued
-        )
+        return cls(columns=columns, low=low, high=high, fill=fill, two_valued=two_valued)
 
     def encode(self, source: Array) -> Floats:
         units = np.clip((source - np.array(self.low)) / np.subtract(self.high, self.low), 0, 1)
@@ -145,14 +161,11 @@ class Flags(Part, frozen=True):
         between = (units > 0) & (units < 1) & self.two_valued
         return np.asarray(_surprise_outside(units) + NOVELTY * between.sum(axis=1))
 
-    def remarks(self, source: Matrix, titles: Sequence[str]) -> Iterator[str]:
-        parts = (dense(source[block]) for block in blocks(*source.shape))
-        counts = np.sum([np.sum((x < self.low) | (x > self.high), axis=0) for x in parts], axis=0)
-        for i in np.flatnonzero(counts)[:3]:
-            yield (
-                f"Column {titles[i]}: {counts[i]:,} of {source.shape[0]:,} values are outside "
-                f"{self.low[i]:.6g}..{self.high[i]:.6g}, and are clipped."
-            )
+    def clipped(self, source: Array) -> Array:
+        return np.asarray(np.sum((source < self.low) | (source > self.high), axis=0))
+
+    def ranges(self) -> tuple[Sequence[float], Sequence[float]]:
+        return self.low, self.high
 
 
 class Presence(Part, frozen=True):

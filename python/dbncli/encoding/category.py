@@ -1,84 +1,38 @@
-"""Text, which becomes a softmax group, or one binary unit if it has two values."""
-
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from decimal import Decimal
+"""A column of categories, which becomes a softmax group, or one binary unit if it has two."""
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.data import storage
-from dbncli.data.dataset import Dataset, name_key
+from dbncli.data.fields.values import MISSING, SchemaReader
+from dbncli.data.spelling import UNSEEN
 from dbncli.encoding.part import NOVELTY, Part
-
-UNSEEN = -1
-_MISSING = -2
-MOST_CATEGORIES = 500
-OFTEN_MISSING = 0.05  # the share of empty cells from which emptiness is an input of its own
-
-
-def merge_spellings(texts: Sequence[str], counts: Sequence[int]) -> dict[str, int]:
-    """Count `Male`, `male` and `MALE` as one, under the commonest spelling, in sorted order."""
-    groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-    for text, count in zip(texts, counts, strict=True):
-        groups[name_key(text)][text] += count
-    merged: dict[str, int] = {}
-    for key, spellings in sorted(groups.items()):
-        ranked = sorted(spellings, key=lambda text: (-spellings[text], text))
-        # In short codes such as AA, Aa and aa, case that is used throughout has a meaning.
-        if len(key) <= 2 and key != "no" and 4 * spellings[ranked[:2][-1]] >= spellings[ranked[0]]:
-            merged |= sorted(spellings.items())
-        else:
-            merged[ranked[0]] = sum(spellings.values())
-    return merged
-
-
-def places_among(texts: Sequence[str], known: Sequence[str]) -> Array:
-    """Each text's place, or UNSEEN: by its exact spelling if that is known, else by its meaning."""
-    exact = {text: place for place, text in enumerate(known)}
-    loose = {_meaning(text): place for text, place in exact.items()}
-    return np.array([exact.get(t, loose.get(_meaning(t), UNSEEN)) for t in texts], np.int32)
-
-
-def _meaning(text: str) -> str | Decimal:
-    """Spreadsheets change letter case, turn TRUE into 1, and 07 or 7.0 into 7."""
-    key = {"true": "1", "false": "0"}.get(name_key(text), name_key(text))
-    return Decimal(key.replace(",", ".")) if re.fullmatch(r"[-+]?\d+([.,]\d+)?", key) else key
 
 
 class Category(Part, frozen=True):
-    """A cell that is missing or unknown is each category with its share of the training rows."""
+    """Its cells are places among the categories that the schema lists. One that is missing or
+    unseen is each category with its share of the training rows."""
 
-    categories: list[str]
     shares: list[float]
     binary: bool
+    blank: bool  # the first category is that of missing cells
 
     def __post_init__(self) -> None:
-        sizes = len(self.columns), len(self.categories), len(self.shares)
-        if sizes[0] != 1 or not 0 < sizes[1] == sizes[2] or (self.binary and sizes[1] != 2):
+        if len(self.columns) != 1 or not self.shares or (self.binary and len(self.shares) != 2):
             raise ValueError("categories do not fit their column")
 
     @classmethod
-    def fit(cls, column: int, counts: dict[str, int], softmax: bool) -> "Category":
-        commonest = set(sorted(counts, key=lambda text: -counts[text])[:MOST_CATEGORIES])
-        kept = {text: count for text, count in counts.items() if text in commonest}
-        total = sum(kept.values())
-        return cls(
-            columns=[column],
-            categories=list(kept),
-            shares=[count / total for count in kept.values()],
-            binary=len(kept) == 2 and not softmax,
-        )
+    def fit(cls, reader: SchemaReader, column: int, softmax: bool) -> "Category":
+        categories, places = reader.schema.fields[column].categories, reader.categories(column)
+        counts = np.bincount(places[places >= 0], minlength=len(categories))
+        shares = counts / counts.sum() if counts.any() else np.full(len(counts), 1 / len(counts))
+        binary = len(categories) == 2 and not softmax
+        return cls(columns=[column], shares=shares.tolist(), binary=binary, blank="" in categories)
 
     def runs(self) -> list[tuple[str, int]]:
-        return [("binary", 1) if self.binary else ("softmax", len(self.categories))]
+        return [("binary", 1) if self.binary else ("softmax", len(self.shares))]
 
-    def read(self, data: Dataset, positions: Sequence[int]) -> Array:
-        texts, rows = data.column(positions[0]).texts()
-        places = places_among(texts, self.categories)
-        places[(places == UNSEEN) & np.array([not text for text in texts])] = _MISSING
-        return storage.keep(places[rows, None], np.int16)
+    def read(self, reader: SchemaReader) -> Array:
+        return reader.categories(self.columns[0])[:, None]
 
     def table(self) -> Floats:
         """The units for each category, then for any other cell."""
@@ -90,25 +44,21 @@ class Category(Part, frozen=True):
 
     def decode(self, units: Floats, mean: bool) -> Array:
         chosen = (units[:, 0] > 0.5).astype(int) if self.binary else units.argmax(axis=1)
-        return np.asarray(np.array(self.categories)[chosen, None])
+        return np.asarray(chosen[:, None])
 
     def missing(self, source: Array, counting_blanks: bool = False) -> Array:
-        # In a column of one word or nothing, nothing is the other answer.
-        blanks_count = counting_blanks and "" in self.categories and len(self.categories) > 2
-        return np.asarray(source == (self.categories.index("") if blanks_count else _MISSING))
+        return np.asarray(source == (0 if counting_blanks and self._blanks_are_gaps else MISSING))
 
     def known(self, source: Array) -> Array:
         units = np.where(self.missing(source, True), np.nan, self.encode(source))
-        if "" in self.categories and len(self.categories) > 2:
-            units[:, self.categories.index("")] = 0
+        if self._blanks_are_gaps:
+            units[:, 0] = 0
         return units
 
     def surprise(self, source: Array) -> Array:
         return np.asarray(NOVELTY * (source[:, 0] == UNSEEN))
 
-    def remarks(self, source: Array, titles: Sequence[str]) -> Iterator[str]:
-        if unseen := np.count_nonzero(source == UNSEEN):
-            yield (
-                f"Column {titles[0]}: {unseen:,} of {len(source):,} cells are not among the "
-                "model's categories, and count as missing."
-            )
+    @property
+    def _blanks_are_gaps(self) -> bool:
+        """In a column of one word or nothing, nothing is the other answer."""
+        return self.blank and len(self.shares) > 2

@@ -1,5 +1,7 @@
 """An image or signal as Gaussian units. Filters slide over it, so a channel has one scaling."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dbncli.arrays import Array, Floats
@@ -26,3 +28,13 @@ class Channels(Part, frozen=True):
 
     def decode(self, units: Floats, mean: bool) -> Array:
         return np.reshape(self.each.decode(self.by_channel(units), mean), units.shape)
+
+    def clipped(self, source: Array) -> Array:
+        low, high = (self._for_each_column(ends) for ends in (self.each.low, self.each.high))
+        return np.asarray(np.sum((source < low) | (source > high), axis=0))
+
+    def ranges(self) -> tuple[Sequence[float], Sequence[float]]:
+        return self._for_each_column(self.each.least), self._for_each_column(self.each.most)
+
+    def _for_each_column(self, of_channels: list[float]) -> list[float]:
+        return of_channels * (len(self.columns) // len(of_channels))

@@ -2,72 +2,77 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 import numpy as np
 
 from dbncli.arrays import Array, Floats, RowNumbers
+from dbncli.data.content import NumberRows
 from dbncli.data.dataset import Dataset
-from dbncli.data.layout import Layout, Position
+from dbncli.data.fields.matching import conformed, locate
+from dbncli.data.fields.values import MISSING, SchemaReader, category_places
 from dbncli.data.matrices import Matrix, blocks, compact, dense, is_sparse
 from dbncli.data.preparation import Preparation
 from dbncli.data.rows import RowStore
+from dbncli.data.schema import Field, Schema
 from dbncli.encoding.binary import Flags, Pixels, Presence
-from dbncli.encoding.category import UNSEEN, Category, places_among
+from dbncli.encoding.category import Category
 from dbncli.encoding.channels import Channels
 from dbncli.encoding.images import check_axes
 from dbncli.encoding.part import NOVELTY
 from dbncli.encoding.real import Counts, Numbers
+from dbncli.encoding.scale import other_scale
 from dbncli.errors import InputError, RowError
+from dbncli.phrases import listing
 
 AnyPart = Pixels | Flags | Presence | Numbers | Channels | Counts | Category
 
-_JUDGED_ROWS = 1024
-_JUDGED_CELLS = 1 << 22
-
-
-class LeftOut(msgspec.Struct, frozen=True):
-    column: Position
-    reason: str
-    value: str | None = None  # of a constant
-    numeric: bool = False
-
-    def __post_init__(self) -> None:
-        self.cell()  # refuses a number that is none
-
-    @property
-    def idle(self) -> bool:
-        """It did not vary. Other columns are left out by a guess at their meaning."""
-        return self.reason in ("constant", "empty")
-
-    def cell(self) -> str | float | None:
-        return float(self.value) if self.numeric and self.value else self.value
+_MOST_COLUMNS_NOTED = 3  # each in a note of its own
 
 
 class Encoding(msgspec.Struct, frozen=True):
-    layout: Layout
+    schema: Schema
     parts: list[AnyPart]
-    left_out: list[LeftOut] = []
     shape: tuple[int, ...] = ()  # of an image
     sequences: bool = False
     preparation: Preparation = Preparation()
 
     def __post_init__(self) -> None:
-        mentioned = {*self.used_columns(), *(each.column for each in self.left_out)}
-        counts = sum(isinstance(part, Counts) for part in self.parts)
-        if not self.parts or counts > 1 or not mentioned <= set(self.layout.inputs):
+        schema, counts = self.schema, sum(isinstance(part, Counts) for part in self.parts)
+        groups = {p.columns[0]: len(p.shares) for p in self.parts if isinstance(p, Category)}
+        if (
+            not self.parts
+            or counts > 1
+            or sorted({column for part in self.parts for column in part.columns}) != schema.used
+            or groups != {c: len(schema.fields[c].categories) for c in schema.of_kind("category")}
+        ):
             raise ValueError("the parts do not fit the columns")
-        if (windows := self.preparation.windows) and windows.width != self.layout.width:
+        if (windows := self.preparation.windows) and windows.width != schema.width:
             raise ValueError("the windows do not fit the columns")
 
     @classmethod
     def of_probabilities(cls, columns: int) -> "Encoding":
-        positions = list(range(columns))
-        return cls(Layout(columns, positions), [Pixels(columns=positions)])
+        return cls(Schema([Field()] * columns), [Pixels(columns=list(range(columns)))])
 
-    def used_columns(self) -> list[int]:
-        return sorted({column for part in self.parts for column in part.columns})
+    @property
+    def file_schema(self) -> Schema:
+        """That by which files are read. With windows, `schema` is for the rows cut from them."""
+        return self.preparation.windows.recording if self.preparation.windows else self.schema
+
+    def with_missing(self, words: list[str]) -> "Encoding":
+        """With other words for a missing cell, as --missing gives them."""
+        replace, preparation = msgspec.structs.replace, self.preparation
+        if windows := preparation.windows:
+            windows = replace(windows, recording=replace(windows.recording, missing=words))
+        preparation = replace(preparation, windows=windows)
+        return replace(self, schema=replace(self.schema, missing=words), preparation=preparation)
+
+    def as_cells(self, part: AnyPart, decoded: Array) -> Array:
+        """What the part decoded, with each category's text in place of its number."""
+        if not isinstance(part, Category):
+            return decoded
+        return np.asarray(np.array(self.schema.fields[part.columns[0]].categories)[decoded])
 
     def runs(self) -> list[tuple[str, int]]:
         """The visible layer, as runs of units of one type."""
@@ -106,22 +111,26 @@ class Encoding(msgspec.Struct, frozen=True):
     def log_jacobian(self, rows: RowStore, chosen: RowNumbers) -> Array:
         return self._total(rows, chosen, lambda part, source: part.log_jacobian(source))
 
-    def constants_in(self, data: Dataset) -> list[tuple[int, LeftOut]]:
-        """Where the data has the columns that were constant in training."""
-        if self.layout.names and data.names:
-            found = {e.column: data.position_of(self.layout.title(e.column)) for e in self.left_out}
-        else:
-            found = dict(self.layout.locate(data, self.used_columns()))
-        pairs = ((found.get(each.column), each) for each in self.left_out if each.value is not None)
-        return [(position, each) for position, each in pairs if position is not None]
+    def constants_in(self, data: Dataset) -> Iterator[tuple[int, Field, list[str], Array]]:
+        """For each column that was constant in training and that the data has: its position there,
+        its field, its distinct cells with "" for a missing one, and each row's place among them."""
+        found = locate(data, self.schema)
+        for column in filter(found.__contains__, self.schema.of_kind("constant")):
+            cells, field = data.column(found[column]), self.schema.fields[column]
+            texts, rows = cells.texts()
+            gaps = category_places(texts, field, data.choices.missing, declared=False) == MISSING
+            gaps &= [not field.is_its_constant(text) for text in texts]
+            yield found[column], field, np.where(gaps, "", texts).tolist(), rows
 
     def surprise_of_unused(self, data: Dataset) -> Array:
         """Of constants that changed, and of features that training never had."""
-        data = self.layout.conform(data)
-        total = np.zeros(len(data)) if data.unknown is None else NOVELTY * data.unknown
-        for position, constant in self.constants_in(data):
-            texts, places = data.column(position).texts()
-            total += NOVELTY * (places_among(texts, ["", constant.value or ""]) == UNSEEN)[places]
+        total = np.zeros(len(data))
+        if isinstance(data.content, NumberRows) and data.content.unknown is not None:
+            total += NOVELTY * data.content.unknown
+        for _, field, texts, rows in self.constants_in(data):
+            total += (
+                NOVELTY * np.array([bool(t) and not field.is_its_constant(t) for t in texts])[rows]
+            )
         return total
 
     def _total(
@@ -146,14 +155,13 @@ class Encoding(msgspec.Struct, frozen=True):
         return f"{kinds.total():,} columns ({listing}), as {self.units:,} visible units"
 
     def describe_left_out(self) -> str | None:
-        by_reason = sorted(self.left_out, key=lambda each: each.reason)
-        groups = [
-            f"{_listing([self.layout.title(each.column) for each in group])} ({reason})"
-            for reason, group in itertools.groupby(by_reason, lambda each: each.reason)
-        ]
-        guessed = any(not each.idle for each in self.left_out)
-        advice = " To use one, name it in --categorical or --numeric." * guessed
-        return f"Left out: {'; '.join(groups)}.{advice}" if groups else None
+        titles: dict[str, list[str]] = {}
+        for column, reason in self.schema.left_out():
+            titles.setdefault(reason, []).append(self.schema.title(column))
+        groups = [f"{listing(titles[reason])} ({reason})" for reason in sorted(titles)]
+        guessed = bool(titles.keys() - {"constant", "empty"})
+        advice = " To use one, name it in --categorical, or in --numeric if it holds numbers."
+        return f"Left out: {'; '.join(groups)}.{advice * guessed}" if groups else None
 
     def apply(
         self,
@@ -165,72 +173,75 @@ class Encoding(msgspec.Struct, frozen=True):
         """Pixels in an array must be numbers unless gaps are expected. Where bits are, a file of
         only 0 and 1 is taken for binarised pixels, whatever their range was in training."""
         check_axes(data, self.shape, "the model takes")
-        data = self.layout.conform(data)
-        found = self.layout.locate(data, self.used_columns())
-        sources = [part.read(data, [found[c] for c in part.columns]) for part in self.parts]
-        if (
-            self.pixels
-            and not (gaps_expected or data.is_table or data.is_sparse)
-            and np.isnan(sources[0].max())
-        ):
-            row = int(np.isnan(sources[0].max(axis=1)).argmax())
-            column = np.isnan(sources[0][row]).argmax()
-            raise RowError(
-                f"{data.place(row, found[self.pixels.columns[column]])} is nan, not a number."
-            )
-        if bits_expected and (pixels := self.pixels) and _only_bits(sources[0]):
+        notes, pixels = list[str](), self.pixels
+        reader = SchemaReader(conformed(data, self.schema), self.schema, notes.append)
+        sources = [part.read(reader) for part in self.parts]
+        if pixels and not (gaps_expected or data.is_table or data.is_sparse):
+            _refuse_missing_pixels(sources[0], pixels, reader)
+        if bits_expected and pixels and _only_bits(sources[0]):
             sources = [compact(np.where(sources[0], np.int16(pixels.high), np.int16(pixels.low)))]
-        if check_scale:
-            self._check_scale(data.name, sources)
-        count, units = len(data), self.units
-        if (pixels := self.pixels) and _usable_as_stored(sources[0], pixels):
-            return RowStore(sources[0], count, units, pixels.scale, pixels.offset, sources)
+        if check_scale and (evidence := other_scale(self.schema, self.parts, sources)):
+            finding = f"{data.name} is on another scale than the training data: {evidence}."
+            if not data.choices.any_scale:
+                raise InputError(
+                    f"{finding} Give values in the training data's units, or add --any-scale."
+                )
+            notes.append(finding)
+        notes += self._matched_by_order(reader)
+        count, units, notes = len(data), self.units, list(dict.fromkeys(notes))
+        if pixels and _usable_as_stored(sources[0], pixels):
+            return RowStore(sources[0], count, units, pixels.scale, pixels.offset, sources, notes)
         pairs = list(zip(self.parts, sources, strict=True))
-        notes = [
-            note
-            for part, source in pairs
-            for note in part.remarks(source, [self.layout.title(c) for c in part.columns])
-        ]
-        if not (data.names and self.layout.names) and data.width not in (
-            self.layout.width,
-            len(self.layout.inputs),
-        ):
-            first = self.parts[0].columns[0]
-            notes.append(
-                f"Columns are matched by order: column {found[first] + 1} of {data.name} is "
-                f"taken for the training data's column {self.layout.title(first)}."
-            )
+        notes += [*self._clipped(pairs), *self._wholly_empty(pairs)]
 
         def encode(rows: RowNumbers | slice) -> Floats:
             return np.ascontiguousarray(np.hstack([p.encode(dense(s[rows])) for p, s in pairs]))
 
         return RowStore(encode, count, units, sources=sources, notes=notes)
 
-    def _check_scale(self, name: str, sources: Sequence[Matrix]) -> None:
-        """Refuse a file whose first rows are, in most columns, on another scale."""
-        judged, examples = 0, []
-        for part, source in zip(self.parts, sources, strict=True):
-            rows = dense(source[: min(_JUDGED_ROWS, 1 + _JUDGED_CELLS // len(part.columns))])
-            if isinstance(part, Pixels) and part.on_another_scale(rows):
-                raise InputError(
-                    f"{name} has values in {np.nanmin(rows):g}..{np.nanmax(rows):g}, but the model "
-                    f"was trained on {part.low}..{part.high}. Rescale the data to that range."
-                )
-            if isinstance(part, Channels):
-                rows, part = part.by_channel(rows), part.each
-            if isinstance(part, Numbers):
-                judged += len(part.columns)
-                examples += [
-                    f"column {self.layout.title(part.columns[i])} has values in "
-                    f"{np.nanmin(rows[:, i]):g}..{np.nanmax(rows[:, i]):g}, but was trained on "
-                    f"{part.least[i]:g}..{part.most[i]:g}, around {part.shift[i]:g}"
-                    for i in np.flatnonzero(part.off_scale(rows))
-                ]
-        if 2 * len(examples) > judged:
-            raise InputError(
-                f"{name} is on another scale than the training data: {examples[0]}. "
-                "Give raw values in the same units; dbn scales them itself."
+    def _matched_by_order(self, reader: SchemaReader) -> Iterator[str]:
+        data, schema, first = reader.data, self.schema, self.parts[0].columns[0]
+        by_name = data.names and schema.names
+        if not by_name and data.width not in (schema.width, len(schema.inputs)):
+            yield (
+                f"Columns are matched by order: column {reader.positions[first] + 1} of "
+                f"{data.name} is taken for the training data's column {schema.title(first)}."
             )
+
+    def _clipped(self, pairs: Sequence[tuple[AnyPart, Matrix]]) -> Iterator[str]:
+        found = []  # a count of values, a part, and one of its columns
+        for part, source in pairs:
+            if not isinstance(part, Category | Counts | Presence):
+                counts = np.sum([part.clipped(dense(source[b])) for b in blocks(*source.shape)], 0)
+                found += [(counts[i], part, i) for i in np.flatnonzero(counts).tolist()]
+        found.sort(key=lambda each: -each[0])
+        for count, part, index in found[:_MOST_COLUMNS_NOTED]:
+            least, most = (ends[index] for ends in part.ranges())
+            yield (
+                f"Column {self.schema.title(part.columns[index])}: {count:,} of "
+                f"{pairs[0][1].shape[0]:,} values are clipped, being too far outside the usual "
+                f"{least:.6g}..{most:.6g}."
+            )
+        if rest := [self.schema.title(p.columns[i]) for _, p, i in found[_MOST_COLUMNS_NOTED:]]:
+            yield f"Values are clipped in further columns: {listing(rest)}."
+
+    def _wholly_empty(self, pairs: Sequence[tuple[AnyPart, Matrix]]) -> Iterator[str]:
+        empty = [
+            self.schema.title(part.columns[index])
+            for part, source in pairs
+            for index in np.flatnonzero(part.missing(dense(source[:1]), counting_blanks=True))
+            if part.missing(dense(source[:, index : index + 1]), counting_blanks=True).all()
+        ]
+        if empty and pairs[0][1].shape[0] > 1:
+            yield f"Wholly empty, though the model takes them as inputs: {listing(empty)}."
+
+
+def _refuse_missing_pixels(values: Array, pixels: Pixels, reader: SchemaReader) -> None:
+    if np.isnan(values.max()):
+        row = int(np.isnan(values.max(axis=1)).argmax())
+        column = pixels.columns[np.isnan(values[row]).argmax()]
+        value = reader.data.column(reader.positions[column]).numbers[row]
+        raise RowError(f"{reader.place(row, column)} is {value}, but an image can have no gap.")
 
 
 def _usable_as_stored(values: Matrix, pixels: Pixels) -> bool:
@@ -241,7 +252,3 @@ def _usable_as_stored(values: Matrix, pixels: Pixels) -> bool:
 
 def _only_bits(values: Matrix) -> bool:
     return not is_sparse(values) and values.dtype == np.uint8 and values.max() == 1
-
-
-def _listing(titles: Sequence[str]) -> str:
-    return ", ".join(titles[:12]) + (f" and {len(titles) - 12:,} more" if len(titles) > 12 else "")

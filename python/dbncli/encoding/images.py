@@ -4,6 +4,7 @@ import math
 
 from dbncli.architecture import MOST_COLOURS, Image, parse_shape
 from dbncli.data.dataset import Dataset
+from dbncli.data.fields.values import SchemaReader
 from dbncli.data.matrices import spread_sample
 from dbncli.encoding.binary import Pixels
 from dbncli.encoding.channels import Channels
@@ -16,11 +17,15 @@ _SAMPLED_CELLS = 1 << 21
 
 def shape_of(data: Dataset, inputs: int, given: str | None) -> tuple[int, ...]:
     """--shape, or else the data's own axes; () if it has none."""
-    windows = data.preparation.windows
+    windows = data.choices.preparation.windows
     if given is None:
         if windows:
             return (1, *windows.shape)
-        shape = data.shape[1:] if len(data.shape) == 3 and data.shape[0] == 1 else data.shape
+        shape = (
+            data.content.shape[1:]
+            if len(data.content.shape) == 3 and data.content.shape[0] == 1
+            else data.content.shape
+        )
         return shape if len(shape) > 1 and math.prod(shape) == inputs else ()
     if math.prod(shape := parse_shape(given)) != inputs:
         raise InputError(
@@ -32,9 +37,10 @@ def shape_of(data: Dataset, inputs: int, given: str | None) -> tuple[int, ...]:
 
 
 def fit_image(
-    data: Dataset, columns: list[int], shape: tuple[int, ...], settings: EncodingSettings
+    reader: SchemaReader, shape: tuple[int, ...], settings: EncodingSettings
 ) -> Pixels | Channels:
     """One part for all the columns, even those that are constant."""
+    data, columns = reader.data, reader.schema.inputs
     if not 1 <= len(shape) <= 3:
         side = math.isqrt(len(columns))
         example = f"{side}x{side}" if side**2 == len(columns) else "HEIGHTxWIDTH"
@@ -48,7 +54,7 @@ def fit_image(
         raise InputError(
             "Convolution takes binary or Gaussian units, and no --categorical or --numeric."
         )
-    values = data.numbers(columns, "Convolution takes only numbers: see --target and --ignore.")
+    values = reader.numbers(columns, "Convolution takes only numbers: see --target and --ignore.")
     sample = spread_sample(values, _SAMPLED_CELLS)
     sample = sample.reshape(len(sample), -1, Image.of(shape).channels)
     channels = sample.reshape(-1, sample.shape[2]).T
@@ -56,10 +62,10 @@ def fit_image(
         raise InputError(f"{data.name} has nothing to learn from: its values are constant.")
     judged = sample[:, :, varied].reshape(len(sample), -1)  # an opaque alpha says nothing
     binary = settings.visible == "binary" or (
-        not (settings.visible or data.preparation.windows)
-        and Pixels.fit(columns[: judged.shape[1]], judged, forced=False)
+        not (settings.visible or data.choices.preparation.windows)
+        and Pixels.fit(columns[: judged.shape[1]], judged, forced=False, shaped=True)
     )
-    if binary and (pixels := Pixels.fit(columns, values, forced=True)):
+    if binary and (pixels := Pixels.fit(columns, values, forced=True, shaped=True)):
         return pixels
     if settings.visible == "binary":
         raise InputError("--visible binary needs an image in 0..1, 0..255 or -1..1.")
@@ -68,11 +74,11 @@ def fit_image(
 
 def check_axes(data: Dataset, shape: tuple[int, ...], whose: str) -> None:
     """The same number of values in another arrangement would be scrambled."""
-    own, wanted = ([size for size in each if size > 1] for each in (data.shape, shape))
-    if len(data.shape) > 1 and math.prod(own) == math.prod(wanted) and own != wanted:
+    own, wanted = ([size for size in each if size > 1] for each in (data.content.shape, shape))
+    if len(data.content.shape) > 1 and math.prod(own) == math.prod(wanted) and own != wanted:
         raise InputError(
-            f"The rows of {data.name} are {_sizes(data.shape)}, but {whose} {_sizes(shape)}. "
-            "Give height, width and then any channels."
+            f"The rows of {data.name} are {_sizes(data.content.shape)}, but {whose} "
+            f"{_sizes(shape)}. Give height, width and then any channels."
         )
 
 
@@ -82,6 +88,6 @@ def _sizes(shape: tuple[int, ...]) -> str:
 
 def _channels_first(data: Dataset) -> str:
     return (
-        f"The rows of {data.name} are {_sizes(data.shape)}, so their channels seem to "
+        f"The rows of {data.name} are {_sizes(data.content.shape)}, so their channels seem to "
         "come first. Save them last, as numpy.moveaxis(X, 1, -1) does."
     )

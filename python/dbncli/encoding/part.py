@@ -1,28 +1,22 @@
 """What every part of an encoding provides. A part turns some columns into some visible units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Annotated, ClassVar
 
 import msgspec
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.data.dataset import Dataset
-from dbncli.data.layout import Position
+from dbncli.data.fields.values import SchemaReader
 from dbncli.data.matrices import Matrix
+from dbncli.data.schema import Position
 
 # Nats, for a value of a kind that training never saw: rarer than one row in ten billion.
 NOVELTY = 25.0
 
-STRAY_ADVICE = (
-    "Mend or empty the cell; or, in `dbn pretrain`, name the column in --numeric (words count as "
-    "missing) or in --categorical."
-)
-
 
 class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
-    columns: Annotated[list[Position], msgspec.Meta(min_length=1)]  # in the training layout
-    lenient: bool = False  # words count as missing numbers
+    columns: Annotated[list[Position], msgspec.Meta(min_length=1)]  # in the schema
 
     unit_type: ClassVar[str]
 
@@ -30,9 +24,9 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
         """The types and numbers of its units."""
         return [(self.unit_type, len(self.columns))]
 
-    def read(self, data: Dataset, positions: Sequence[int]) -> Matrix:
-        """Its columns from a file that has them at these positions, in a compact form."""
-        return data.numbers(positions, None if self.lenient else STRAY_ADVICE)
+    def read(self, reader: SchemaReader) -> Matrix:
+        """Its columns of a file, in a compact form."""
+        return reader.numbers(self.columns)
 
     def encode(self, source: Array) -> Floats:
         """The unit values for some dense rows of what `read` gave."""
@@ -62,9 +56,13 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
         """For each row, what turns a log density of its units into one of its cells."""
         return np.zeros(len(source))
 
-    def remarks(self, source: Matrix, titles: Sequence[str]) -> Iterator[str]:
-        """What the user should know of how a file's columns fare."""
-        return iter(())
+    def clipped(self, source: Array) -> Array:
+        """For each column, how many of these rows have a value beyond what its units can hold."""
+        return np.zeros(len(self.columns), int)
+
+    def ranges(self) -> tuple[Sequence[float], Sequence[float]]:
+        """For a part that clips: the least and the greatest of each column's usual values."""
+        raise NotImplementedError
 
     def _require_one_each(self, *values: Sequence[float]) -> None:
         if any(len(each) != len(self.columns) for each in values):

@@ -1,22 +1,22 @@
 """Numbers that become Gaussian units, or word counts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.data.dataset import Dataset
+from dbncli.data.fields.values import SchemaReader
 from dbncli.data.matrices import Matrix, blocks, dense, every, is_sparse, spread_sample
 from dbncli.encoding.part import Part
 from dbncli.errors import RowError
 
 _HEAVY_KURTOSIS = 10  # a normal distribution's is 3, and an exponential one's 9
 _FARTHEST = 8  # no unit value is further from 0
-_NOTABLE_SHARE = 0.002  # of clipped values
 _SAMPLED_CELLS = 1 << 22
-_FEWEST_JUDGED_ROWS = 3
+_OTHER_UNITS = 30  # a factor that is no drift
+_FEWEST_RESCALED_ROWS, _FEWEST_MOVED_ROWS = 3, 20
 LEAST_SPREAD = 1e-100  # a column with less is a constant: its squares would vanish
 
 
@@ -57,9 +57,9 @@ class Numbers(Part, frozen=True):
             raise ValueError("a scale is not positive")
 
     @classmethod
-    def fit(cls, columns: list[int], values: Iterable[Array], lenient: bool) -> "Numbers":
+    def fit(cls, columns: list[int], values: Iterable[Array]) -> "Numbers":
         each = [_fit_column(column[~np.isnan(column)].astype(np.float64)) for column in values]
-        return cls._of(columns, each, lenient)
+        return cls._of(columns, each)
 
     @classmethod
     def fit_channels(cls, channels: Array) -> "Numbers":
@@ -70,21 +70,21 @@ class Numbers(Part, frozen=True):
             x = values[0] if len(values) else 0
             return _fit_column(values) if varies(values) else _Scaling(x, x, x, 0, 0, 1, x, x)
 
-        return cls._of(list(range(len(channels))), list(map(scaling, channels)), False)
+        return cls._of(list(range(len(channels))), list(map(scaling, channels)))
 
     @classmethod
     def fit_sparse(cls, columns: list[int], values: Matrix) -> "Numbers":
         """Zeros stay zeros, and the usual value in the matrix becomes 1."""
-        squares = sum(np.sum(values.data[block] ** 2) for block in blocks(values.nnz, 1))
+        squares = sum(np.nansum(values.data[block] ** 2) for block in blocks(values.nnz, 1))
         scale = float(np.sqrt(squares / values.nnz)) if squares else 1.0
-        ends = values.data.min(initial=0), values.data.max(initial=0)
+        ends = np.fmin.reduce(values.data, initial=0), np.fmax.reduce(values.data, initial=0)
         scaling = _Scaling(-_FARTHEST * scale, _FARTHEST * scale, 0, 0, 0, scale, *ends)
-        return cls._of(columns, [scaling] * len(columns), False)
+        return cls._of(columns, [scaling] * len(columns))
 
     @classmethod
-    def _of(cls, columns: list[int], each: list[_Scaling], lenient: bool) -> "Numbers":
+    def _of(cls, columns: list[int], each: list[_Scaling]) -> "Numbers":
         lists = {name: [float(getattr(one, name)) for one in each] for name in _Scaling._fields}
-        return cls(columns=columns, lenient=lenient, **lists)
+        return cls(columns=columns, **lists)
 
     def encode(self, source: Array) -> Floats:
         units = self._standardise(np.clip(source, np.array(self.low), np.array(self.high)))
@@ -116,33 +116,32 @@ class Numbers(Part, frozen=True):
         values[:, knee > 0] = np.arcsinh(values[:, knee > 0] / knee[knee > 0])
         return np.asarray((values - self.centre) / self.scale)
 
-    def remarks(self, source: Matrix, titles: Sequence[str]) -> Iterator[str]:
-        if is_sparse(source):
-            return
-        counts = np.sum(
-            [self._foreign(source[b]).sum(axis=0) for b in blocks(*source.shape)], axis=0
-        )
-        often = np.count_nonzero(counts >= _NOTABLE_SHARE * len(source))
-        for i in np.argsort(-counts, kind="stable")[: min(3, often)]:
-            yield (
-                f"Column {titles[i]}: {counts[i]:,} of {len(source):,} values are unlike the "
-                f"usual {self.least[i]:.6g}..{self.most[i]:.6g}; far ones are clipped."
-            )
+    def clipped(self, source: Array) -> Array:
+        return np.asarray(self._beyond(source).sum(axis=0))
 
-    def off_scale(self, rows: Array) -> Array:
-        """For each column, whether most of its values are foreign."""
-        filled = np.sum(~np.isnan(rows), axis=0)
-        return np.asarray(
-            (filled >= _FEWEST_JUDGED_ROWS) & (2 * self._foreign(rows).sum(axis=0) > filled)
-        )
+    def ranges(self) -> tuple[Sequence[float], Sequence[float]]:
+        return self.least, self.most
 
-    def _foreign(self, rows: Array) -> Array:
-        """Far outside the range, newly negative, or far nearer to 0 than any training value."""
+    def rescaled(self, rows: Array) -> Array:
+        """For each column, whether most of its values are many times too large or too small."""
+        sizes, largest = np.abs(rows), np.maximum(np.abs(self.least), np.abs(self.most))
+        small = (rows != 0) & (sizes < np.array(self.smallest) / _OTHER_UNITS)
+        return _mostly(small | (sizes > _OTHER_UNITS * largest), rows, _FEWEST_RESCALED_ROWS)
+
+    def moved(self, rows: Array) -> Array:
+        """For each column, whether most of its values are far outside the range, newly negative,
+        or far nearer to 0 than any training value."""
         shrunk = (rows != 0) & (np.abs(rows) < np.array(self.smallest) / 3)
-        return np.asarray(self._beyond(rows) | shrunk | ((rows < 0) & (np.array(self.least) >= 0)))
+        foreign = self._beyond(rows) | shrunk | ((rows < 0) & (np.array(self.least) >= 0))
+        return _mostly(foreign, rows, _FEWEST_MOVED_ROWS)
 
     def _beyond(self, rows: Array) -> Array:
         return np.asarray((rows < np.array(self.low)) | (rows > np.array(self.high)))
+
+
+def _mostly(marked: Array, rows: Array, fewest: int) -> Array:
+    filled = np.sum(~np.isnan(rows), axis=0)
+    return np.asarray((filled >= fewest) & (2 * marked.sum(axis=0) > filled))
 
 
 def varies(values: Array) -> bool:
@@ -196,12 +195,12 @@ class Counts(Part, frozen=True):
         lengths = np.quantile(totals, np.linspace(0.025, 0.975, 20), method="nearest")
         return cls(columns=columns, lengths=lengths.tolist())
 
-    def read(self, data: Dataset, positions: Sequence[int]) -> Matrix:
-        values = super().read(data, positions)
+    def read(self, reader: SchemaReader) -> Matrix:
+        values = super().read(reader)
         if not every(values.data if is_sparse(values) else values, lambda cells: ~(cells < 0)):
             rows = (values < 0).nonzero()[0]
             column = np.flatnonzero(dense(values[rows[:1]]) < 0)[0]
-            raise RowError(f"{data.place(rows[0], positions[column])}: a count is negative.")
+            raise RowError(f"{reader.place(rows[0], self.columns[column])}: a count is negative.")
         return values
 
     def encode(self, source: Array) -> Floats:

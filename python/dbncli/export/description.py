@@ -41,8 +41,7 @@ def describe(model: Model, chain: Chain, first_index: int) -> dict[str, Any]:
     """Places are counted from `first_index`, as the consumer's language counts them."""
     encoding = model.encoding
     columns = input_columns(encoding)
-    categories = {e.column: [e.value] for e in encoding.left_out if e.value and not e.numeric}
-    categories |= {p.columns[0]: p.categories for p in encoding.parts if isinstance(p, Category)}
+    fields = [encoding.schema.fields[column] for column in columns]
     parts = [_units(part) for part in encoding.parts]
     units = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     units["column"] = np.searchsorted(columns, units["column"]) + first_index
@@ -51,8 +50,9 @@ def describe(model: Model, chain: Chain, first_index: int) -> dict[str, Any]:
     return {
         "format_version": _FORMAT_VERSION,
         "dbn_version": __version__,
-        "columns": list(map(encoding.layout.header, columns)),
-        "categories": [categories.get(column, []) for column in columns],
+        "columns": list(map(encoding.schema.header, columns)),
+        "categories": [[f.value] if isinstance(f.value, str) else f.categories for f in fields],
+        "missing": _missing_codes(encoding, columns, first_index),
         **({"window": _window(windows)} if windows else {}),
         "units": units,
         "feature_steps": np.array(chain.feature_steps, int),
@@ -66,8 +66,8 @@ def has_text(encoding: Encoding) -> bool:
 
 def input_columns(encoding: Encoding) -> list[int]:
     """The used ones. A matrix of numbers also keeps those that merely did not vary in training."""
-    idle = [each.column for each in encoding.left_out if each.idle]
-    return sorted([*encoding.used_columns(), *([] if has_text(encoding) else idle)])
+    idle = encoding.schema.of_kind("constant", "empty")
+    return sorted([*encoding.schema.used, *([] if has_text(encoding) else idle)])
 
 
 def _units(part: AnyPart) -> dict[str, Array]:
@@ -88,7 +88,7 @@ def _units(part: AnyPart) -> dict[str, Array]:
             own = {"kind": "count", "high": _UNBOUNDED, "most": _UNBOUNDED}
         case Category():
             first = int(part.binary)  # two categories share one unit, which is on for the second
-            places = np.arange(first, len(part.categories))
+            places = np.arange(first, len(part.shares))
             own = {"kind": "category", "category": places, "fill": part.shares[first:]}
         case _:
             assert_never(part)
@@ -97,12 +97,27 @@ def _units(part: AnyPart) -> dict[str, Array]:
     return {name: np.broadcast_to(value, size) for name, value in entries.items()}
 
 
+def _missing_codes(encoding: Encoding, columns: list[int], first_index: int) -> dict[str, Array]:
+    """Each number that means a missing cell, with the place of its column, or of its channel."""
+    schema = encoding.file_schema
+    wanted = schema.used if encoding.preparation.windows else columns
+    pairs = [
+        (place, code)
+        for place, column in enumerate(wanted, first_index)
+        for code in (schema.codes_of(column) if schema.fields[column].kind == "number" else ())
+    ]
+    return {
+        "column": np.array([place for place, _ in pairs], int),
+        "value": np.array([code for _, code in pairs], float),
+    }
+
+
 def _window(windows: Windows) -> dict[str, Any]:
     recording = windows.recording
     described = {
         "length": windows.length,
         "step": windows.step,
-        "channels": list(map(recording.header, recording.inputs)),
+        "channels": list(map(recording.header, recording.used)),
         "rate": windows.rate or 0,
         "spectrum": windows.spectrum,
     }

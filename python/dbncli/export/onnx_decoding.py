@@ -21,8 +21,12 @@ def add_decoding(graph: Graph, encoding: Encoding, drive: str, units: str) -> di
         match part:
             case Category():
                 x = add("Concat", add("Neg", x), x, axis=1) if part.binary else x
-                text = add("Gather", np.array(part.categories, object), add("ArgMax", x, axis=1))
-                name = f"prediction_{encoding.layout.header(part.columns[0])}"
+                text = add(
+                    "Gather",
+                    np.array(encoding.schema.fields[part.columns[0]].categories, object),
+                    add("ArgMax", x, axis=1),
+                )
+                name = f"prediction_{encoding.schema.header(part.columns[0])}"
                 graph.output(name, text, TensorProto.STRING, 1)
                 continue
             case Pixels() | Flags():
@@ -48,4 +52,4 @@ def add_decoding(graph: Graph, encoding: Encoding, drive: str, units: str) -> di
         return {}
     ordered = add("Gather", graph.join(numbers), np.argsort(columns), axis=1)
     graph.output("prediction", ordered, TensorProto.FLOAT, len(columns))
-    return {"targets": json.dumps(list(map(encoding.layout.header, sorted(columns))))}
+    return {"targets": json.dumps(list(map(encoding.schema.header, sorted(columns))))}

@@ -5,48 +5,93 @@ from typing import assert_never
 import numpy as np
 from onnx import TensorProto
 
-from dbncli.data.column import MISSING
+from dbncli.arrays import Array
+from dbncli.data.fields.values import MISSING, category_places
+from dbncli.data.missing import USUAL_WORDS
 from dbncli.data.preparation import Windows
+from dbncli.data.schema import Field, Schema
+from dbncli.data.spelling import UNSEEN
 from dbncli.data.windows import LEAST_MAGNITUDE, NOISE_FLOOR, taper
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import Category
 from dbncli.encoding.channels import Channels
-from dbncli.encoding.encoding import AnyPart, Encoding
+from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.real import Counts, Numbers
 from dbncli.export.description import has_text, input_columns
 from dbncli.export.graph import Graph, floats
+from dbncli.phrases import listing
+
+# The share of a column's deviation by which rounding it to float32 may move a value.
+_HARMLESS_ROUNDING = 1e-3
 
 
 def add_encoding(graph: Graph, encoding: Encoding) -> str:
     """Declare the inputs: one matrix if the model takes only numbers, else one for each column."""
-    layout = encoding.layout
-    text = {part.columns[0] for part in encoding.parts if isinstance(part, Category)}
-    if text:
+    schema, long = encoding.schema, _too_long_for_float32(encoding)
+    if has_text(encoding):
         names = {}
-        for column in encoding.used_columns():
-            name = layout.header(column)
-            kind = TensorProto.STRING if column in text else TensorProto.FLOAT
-            names[column] = graph.input(name, kind, 1)
+        for column in schema.used:
+            kind = TensorProto.DOUBLE if column in long else TensorProto.FLOAT
+            text = schema.fields[column].kind == "category"
+            x = graph.input(schema.header(column), TensorProto.STRING if text else kind, 1)
+            if not text:
+                x = _with_gaps(graph, x, schema, [column], kind)
+                x = graph.add("Cast", x, to=TensorProto.DOUBLE) if long else x
+            names[column] = x
         sources = [graph.join([names[c] for c in part.columns]) for part in encoding.parts]
     else:
-        columns = input_columns(encoding)
+        columns, kind = input_columns(encoding), TensorProto.DOUBLE if long else TensorProto.FLOAT
         if windows := encoding.preparation.windows:
             matrix = _window_rows(graph, windows)
         else:
-            matrix = graph.input("input", TensorProto.FLOAT, len(columns))
+            matrix = _with_gaps(
+                graph, graph.input("input", kind, len(columns)), schema, columns, kind
+            )
         sources = [
             matrix
             if part.columns == columns
             else graph.add("Gather", matrix, np.searchsorted(columns, part.columns), axis=1)
             for part in encoding.parts
         ]
-    return graph.join([_units(graph, *pair) for pair in zip(encoding.parts, sources, strict=True)])
+    units = [
+        _categories(graph, part, x, schema)
+        if isinstance(part, Category)
+        else _units(graph, part, x, doubles=bool(long))
+        for part, x in zip(encoding.parts, sources, strict=True)
+    ]
+    return graph.join(units)
+
+
+def _too_long_for_float32(encoding: Encoding) -> list[int]:
+    """The columns, such as times in seconds, whose variation float32 would round away."""
+    long = []
+    for part in encoding.parts if not encoding.preparation.windows else ():
+        if isinstance(part, Numbers):
+            sizes = np.abs(part.shift)
+            rounding = np.where((sizes < 2**23) & (np.array(part.step) == 1), 0, sizes * 2.0**-24)
+            spread = np.where(np.array(part.knee) > 0, part.knee, 1) * part.scale
+            long += np.array(part.columns)[rounding > _HARMLESS_ROUNDING * spread].tolist()
+    return long
+
+
+def _with_gaps(graph: Graph, x: str, schema: Schema, columns: list[int], kind: int) -> str:
+    """With NaN in place of each code for a missing cell, and of infinity."""
+    dtype = np.float64 if kind == TensorProto.DOUBLE else np.float32
+    codes = list(map(schema.codes_of, columns))
+    gaps = graph.add("IsInf", x)
+    for place in range(max(map(len, codes))):
+        row: Array = np.array([own[place] if place < len(own) else np.inf for own in codes], dtype)
+        gaps = graph.add("Or", gaps, graph.add("Equal", x, row))
+    return graph.add("Where", gaps, np.array(np.nan, dtype), x)
 
 
 def _window_rows(graph: Graph, windows: Windows) -> str:
     """From raw windows, sample after sample. See log_spectra, which also fills missing ones."""
     add, (_, channels) = graph.add, windows.shape
     x = graph.input("input", TensorProto.FLOAT, windows.length * channels)
+    x = _with_gaps(
+        graph, x, windows.recording, windows.recording.used * windows.length, TensorProto.FLOAT
+    )
     if not windows.spectrum:
         return x
     x = add("Reshape", x, np.array([-1, windows.length, channels, 1]))
@@ -70,17 +115,28 @@ def describe_input(encoding: Encoding) -> str:
             + f". The caller cuts the windows; training took one every {windows.step:,} samples."
             + " The export takes their spectra." * windows.spectrum
         )
+    long = listing(list(map(encoding.schema.title, _too_long_for_float32(encoding))))
     if has_text(encoding):
-        return "It takes one input for each column used, named like it, with raw values."
-    return f"It takes `input`: float32, rows by {len(input_columns(encoding)):,} raw values."
+        doubles = f" These are float64, to keep their digits: {long}." * bool(long)
+        return f"It takes one input for each column used, named like it, with raw values.{doubles}"
+    kind = f"float64, to keep the digits of {long}" if long else "float32"
+    return f"It takes `input`: {kind}, rows by {len(input_columns(encoding)):,} raw values."
 
 
-def _units(graph: Graph, part: AnyPart, x: str) -> str:
+def _units(
+    graph: Graph,
+    part: Pixels | Flags | Presence | Numbers | Channels | Counts,
+    x: str,
+    doubles: bool = False,
+) -> str:
+    """`x` is float32, unless it holds `doubles`."""
     add = graph.add
 
     def unless_missing(units: str, fill: float | list[float]) -> str:
         return add("Where", add("IsNaN", x), floats(fill), units)
 
+    if doubles and not isinstance(part, Numbers):
+        x = add("Cast", x, to=TensorProto.FLOAT)
     match part:
         case Pixels() | Flags():
             span = floats(np.subtract(part.high, part.low))
@@ -90,8 +146,11 @@ def _units(graph: Graph, part: AnyPart, x: str) -> str:
             return add("Cast", add("Not", add("IsNaN", x)), to=TensorProto.FLOAT)
         case Numbers():
             # The shift comes first, so that float32 keeps a small signal on a large offset.
-            rough = floats(part.shift)
-            y = add("Sub", add("Sub", x, rough), floats(np.array(part.shift) - rough))
+            if doubles:
+                y = add("Cast", add("Sub", x, np.array(part.shift)), to=TensorProto.FLOAT)
+            else:
+                rough = floats(part.shift)
+                y = add("Sub", add("Sub", x, rough), floats(np.array(part.shift) - rough))
             y = add("Max", y, floats(np.subtract(part.low, part.shift)))
             y = add("Min", y, floats(np.subtract(part.high, part.shift)))
             if (bent := np.array(part.knee) > 0).any():
@@ -106,24 +165,28 @@ def _units(graph: Graph, part: AnyPart, x: str) -> str:
             return add("Reshape", units, np.array([-1, len(part.columns)]))
         case Counts():
             return unless_missing(add("Round", add("Log", add("Add", x, floats(1)))), 0)
-        case Category():
-            spellings = _spellings(part)
-            place = add(
-                "LabelEncoder",
-                x,
-                domain="ai.onnx.ml",
-                keys_strings=list(spellings),
-                values_int64s=list(spellings.values()),
-                default_int64=len(part.categories),
-            )
-            return add("Flatten", add("Gather", part.table(), place), axis=1)
         case _:
             assert_never(part)
 
 
-def _spellings(part: Category) -> dict[str, int]:
-    """ONNX matches text exactly, so list the usual letter cases too."""
-    exact = {text: place for place, text in enumerate(part.categories)}
-    loose = exact | ({word: exact[""] for word in sorted(MISSING)} if "" in exact else {})
-    cases = (str.lower, str.upper, str.title, str.capitalize)
-    return {case(text): place for text, place in loose.items() for case in cases} | exact
+def _categories(graph: Graph, part: Category, x: str, schema: Schema) -> str:
+    spellings = _spellings(schema.fields[part.columns[0]], schema.missing)
+    place = graph.add(
+        "LabelEncoder",
+        x,
+        domain="ai.onnx.ml",
+        keys_strings=list(spellings),
+        values_int64s=list(spellings.values()),
+        default_int64=len(part.shares),
+    )
+    return graph.add("Flatten", graph.add("Gather", part.table(), place), axis=1)
+
+
+def _spellings(field: Field, given: list[str] | None) -> dict[str, int]:
+    """ONNX matches text exactly, so it is given what dbn makes of each usual spelling."""
+    words = [*field.categories, *field.missing, *(sorted(USUAL_WORDS) if given is None else given)]
+    cases = (str, str.lower, str.upper, str.title, str.capitalize)
+    texts = list(dict.fromkeys(case(word) for word in words for case in cases))
+    places = category_places(texts, field, given, declared=False)
+    places[places == MISSING] = 0 if "" in field.categories else UNSEEN
+    return {text: int(place) for text, place in zip(texts, places, strict=True) if place != UNSEEN}

@@ -33,13 +33,13 @@ def to_onnx(model: Model) -> bytes:
     graph = Graph()
     units = add_encoding(graph, model.encoding)
     properties = _add_outputs(graph, units, model)
-    if model.encoding.layout.names and [each.name for each in graph.inputs] == ["input"]:
+    if model.encoding.schema.names and [each.name for each in graph.inputs] == ["input"]:
         properties["columns"] = json.dumps(
-            [model.encoding.layout.title(column) for column in input_columns(model.encoding)]
+            [model.encoding.schema.title(column) for column in input_columns(model.encoding)]
         )
     if windows := model.encoding.preparation.windows:
         properties |= {"window": str(windows.length), "step": str(windows.step)}
-        channels = map(windows.recording.title, windows.recording.inputs)
+        channels = map(windows.recording.title, windows.recording.used)
         properties["channels"] = json.dumps(list(channels))
     domains = sorted({node.domain for node in graph.nodes})
     exported = helper.make_model(

@@ -7,11 +7,12 @@ import numpy as np
 
 from dbncli.arrays import Array
 from dbncli.data.column import Column, number_text
+from dbncli.data.content import NumberRows, Table
 from dbncli.data.dataset import Dataset
+from dbncli.data.fields.matching import locate
 from dbncli.data.matrices import blocks, dense
 from dbncli.data.rows import RowStore, whole
 from dbncli.encoding.binary import Presence
-from dbncli.encoding.category import Category
 from dbncli.errors import InputError
 from dbncli.generative.streams import Stream
 from dbncli.machine import useful_threads
@@ -43,7 +44,7 @@ class Imputer:
         model = self._model
         if model.encoding.counts or data.is_sparse:
             raise InputError("Word counts and sparse files have no empty cells to fill.")
-        found = model.encoding.layout.locate(data, model.encoding.used_columns())
+        found = locate(data, model.encoding.schema)
         pieces: dict[int, list[tuple[Array, Array]]] = {}
         for column, numbers, values in self._guesses(rows):
             pieces.setdefault(found[column], []).append((numbers, values))
@@ -51,20 +52,19 @@ class Imputer:
             position: (np.concatenate([n for n, _ in each]), np.concatenate([v for _, v in each]))
             for position, each in pieces.items()
         }
-        for position, constant in (constants := model.encoding.constants_in(data)):
-            texts, places = data.column(position).texts()
-            numbers = np.flatnonzero(np.array([not text for text in texts])[places])
-            fills[position] = numbers, np.full(len(numbers), constant.cell())
+        schema = model.encoding.schema
+        text = {found[column] for column in schema.of_kind("category")}
+        for position, field, texts, places in model.encoding.constants_in(data):
+            if not field.digest:
+                numbers = np.flatnonzero(np.array([not text for text in texts])[places])
+                fills[position] = numbers, np.full(len(numbers), field.value)
+                text |= {position} if isinstance(field.value, str) else set()
         self.filled += sum(len(numbers) for numbers, _ in fills.values())
-        text = {
-            found[part.columns[0]] for part in model.encoding.parts if isinstance(part, Category)
-        }
-        text |= {position for position, each in constants if not each.numeric}
-        numeric = {*fills, *(found[column] for column in model.encoding.used_columns())} - text
+        numeric = {*fills, *(found[column] for column in schema.used)} - text
         yield (
             _filled_table(data, fills, numeric, text)
-            if data.is_table
-            else _filled_array(data, fills)
+            if isinstance(data.content, Table)
+            else _filled_array(data, data.content, fills)
         )
 
     def _guesses(self, rows: RowStore) -> Iterator[tuple[int, Array, Array]]:
@@ -89,6 +89,7 @@ class Imputer:
                 values = (
                     part.decode(units[:, span], False) if draw else part.best_guess(units[:, span])
                 )
+                values = model.encoding.as_cells(part, values)
                 empty = part.missing(dense(source[numbers]), counting_blanks=True)
                 for index in np.flatnonzero(empty.any(axis=0)):
                     yield (
@@ -98,11 +99,15 @@ class Imputer:
                     )
 
 
-def _filled_array(data: Dataset, fills: Fills) -> Result:
-    values = data.content.astype(np.dtype(data.stored_as or float).newbyteorder("="))
+def _filled_array(data: Dataset, content: NumberRows, fills: Fills) -> Result:
+    values = content.values.astype(np.dtype(content.stored_as or float).newbyteorder("="))
     for position, (numbers, guesses) in fills.items():
-        values[numbers, position] = guesses
-    return Result({}, values, [data.header(each) for each in range(data.width)], shape=data.shape)
+        values[numbers, position] = (
+            guesses if values.dtype.kind == "f" else np.rint(guesses.astype(float))
+        )
+    return Result(
+        {}, values, [data.header(each) for each in range(data.width)], shape=content.shape
+    )
 
 
 def _filled_table(data: Dataset, fills: Fills, numeric: set[int], text: set[int]) -> Result:

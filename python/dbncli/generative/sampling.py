@@ -7,7 +7,7 @@ import numpy as np
 from dbncli.arrays import Floats
 from dbncli.data.matrices import blocks
 from dbncli.data.rows import whole
-from dbncli.encoding.category import UNSEEN, places_among
+from dbncli.data.spelling import UNSEEN, places_among
 from dbncli.errors import InputError
 from dbncli.generative import partition
 from dbncli.generative.stack import Stack

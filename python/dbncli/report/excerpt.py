@@ -7,11 +7,12 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.dataset import Dataset
+from dbncli.data.fields.targets import class_column, label_texts, plain_labels
 from dbncli.data.fingerprint import RowsFingerprint
-from dbncli.data.layout import target_columns
+from dbncli.data.spelling import UNSEEN
 from dbncli.model import Model
 from dbncli.streaming import Accepted
-from dbncli.tasks import Quantities, label_texts
+from dbncli.tasks import Classes, Quantities
 
 _MOST_ROWS, _FEWEST_ROWS = 2000, 8
 _MOST_CELLS = 1 << 23
@@ -48,8 +49,14 @@ def excerpt_of(model: Model, blocks: Iterable[Accepted]) -> Excerpt:
 
 
 def _truth(model: Model, data: Dataset) -> Array:
-    targets = len(target_columns(data))
+    targets = len(data.target_columns())
     if isinstance(task := model.task, Quantities):
         return task.values(data) if targets else np.full((len(data), task.outputs), np.nan)
-    texts, places = label_texts(data) if targets == 1 else ([""], np.zeros(len(data), int))
-    return np.asarray(np.array(texts, object)[places])
+    if class_column(data) is None:
+        return np.full(len(data), "", object)
+    if not isinstance(task, Classes):
+        texts, rows = plain_labels(data)[0].texts() if targets == 1 else label_texts(data)
+        return np.asarray(np.array(texts, object)[rows])
+    (texts, rows), places = label_texts(data), task.targets(data)
+    known = np.array([*map(str, task.classes), "", ""], object)[places]
+    return np.where(places == UNSEEN, np.array(texts, object)[rows], known)

@@ -59,11 +59,11 @@ def filter_exhibits(model: Model, index: int, charts: Charts) -> list[Exhibit]:
 
 def filter_pictures(filters: Array, encoding: Encoding, shape: tuple[int, ...]) -> Array:
     """An RGB picture of each filter, whose weights are from -1 to 1. Constant pixels have none."""
-    columns = np.zeros((len(filters), encoding.layout.width), np.float32)
+    columns = np.zeros((len(filters), encoding.schema.width), np.float32)
     for part, span in encoding.spans():
         if not isinstance(part, Presence):
             columns[:, part.columns] = filters[:, span]
-    return signed(columns[:, encoding.layout.inputs].reshape(-1, *shape))
+    return signed(columns[:, encoding.schema.inputs].reshape(-1, *shape))
 
 
 def _on_inputs(weights: Sequence[Floats], units: Array, encoding: Encoding) -> Array:

@@ -20,7 +20,8 @@ class UnitNames:
         part, span = self._spans[np.searchsorted(self._ends, unit, side="right")]
         place = unit - span.start
         if isinstance(part, Category):
-            category = cell(part.categories[place + part.binary]) or "(empty)"
+            categories = self._encoding.schema.fields[part.columns[0]].categories
+            category = cell(categories[place + part.binary]) or "(empty)"
             return f"{self._column(part.columns[0])} = {category}"
         return self._column(part.columns[place]) + " is filled" * isinstance(part, Presence)
 
@@ -34,11 +35,11 @@ class UnitNames:
         if windows := encoding.preparation.windows:
             step, channel = divmod(column, windows.shape[1])
             name = f"bin {step}" if windows.spectrum else f"sample {step + 1}"
-            title = cell(windows.recording.header(windows.recording.inputs[channel]))
+            title = cell(windows.recording.header(windows.recording.used[channel]))
             return f"{title}, {name}" if windows.shape[1] > 1 else name
         if encoding.sequences:
             return f"position {column + 1}"
-        if encoding.layout.names:
-            return cell(encoding.layout.title(column))
-        first = 1 if encoding.layout.first_index is None else encoding.layout.first_index
+        if encoding.schema.names:
+            return cell(encoding.schema.title(column))
+        first = 1 if encoding.schema.first_index is None else encoding.schema.first_index
         return f"{'word' if encoding.counts else 'column'} {column + first}"

@@ -28,8 +28,9 @@ def image_shape(encoding: Encoding) -> tuple[int, ...] | None:
     except InputError:
         return None
     stated = sum(size > 1 for size in encoding.shape) > 1
-    likely = shape[0] >= 8 if encoding.pixels else shape[0] >= 16 and not encoding.layout.names
-    return shape if (stated or likely) and all(e.numeric for e in encoding.left_out) else None
+    likely = shape[0] >= 8 if encoding.pixels else shape[0] >= 16 and not encoding.schema.names
+    constants = (encoding.schema.fields[column].value for column, _ in encoding.schema.left_out())
+    return shape if (stated or likely) and all(isinstance(c, float) for c in constants) else None
 
 
 def coloured(values: Array, scale: str) -> Array:

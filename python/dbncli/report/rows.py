@@ -62,8 +62,8 @@ def _shown(
         return [Picture(title, grid_png(shades(values, encoding).reshape(-1, *shape)), note)]
     count = len(next(iter(versions.values())))
     if windows := encoding.preparation.windows:
-        channel = [c for c in encoding.used_columns() if c % windows.shape[1] == 0]
-        headers = [encoding.layout.header(column) for column in channel[:_MOST_POINTS]]
+        channel = [c for c in encoding.schema.used if c % windows.shape[1] == 0]
+        headers = [encoding.schema.header(column) for column in channel[:_MOST_POINTS]]
         tables = {name: _columns(encoding, units, mean) for name, units in versions.items()}
         if headers and all(tables[name][headers[0]].dtype.kind == "f" for name in tables):
             x, along = np.arange(len(headers)), "frequency bin" if windows.spectrum else "sample"

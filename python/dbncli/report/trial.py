@@ -7,7 +7,6 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.rows import RowStore, whole
-from dbncli.encoding.category import UNSEEN, places_among
 from dbncli.inference import predictor
 from dbncli.layer import network_of, stuck_units
 from dbncli.model import Model
@@ -86,7 +85,4 @@ def _answers(model: Model, excerpt: Excerpt, threads: int) -> Answers | None:
     predicted = np.concatenate([np.stack(list(each.columns.values()), 1) for each in results])
     if not isinstance(task, Classes):
         return Answers(truth[chosen], predicted)
-    names = list(map(str, task.classes))
-    places = places_among(truth[chosen].tolist(), names)
-    actual = np.where(places == UNSEEN, truth[chosen], np.array(names, object)[places])
-    return Answers(actual, predicted[:, 0].astype(str).astype(object))
+    return Answers(truth[chosen], predicted[:, 0].astype(str).astype(object))

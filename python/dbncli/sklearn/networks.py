@@ -11,6 +11,7 @@ from sklearn.base import (
     RegressorMixin,
     TransformerMixin,
 )
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_array,
@@ -24,7 +25,7 @@ from sklearn.utils.validation import (
 from dbncli.api import DBN, finetune, pretrain
 from dbncli.api.arguments import Data
 from dbncli.arrays import Array
-from dbncli.encoding.category import places_among
+from dbncli.data.spelling import places_among
 
 _Options = Mapping[str, Any] | None
 
@@ -49,11 +50,11 @@ class _Stack(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 
     def _checked(self, X: Data, fitting: bool = False) -> Data:
-        """A data frame stays one, and keeps its text."""
+        """A data frame stays one, and an array of objects keeps its text."""
         if not fitting:
             check_is_fitted(self)
         if hasattr(X, "columns"):
@@ -63,12 +64,13 @@ class _Stack(BaseEstimator):  # type: ignore[misc]
             X,
             reset=fitting,
             accept_sparse="csr",
+            dtype=None,
             allow_nd=True,
-            ensure_all_finite="allow-nan",
+            ensure_all_finite=False,
             ensure_min_samples=2 if fitting else 1,
         )
 
-    def _pretrained(self, X: Data, y: Array | None, seed: int) -> DBN:
+    def _pretrained(self, X: Data, y: Array | None, weights: Any, seed: int) -> DBN:
         options: dict[str, Any] = {
             "layers": ["auto", *np.atleast_1d(self.hidden_layer_sizes)],
             "epochs": self.epochs,
@@ -76,6 +78,7 @@ class _Stack(BaseEstimator):  # type: ignore[misc]
             "seed": seed,
             "threads": self._threads,
             "transpose": False,
+            "weights": weights,
         }
         return pretrain(X, y, **options | dict(self.pretrain_options or {}))
 
@@ -87,6 +90,21 @@ class _Stack(BaseEstimator):  # type: ignore[misc]
     @property
     def _threads(self) -> int | None:
         return self.n_jobs if self.n_jobs and self.n_jobs > 0 else None
+
+    @property
+    def _using(self) -> dict[str, Any]:
+        """A feature may grow from one fold to the next, so another scale is only a warning."""
+        return {"threads": self._threads, "any_scale": True}
+
+
+def _weights(sample_weight: Any, data: Data) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, float)
+    weights = np.full(data.shape[0], weights) if weights.ndim == 0 else weights
+    if weights.shape != data.shape[:1]:
+        raise ValueError(f"sample_weight has the shape {weights.shape}, not {data.shape[:1]}.")
+    return weights
 
 
 class DBNTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Stack):  # type: ignore[misc]
@@ -102,14 +120,15 @@ class DBNTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Stack):
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def fit(self, X: Data, y: Any = None) -> Self:
-        self.model_ = self._pretrained(self._checked(X, fitting=True), None, self._seed())
+    def fit(self, X: Data, y: Any = None, sample_weight: Any = None) -> Self:
+        data = self._checked(X, fitting=True)
+        self.model_ = self._pretrained(data, None, _weights(sample_weight, data), self._seed())
         self._n_features_out = self.model_.summary()["layers"][-1]
         return self
 
     def transform(self, X: Data) -> Array:
         data = self._checked(X)
-        return self.model_.transform(data, threads=self._threads)
+        return self.model_.transform(data, **self._using)
 
 
 class _Network(_Stack):
@@ -144,7 +163,10 @@ class _Network(_Stack):
         if y is None:
             raise ValueError("Fitting requires y to be passed, but the target y is None.")
 
-    def _fit(self, X: Data, y: Array, task: str) -> Self:
+    def _fit(
+        self, X: Data, y: Array, task: str, weights: Array | None, emphasis: Array | None = None
+    ) -> Self:
+        """`emphasis` weighs the rows once more, in fine-tuning alone."""
         check_consistent_length(X, y)
         seed = self._seed()
         options: dict[str, Any] = {
@@ -152,10 +174,14 @@ class _Network(_Stack):
             "epochs": self.finetune_epochs,
             "learning_rate": self.finetune_learning_rate,
             "dropout": self.dropout,
+            "weights": weights
+            if emphasis is None
+            else emphasis * (1 if weights is None else weights),
+            "any_scale": True,
             "seed": seed,
             "threads": self._threads,
         }
-        stack = self._pretrained(X, y, seed)
+        stack = self._pretrained(X, y, weights, seed)
         self.model_ = finetune(stack, X, y, **options | dict(self.finetune_options or {}))
         return self
 
@@ -165,27 +191,56 @@ class DBNClassifier(ClassifierMixin, _Network):  # type: ignore[misc]
 
     It has the parameters of `DBNTransformer`, and those of fine-tuning: `finetune_epochs`,
     `finetune_learning_rate`, `dropout`, and any others of `dbncli.finetune` in `finetune_options`.
+    `class_weight` is "balanced", or a dictionary from labels to weights.
     """
 
-    def fit(self, X: Data, y: Any) -> Self:
+    def __init__(
+        self,
+        hidden_layer_sizes: int | Sequence[int | str] = (128, 64),
+        *,
+        epochs: int | Sequence[int] | None = None,
+        learning_rate: float | Sequence[float] | None = None,
+        pretrain_options: _Options = None,
+        finetune_epochs: int | None = None,
+        finetune_learning_rate: float | None = None,
+        dropout: float | None = None,
+        finetune_options: _Options = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            hidden_layer_sizes,
+            epochs=epochs,
+            learning_rate=learning_rate,
+            pretrain_options=pretrain_options,
+            finetune_epochs=finetune_epochs,
+            finetune_learning_rate=finetune_learning_rate,
+            dropout=dropout,
+            finetune_options=finetune_options,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.class_weight = class_weight
+
+    def fit(self, X: Data, y: Any, sample_weight: Any = None) -> Self:
         self._require_targets(y)
         data = self._checked(X, fitting=True)
         labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None)
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)
-        self._fit(data, labels, "classify")
-        # dbn has its own order, and takes spellings that differ only in letter case as one.
+        emphasis = compute_sample_weight(self.class_weight, labels) if self.class_weight else None
+        self._fit(data, labels, "classify", _weights(sample_weight, data), emphasis)
+        # dbn has its own order of classes.
         names = list(map(str, self.model_.classes or ()))
         self._columns = places_among(list(map(str, self.classes_)), names)
         if sorted(self._columns) != list(range(len(names))):
-            raise ValueError("Some labels are empty, or differ only in letter case or spacing.")
+            raise ValueError("Some labels are empty, or are one number spelled in several ways.")
         return self
 
     def predict_proba(self, X: Data) -> Array:
         data = self._checked(X)
-        shares = self.model_.predict_proba(data, threads=self._threads)[:, self._columns].astype(
-            float
-        )
+        shares = self.model_.predict_proba(data, **self._using)[:, self._columns].astype(float)
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def predict(self, X: Data) -> Array:
@@ -201,13 +256,13 @@ class DBNRegressor(RegressorMixin, _Network):  # type: ignore[misc]
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Data, y: Any) -> Self:
+    def fit(self, X: Data, y: Any, sample_weight: Any = None) -> Self:
         self._require_targets(y)
         data, values = self._checked(X, fitting=True), check_array(y, ensure_2d=False, dtype=float)
         self._target_shape = values.shape[1:]
-        return self._fit(data, values, "regress")
+        return self._fit(data, values, "regress", _weights(sample_weight, data))
 
     def predict(self, X: Data) -> Array:
         data = self._checked(X)
-        values = self.model_.predict(data, threads=self._threads)
+        values = self.model_.predict(data, **self._using)
         return np.asarray(values).reshape(-1, *self._target_shape)

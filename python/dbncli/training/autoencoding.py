@@ -6,12 +6,13 @@ import numpy as np
 
 from dbncli.data.dataset import Dataset
 from dbncli.data.holdout import Validation
-from dbncli.data.layout import Targets
+from dbncli.data.schema import Targets
 from dbncli.layer import base_bias
 from dbncli.model import Model, Network
 from dbncli.reconstruction import fit_pca
 from dbncli.settings import FinetuneSettings, RunSettings
-from dbncli.tasks import Reconstruction, classes_if_any
+from dbncli.task_choice import classes_if_any
+from dbncli.tasks import Reconstruction
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.defaults import tuning
 from dbncli.training.examples import Examples
@@ -35,20 +36,18 @@ class Autoencoding(NetworkJob):
     ) -> None:
         model.require_dense("--task autoencode")
         self.model, (data, rows) = model, model.accept(data)
-        split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data), validation)
+        split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data, rows), validation)
         super().__init__(data, model.encoding, rows, split, run, ranks)
         self.settings = tuning.for_autoencoding(settings, len(split.training), model)
         self.plan = self._plan(None, self.settings)
         self._require_memory(model.unrolled(), model.forms)
         self.recipe = self._recipe(asdict(self.settings), **stack_fingerprints(model))
 
+    def describe(self) -> str:
+        return f"Reconstructing through {self.model.sizes[-1]:,} units; {self._describe_split()}."
+
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
         model, runs, code = self.model, self.encoding.runs(), self.model.sizes[-1]
-        for note in [
-            f"Reconstructing through {code:,} units; {self._describe_split()}.",
-            *self._notes(),
-        ]:
-            observer.note(note)
         pca = fit_pca(self.rows, self.split.training, code)
         rows, layers = self.share.hold(self.rows), model.unrolled()
         if self.settings.from_scratch:

@@ -82,6 +82,11 @@ class Checkpoint:
         if self.path is None or not (content := self._ranks.broadcast(self._content())):
             return None
         header, arrays = parse_checkpoint(content, self.path)
+        if (version := header.recipe.version) != self._recipe.version:
+            raise InputError(
+                f"{self.path} was written by dbn {version}, and only that version resumes it. "
+                "Finish the run with that version, or use --restart to discard it."
+            )
         if found := list(differences(header.recipe, self._recipe)):
             raise InputError(
                 f"{self.path} is from a run with {', '.join(found)}. Repeat that run's command to "

@@ -66,8 +66,6 @@ def damaged(path: str | None) -> InputError:
 
 def differences(saved: Recipe, wanted: Recipe) -> Iterator[str]:
     """Causes come first, since many default settings follow the data and each other."""
-    if saved.version != wanted.version:
-        yield f"dbn {saved.version}"
     changed = {name for name, _ in saved.inputs.items() ^ wanted.inputs.items()}
     if changed:
         yield next((text for name, text in _INPUTS.items() if name in changed), "another model")

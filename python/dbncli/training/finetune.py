@@ -5,15 +5,16 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from dbncli.data.dataset import Dataset
+from dbncli.data.fields.matching import targets_of, with_targets
 from dbncli.data.fingerprint import fingerprint
 from dbncli.data.holdout import Holdout, Validation
-from dbncli.data.layout import Targets
 from dbncli.data.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.layer import Dense
 from dbncli.model import Model, Network
 from dbncli.settings import FinetuneSettings, RunSettings
-from dbncli.tasks import Classes, Quantities, fit_task, glitches, require_labels
+from dbncli.task_choice import fit_task, require_labels
+from dbncli.tasks import Classes
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.defaults import tuning
 from dbncli.training.examples import Examples
@@ -35,35 +36,26 @@ class Finetuning(NetworkJob):
         run: RunSettings,
         ranks: Ranks = Ranks(),  # noqa: B008
     ) -> None:
-        self.model, data = model, model.with_targets(data)
-        self.task = task = fit_task(data, settings.task)
+        self.model, (data, rows) = model, model.accept(data)
+        notes: list[str] = []
+        self.task = task = fit_task(data, rows, settings.task, notes.append)
         self.targets = task.targets(data)
         usable = task.labelled(self.targets)
-        self.notes = (
-            [f"Rows with a missing label: {np.sum(~usable):,} skipped."] if not usable.all() else []
-        )
-        if isinstance(task, Quantities) and (odd := glitches(task.values(data)) & usable).any():
-            usable &= ~odd
-            self.notes.append(
-                f"Rows with a target far from all others: {odd.sum():,} skipped, "
-                f"the first in {data.line_of(int(odd.argmax()))}."
-            )
+        if not usable.all():
+            notes.append(f"Rows with a missing label: {np.sum(~usable):,} skipped.")
         labelled = np.flatnonzero(usable)
         few = len(labelled) < tuning.FEWEST_ROWS_TO_VALIDATE[type(task)]
         if few and isinstance(validation, Holdout) and validation.fraction is None:
             validation = Holdout(0)
-        rows, classes = (
-            model.encoding.apply(data),
-            self.targets if isinstance(task, Classes) else None,
-        )
+        classes = self.targets if isinstance(task, Classes) else None
         split = split_rows(data, rows, labelled, classes, validation)
         if isinstance(task, Classes) and len(
             lost := np.setdiff1d(self.targets[labelled], self.targets[split.training])
         ):
-            self.notes.append(f"No row of the class {task.classes[lost[0]]} is trained on.")
+            notes.append(f"No row of the class {task.classes[lost[0]]} is trained on.")
         self.validation_targets = self.targets
         if isinstance(validation, Dataset):
-            held_out = Targets.of(data).mark(validation)
+            held_out = with_targets(validation, targets_of(data))
             require_labels(held_out, "--validation-labels")
             self.validation_targets = task.targets(held_out)
             usable = task.scorable(self.validation_targets)
@@ -71,6 +63,7 @@ class Finetuning(NetworkJob):
                 raise InputError(f"{held_out.name} has no labels like those of {data.name}.")
             split = replace(split, validation_data=held_out, validation=np.flatnonzero(usable))
         super().__init__(data, model.encoding, rows, split, run, ranks)
+        self.remarks += notes
 
         self.settings = tuning.for_finetuning(settings, len(split.training), model, task)
         self.class_weights = np.ones(task.outputs)
@@ -81,14 +74,14 @@ class Finetuning(NetworkJob):
         self.recipe = self._recipe(
             asdict(self.settings),
             **stack_fingerprints(model),
-            task=json_fingerprint([task, Targets.of(data)]),
+            task=json_fingerprint([task, targets_of(data)]),
             labels=fingerprint(self.targets, self.validation_targets),
         )
 
+    def describe(self) -> str:
+        return f"{self.task.describe()}; {self._describe_split()}."
+
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
-        observer.note(f"{self.task.describe()}; {self._describe_split()}.")
-        for note in [*self.notes, *self._notes()]:
-            observer.note(note)
         training = Examples(self.share.hold(self.rows), self.share.pick(self.targets))
         weights = self.class_weights if isinstance(self.task, Classes) else None
         layers, record = self._backpropagate(
@@ -99,7 +92,7 @@ class Finetuning(NetworkJob):
             observer,
             checkpoint,
         )
-        network = Network(layers, self.task, Targets.of(self.data), record)
+        network = Network(layers, self.task, targets_of(self.data), record)
         return replace(self.model, network=network)
 
     def _initial_layers(self, rows: RowStore) -> list[Dense]:

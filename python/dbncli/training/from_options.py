@@ -7,9 +7,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from dbncli.architecture import Architecture
+from dbncli.data.dataset import Dataset
+from dbncli.data.holdout import Validation
 from dbncli.data.read import Sources, check_form
 from dbncli.errors import InputError
 from dbncli.model import Model
+from dbncli.phrases import once_each
 from dbncli.reading import training_data
 from dbncli.settings import (
     EncodingSettings,
@@ -21,6 +24,7 @@ from dbncli.settings import (
     per_layer,
 )
 from dbncli.training.autoencoding import Autoencoding
+from dbncli.training.dry_run import DryRun
 from dbncli.training.finetune import Finetuning
 from dbncli.training.job import Job
 from dbncli.training.pretrain import Pretraining
@@ -42,8 +46,7 @@ def pretraining(given: Options, continued: bool) -> MakeJob:
         raise InputError(f"{flag(next(iter(columns)))} cannot change the --from model's encoding.")
     encoding = EncodingSettings(**columns)
 
-    def job(model: Model | None, sources: Sources, ranks: Ranks) -> Job:
-        data, validation = training_data(sources, given, model)
+    def job(model: Model | None, data: Dataset, validation: Validation, ranks: Ranks) -> Job:
         sizes = architecture or (model.architecture if model else None)
         assert sizes is not None
         sizes = replace(
@@ -52,15 +55,10 @@ def pretraining(given: Options, continued: bool) -> MakeJob:
             joint_labels=bool(given.get("joint_labels")),
         )
         if not model:
-            check_form(
-                data,
-                given.get("transpose") is not None
-                or sizes.inputs == data.width
-                or bool(encoding.shape),
-            )
+            check_form(data, given.get("transpose"), data.width if encoding.shape else sizes.inputs)
         return Pretraining(data, sizes, model or encoding, settings, validation, run, ranks)
 
-    return job
+    return _after_reading(job, given)
 
 
 def finetuning(given: Options) -> MakeJob:
@@ -68,10 +66,34 @@ def finetuning(given: Options) -> MakeJob:
     run = RunSettings(**RunSettings.among(given))
     kind = {"autoencode": Autoencoding, "generate": UpDown}.get(settings.task or "", Finetuning)
 
-    def job(model: Model | None, sources: Sources, ranks: Ranks) -> Job:
+    def job(model: Model | None, data: Dataset, validation: Validation, ranks: Ranks) -> Job:
         assert model is not None
-        data, validation = training_data(sources, given, model)
         made: Job = kind(model, data, settings, validation, run, ranks)
         return made
 
-    return job
+    return _after_reading(job, given)
+
+
+def dry_run(sources: Sources, given: Options, model: Model | None) -> DryRun:
+    """Without layers or a model to take them from, it tells how the data is read and no more."""
+    if model or given.get("layers"):
+        return DryRun.of(pretraining(given, model is not None)(model, sources, Ranks()))
+    job = pretraining({**given, "layers": "auto,1"}, False)(None, sources, Ranks())
+    return replace(DryRun.of(job), settings={})
+
+
+def _after_reading(
+    job_for: Callable[[Model | None, Dataset, Validation, Ranks], Job], given: Options
+) -> MakeJob:
+    def make_job(model: Model | None, sources: Sources, ranks: Ranks) -> Job:
+        notes, account = list[str](), list[str]()
+        data, validation = training_data(
+            sources, given, model, once_each(notes.append), account.append
+        )
+        if model and (words := data.choices.missing) is not None:  # the new model remembers them
+            model = replace(model, encoding=model.encoding.with_missing(words))
+        job = job_for(model, data, validation, ranks)
+        job.remarks[:0], job.account = notes, list(filter(None, account))
+        return job
+
+    return make_job

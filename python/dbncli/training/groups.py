@@ -14,8 +14,8 @@ _FEWEST_WINDOWS = 10  # for a recording to be divided
 def groups_of(data: Dataset, encoded: RowStore, rows: RowNumbers) -> Array | None:
     """A number for each of these rows, in order of first appearance: the same within a group, and
     for identical inputs. None for long recordings, which are divided by time."""
-    groups = None if data.groups is None else numbered(data.groups[rows])
-    if data.preparation.windows and data.origin:
+    groups = None if data.choices.groups is None else numbered(data.choices.groups[rows])
+    if data.choices.preparation.windows:
         files = numbered(data.origin.file[rows])
         short = np.median(np.bincount(files)) < _FEWEST_WINDOWS and files.max() > 0
         if groups is None and not short:
@@ -39,8 +39,8 @@ def numbered(keys: Array) -> Array:
 
 def overlapping(data: Dataset, rows: RowNumbers, others: RowNumbers) -> Array:
     """Which of these rows are windows that share a sample with one of the others."""
-    windows, origin = data.preparation.windows, data.origin
-    if not (windows and origin and len(others)) or origin.start is None:
+    windows, origin = data.choices.preparation.windows, data.origin
+    if not (windows and len(others)) or origin.start is None:
         return np.zeros(len(rows), bool)
     times = origin.file.astype(np.int64) * (origin.start.max() + windows.length) + origin.start
     taken = np.sort(times[others])

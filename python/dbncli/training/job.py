@@ -40,15 +40,30 @@ class Job(ABC):
         ranks: Ranks,
     ) -> None:
         self.data, self.encoding, self.seed = data, encoding, run.seed
-        self.split, self.share = split, Share.of(split.training, data.weights, ranks)
+        self.split, self.share = split, Share.of(split.training, data.choices.weights, ranks)
         self.rows = rows
         held_out = self.split.validation_data
         self.validation_rows = self.rows if held_out is data else encoding.apply(held_out)
+        # What the user should know of the data, and how its files were read.
+        self.remarks = [*rows.notes]
+        if held_out is not data:
+            self.remarks += [f"In {held_out.name}: {note}" for note in self.validation_rows.notes]
+        self.account: list[str] = []
 
     def run(self, threads: int, observer: Observer, checkpoint: Checkpoint | None = None) -> Model:
-        return self._train(
-            threads, observer, checkpoint or Checkpoint(self.recipe, self.share.ranks)
-        )
+        observer.note(self.describe())
+        for remark in self.remarks:
+            observer.warn(remark)
+        checkpoint = checkpoint or Checkpoint(self.recipe, self.share.ranks)
+        model = self._train(threads, observer, checkpoint)
+        for data in (self.data, self.split.validation_data):
+            for file in data.origin.in_use:
+                file.check()
+        return model
+
+    @abstractmethod
+    def describe(self) -> str:
+        """In one sentence, what is trained and on how many rows."""
 
     @abstractmethod
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model: ...
@@ -60,8 +75,8 @@ class Job(ABC):
             "encoding": json_fingerprint(self.encoding),
             "split": fingerprint(self.split.validation, self.split.training),
         }
-        if self.data.weights is not None:
-            inputs["weights"] = fingerprint(self.data.weights)
+        if self.data.choices.weights is not None:
+            inputs["weights"] = fingerprint(self.data.choices.weights)
         return Recipe(__version__, inputs, {**settings, "seed": self.seed})
 
     def _plan(self, layer: int | None, settings: LayerSettings | FinetuneSettings) -> Plan:
@@ -75,16 +90,15 @@ class Job(ABC):
             settings.learning_rate,
             settings.schedule,
             self.seed,
-            None if self.data.weights is None else self.share.pick(self.data.weights),
+            None
+            if self.data.choices.weights is None
+            else self.share.pick(self.data.choices.weights),
             self.share.ranks.count,
         )
 
     def _record(self, checkpoint: Checkpoint, best_epoch: int | None = None) -> Record:
         rows, held_out = len(self.split.training), len(self.split.validation)
         return Record(self.recipe, rows, held_out, checkpoint.position.history, best_epoch)
-
-    def _notes(self) -> list[str]:
-        return [*self.data.notes, *self.rows.notes]
 
     def _describe_split(self) -> str:
         rows, held_out = len(self.split.training), len(self.split.validation)

@@ -6,26 +6,30 @@ import numpy as np
 
 from dbncli.arrays import Floats, RowNumbers
 from dbncli.data.dataset import Dataset
+from dbncli.data.fields.matching import targets_of, with_targets
 from dbncli.data.fingerprint import fingerprint
-from dbncli.data.layout import Targets, target_columns
 from dbncli.data.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.model import Labels
-from dbncli.tasks import Classes, has_classes, require_labels
+from dbncli.phrases import Tell
+from dbncli.task_choice import has_classes, require_labels
+from dbncli.tasks import Classes
 from dbncli.training.job import json_fingerprint
 from dbncli.training.plan import Plan
 from dbncli.training.share import Share
 
 
 class JointLabels:
-    def __init__(self, data: Dataset, known: Labels | None, share: Share) -> None:
+    def __init__(
+        self, data: Dataset, rows: RowStore, known: Labels | None, share: Share, note: Tell
+    ) -> None:
         """`known` are those of a model that is trained further."""
         require_labels(data)
-        if not (known or has_classes(data)):
+        if not (known or has_classes(data, rows)):
             raise InputError(
                 f"--joint-labels needs classes, but {data.name} has a quantity as its target."
             )
-        self.labels = known or Labels(Classes.fit(data), Targets.of(data))
+        self.labels = known or Labels(Classes.fit(data, note), targets_of(data))
         self.count = self.labels.task.outputs
         self._classes = self.labels.task.targets(data)  # negative where a row has none
         self._own = share.pick(self._classes)
@@ -51,9 +55,9 @@ class JointLabels:
 
     def beside_held_out(self, values: Floats, data: Dataset, rows: RowNumbers) -> Floats:
         """`values` are for these rows of the data. Those without a label are left out."""
-        data = self.labels.targets.mark(data)
+        data = with_targets(data, self.labels.targets)
         classes = (
-            self.labels.task.targets(data)[rows] if target_columns(data) else -np.ones_like(rows)
+            self.labels.task.targets(data)[rows] if data.target_columns() else -np.ones_like(rows)
         )
         joined = np.hstack([values, classes[:, None] == np.arange(self.count)], dtype=np.float32)
         return np.asarray(joined[classes >= 0])

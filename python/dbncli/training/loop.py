@@ -44,6 +44,10 @@ class Observer:
 
     def note(self, message: str) -> None: ...
 
+    def warn(self, message: str) -> None:
+        """A note that something in the data was skipped, clipped, recoded or unknown."""
+        self.note(message)
+
     def stage_started(self, plan: Plan, rows_done: int) -> None: ...
 
     def advanced(self, rows: int) -> None: ...

@@ -48,7 +48,7 @@ class NetworkJob(Job):
         require_memory(40 * weights + 6 * self.plan.batch_size * states, "Fine-tuning")
 
     def _held_out(self, targets: Array | None = None) -> Examples:
-        rows, weights = self.split.validation, self.split.validation_data.weights
+        rows, weights = self.split.validation, self.split.validation_data.choices.weights
         return Examples(
             self.validation_rows.held(rows),
             None if targets is None else targets[rows],

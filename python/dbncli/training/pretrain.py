@@ -11,6 +11,7 @@ import numpy as np
 from dbncli.architecture import Architecture
 from dbncli.data import storage
 from dbncli.data.dataset import Dataset
+from dbncli.data.fields.matching import with_targets
 from dbncli.data.holdout import Validation
 from dbncli.data.matrices import blocks
 from dbncli.data.read import LONG_RECORDING
@@ -24,7 +25,7 @@ from dbncli.model import Model
 from dbncli.model_file import layer_arrays, read_stack
 from dbncli.native import core
 from dbncli.settings import EncodingSettings, RunSettings, per_layer
-from dbncli.tasks import classes_if_any
+from dbncli.task_choice import classes_if_any
 from dbncli.training import continuation
 from dbncli.training.blueprint import blueprint
 from dbncli.training.checkpoint import Checkpoint
@@ -53,6 +54,7 @@ class Pretraining(Job):
     ) -> None:
         """`start` is how to encode the data for a new model, or a model to train further.
         `settings` has the fields of LayerSettings, each with one value or one for each layer."""
+        notes: list[str] = []
         hidden, self.start = architecture.hidden, start if isinstance(start, Model) else None
         if isinstance(start, Model):
             data, encoding = start.with_targets(data), start.encoding
@@ -60,28 +62,30 @@ class Pretraining(Job):
             given = continuation.layer_settings(start, hidden, settings)
         else:
             given = per_layer(settings, len(hidden))
-            encoding = fit_encoding(data, start, convolved=bool(architecture.filters))
-        inputs = len(encoding.layout.inputs)
-        self._remarks = list(continuation.losses(start)) if isinstance(start, Model) else []
+            encoding = fit_encoding(data, start, bool(architecture.filters), notes.append)
+            data = with_targets(data, encoding.schema.targets)
+        inputs = len(encoding.schema.inputs)
+        self._plans_in_words = list(continuation.losses(start)) if isinstance(start, Model) else []
         if inputs == 1 and len(data) >= LONG_RECORDING and not encoding.preparation.windows:
-            self._remarks.append(
+            self._plans_in_words.append(
                 "If that one column is a recording, cut it into rows with --window."
             )
-        if architecture.inputs not in (None, inputs, len(encoding.used_columns())):
+        if architecture.inputs not in (None, inputs, len(encoding.schema.used)):
             raise InputError(
                 f"--layers starts with {architecture.inputs:,}, but {data.name} has {inputs:,} "
                 f"columns of input. Start it with {inputs} or auto"
                 + (", or add --transpose." if architecture.inputs == len(data) else ".")
             )
         self.blanks = blanks = blueprint(architecture, encoding)
-        self._remarks += [
+        self._plans_in_words += [
             f"Layer {number} ({each.filters}) turns {each.image} into {each.output}."
             for number, blank in enumerate(blanks, 1)
             if (each := blank.form.convolution)
         ]
         rows = encoding.apply(data, check_scale=self.start is not None)
-        split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data), validation)
+        split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data, rows), validation)
         super().__init__(data, encoding, rows, split, run, ranks)
+        self.remarks[:0] = filter(None, [encoding.describe_left_out(), *notes])
         self.settings = for_stack(given, len(split.training), blanks, architecture, encoding)
         self.plans = [self._plan(number, each) for number, each in enumerate(self.settings, 1)]
         for index, chosen in enumerate(self.settings):
@@ -93,12 +97,16 @@ class Pretraining(Job):
         sources = stack_fingerprints(self.start) if self.start else {}
         if architecture.joint_labels:
             self._joint = joint = JointLabels(
-                data, self.start.labels if self.start else None, self.share
+                data,
+                rows,
+                self.start.labels if self.start else None,
+                self.share,
+                self.remarks.append,
             )
             runs = [*blanks[-1].runs, ("softmax", joint.count)]
             blanks[-1] = replace(blanks[-1], runs=runs, form=Form(labels=joint.count))
             self.plans[-1] = joint.labelled_only(self.plans[-1])
-            self._remarks.append(joint.describe())
+            self._plans_in_words.append(joint.describe())
             sources["labels"] = joint.fingerprint()
         self._require_memory(ranks)
         values = [asdict(each) for each in self.settings]
@@ -110,10 +118,11 @@ class Pretraining(Job):
             **sources,
         )
 
+    def describe(self) -> str:
+        return f"{self.encoding.describe()}; {self._describe_split()}."
+
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
-        observer.note(f"{self.encoding.describe()}; {self._describe_split()}.")
-        notes = [self.encoding.describe_left_out(), *self._notes(), *self._remarks]
-        for note in filter(None, notes):
+        for note in self._plans_in_words:
             observer.note(note)
         rows = self.share.hold(self.rows)
         forms = [blank.form for blank in self.blanks]

@@ -23,7 +23,7 @@ def split_rows(
     data: Dataset, encoded: RowStore, rows: RowNumbers, classes: Array | None, held: Validation
 ) -> Split:
     """Divide these rows of the data. `classes`, if given, has an entry for every row of it."""
-    if data.weights is not None and not len(rows := rows[data.weights[rows] > 0]):
+    if data.choices.weights is not None and not len(rows := rows[data.choices.weights[rows] > 0]):
         raise InputError(f"Every usable row of {data.name} has the weight 0.")
     if isinstance(held, Dataset):
         return Split(rows, held, np.arange(len(held)))
@@ -40,7 +40,9 @@ def split_rows(
     else:
         marked = _stratified_choice(groups, labels, count)
     split = _apart(data, rows, marked)
-    if not len(split.training) or (held.fraction and data.groups is not None and not marked.any()):
+    if not len(split.training) or (
+        held.fraction and data.choices.groups is not None and not marked.any()
+    ):
         raise InputError(
             f"{data.name} has too few groups or windows to hold some out. Give --validation 0."
         )
@@ -53,7 +55,7 @@ def folds(
     rows = np.arange(len(data))
     groups = groups_of(data, encoded, rows)
     if count > (most := len(data) if groups is None else groups.max() + 1):
-        kind = "distinct rows" if data.groups is None else "groups"
+        kind = "distinct rows" if data.choices.groups is None else "groups"
         raise InputError(f"--folds {count}: {data.name} has only {most:,} {kind} to divide.")
     if ordered or groups is None:
         fold = (_progress(data, rows, groups, None if ordered else classes) * count).astype(int)
@@ -75,8 +77,8 @@ def _progress(
 ) -> Array:
     """How far through its part each row's group lies, between 0 and 1. The parts are the files, if
     those are recordings or classes, and within them any classes that are given."""
-    apart = data.origin and (groups is None or data.preparation.label_pattern)
-    parts = data.origin.file[rows] if apart and data.origin else np.zeros(len(rows), int)
+    apart = groups is None or data.choices.preparation.label_pattern
+    parts = data.origin.file[rows] if apart else np.zeros(len(rows), int)
     if classes is not None:
         parts = numbered(classes) * (parts.max() + 1) + parts
     groups = np.arange(len(rows)) if groups is None else groups

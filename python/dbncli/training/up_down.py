@@ -6,14 +6,14 @@ import numpy as np
 
 from dbncli.arrays import Array
 from dbncli.data.dataset import Dataset
+from dbncli.data.fields.values import MISSING
 from dbncli.data.fingerprint import fingerprint
 from dbncli.data.holdout import Validation
-from dbncli.data.layout import target_columns
 from dbncli.errors import InputError
 from dbncli.machine import require_memory
 from dbncli.model import Model
 from dbncli.settings import FinetuneSettings, RunSettings
-from dbncli.tasks import UNLABELLED, classes_if_any
+from dbncli.task_choice import classes_if_any
 from dbncli.training.checkpoint import Checkpoint
 from dbncli.training.continuation import NETWORK_DROPPED
 from dbncli.training.defaults import tuning
@@ -41,7 +41,7 @@ class UpDown(Job):
                 "A lone RBM has nothing to untie: train it further with pretrain --from."
             )
         self.model, (data, rows) = model, model.accept(data)
-        split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data), validation)
+        split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data, rows), validation)
         super().__init__(data, model.encoding, rows, split, run, ranks)
         self.classes = self._classes(data)
         self.validation_classes = self._classes(split.validation_data)[split.validation]
@@ -56,14 +56,15 @@ class UpDown(Job):
     def _classes(self, data: Dataset) -> Array:
         """Negative where a row has none of the model's."""
         data, labels = self.model.with_targets(data), self.model.labels
-        if labels and target_columns(data):
+        if labels and data.target_columns():
             return labels.task.targets(data)
-        return np.full(len(data), UNLABELLED)
+        return np.full(len(data), MISSING)
+
+    def describe(self) -> str:
+        labelled = f" with {np.sum(self.classes >= 0):,} labels" * bool(self.model.labels)
+        return f"Up-down{labelled}; {self._describe_split()}."
 
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
-        labelled = f" with {np.sum(self.classes >= 0):,} labels" * bool(self.model.labels)
-        for note in [f"Up-down{labelled}; {self._describe_split()}.", *self._notes()]:
-            observer.note(note)
         if self.model.network:
             observer.note(NETWORK_DROPPED)
         training = Examples(self.share.hold(self.rows), self.share.pick(self.classes))

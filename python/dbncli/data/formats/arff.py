@@ -10,18 +10,31 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+import pyarrow as pa
+
+from dbncli.data.choices import Choices
+from dbncli.data.column import Declared
+from dbncli.data.content import Table, unique_names
 from dbncli.data.dataset import Dataset
 from dbncli.data.options import ReadOptions
-from dbncli.data.table import Grid, Table
+from dbncli.data.origin import Origin
+from dbncli.data.text.numbers import NumberParser
 from dbncli.errors import InputError
 from dbncli.machine import require_memory
 
-_TOKEN = re.compile(r"""[^\0- ,%'"{}]+|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|['"{}]""")
+_TOKEN = re.compile(r"""[^\0- ,%'"{}]+|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|['"{}]""")
 _PUNCTUATION = re.compile(r"""[%'"{}]""")
 _ESCAPE = re.compile(r"\\([0-3][0-7]{2}|[0-7]{1,2}|.)")
 _ESCAPED = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _KINDS = dict.fromkeys(["numeric", "real", "integer"], "numeric") | {
     "string": "string",
+    "date": "date",
+}
+_DECLARED: dict[str, Declared] = {
+    "numeric": "number",
+    "nominal": "category",
+    "string": "text",
     "date": "date",
 }
 
@@ -47,10 +60,17 @@ class _Attribute:
 
 def read_arff(text: str, name: str, options: ReadOptions) -> Dataset:
     arff = parse_arff(text, name)
-    rows = [[cell or "" for cell in row] for row in zip(*arff.columns, strict=True)]
-    data = Table(arff.names, [Grid.of_rows(rows, arff.lines)], name, options).whole()
-    pairs = zip(data.content, arff.kinds, strict=False)
-    return replace(data, content=[replace(c, categorical=kind == "nominal") for c, kind in pairs])
+    cells = [pa.chunked_array([each], pa.large_string()).fill_null("") for each in arff.columns]
+    parsed = NumberParser(options, plain_means_plain=True).columns(cells)
+    columns = [replace(c, declared=_DECLARED[k]) for c, k in zip(parsed, arff.kinds, strict=True)]
+    lines, weights = arff.lines, arff.weights
+    if weights and not any(weights):
+        raise InputError(f"{name}: every row has the weight 0.")
+    return Dataset(
+        Table(columns, unique_names(arff.names)),
+        Origin.of_file(name, len(lines), lambda row: f"line {lines[row]}"),
+        Choices(weights=np.divide(weights, np.mean(weights)) if weights else None),
+    )
 
 
 def parse_arff(text: str, name: str) -> Arff:

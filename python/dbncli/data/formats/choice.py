@@ -1,70 +1,77 @@
-"""Choosing a file's reader by its content.
+"""Choosing a file's reader by its content, and by its extension where that leaves a doubt.
 
 Readers are imported when their format turns up, since their libraries take long to load.
 """
 
 import itertools
+import os
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
-from dbncli.data import naming
+from dbncli.data import naming, storage
 from dbncli.data.formats.idx import is_idx, read_idx
-from dbncli.data.formats.npy import NPY_MAGIC, ZIP_MAGIC, Archive, read_npy
+from dbncli.data.formats.npy import NPY_MAGIC, Archive, read_npy
 from dbncli.data.formats.sparse_npz import is_sparse_npz, read_sparse_npz
 from dbncli.data.matrices import Matrix, dense
 from dbncli.data.options import ReadOptions
 from dbncli.data.sources import Arrays, Loaded, Source
 from dbncli.errors import InputError
-from dbncli.files import Input, size_of
+from dbncli.files import ZIP_MAGIC, Input, Watched, size_of
 
 _WAV_MAGIC = (b"RIFF", b"RIFX", b"RF64")
 _PICTURE_MAGIC = (b"\x89PNG", b"\xff\xd8\xff")
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
+_PARQUET_MAGIC = re.compile(rb"PAR1[^\t\n\r -~]")  # a header may begin with PAR1 too
 _PICKLE = re.compile(rb"\x80[\x02-\x05]")
-_ARFF = re.compile(r"(\s*%[^\n]*\n)*+\s*@relation\b", re.IGNORECASE)
-_FASTA = re.compile(r"\s*>[^\n]*\n\s*[A-Za-z.*-]+\s*(\n|$)")
 _MARKUP = re.compile(r'\s*(\[\s*[\[{]|\{\s*"|<(!doctype|html|\?xml))', re.IGNORECASE)
-_LIBSVM = re.compile(
-    r"(\s*#[^\n]*\n|\s*[-+.\d]+[ \t\r]*\n)*+\s*([-+.,\deE]+[ \t]+)?(qid:\d+[ \t]+)?"
-    r"(\d+:[-+.\deE]+[ \t]*)++(#|\r|\n|$)"
-)
+_PAIR = re.compile(r"(\d+|qid):([-+.\deE]+|[-+]?(nan|inf|infinity))", re.IGNORECASE)
+
+_TextFormat = Literal["arff", "fasta", "libsvm", "table"]
+_EXTENSIONS: dict[_TextFormat, str] = {
+    "arff": "arff",
+    "fasta": "fasta|fa|faa|fna|fas|afa|a2m|a3m",
+    "libsvm": "svm|libsvm|svmlight",
+}
 
 
-def source_of(content: Input, selector: str | None, options: ReadOptions) -> Source:
+def sources_in(content: Input, selector: str | None, options: ReadOptions) -> list[Source]:
+    """One source, unless the file holds a series of arrays."""
     if content.head[:4] in _WAV_MAGIC and content.head[8:12] == b"WAVE":
         from dbncli.data.formats.wav import read_wav
 
-        return read_wav(content.seekable(), content.name)
+        return [read_wav(content.seekable(), content.name, options.note)]
     if content.head.startswith(_PICTURE_MAGIC):
         from dbncli.data.formats.pictures import Pictures
 
-        return Pictures(content.name, {content.name: content.seekable()}, [""], options)
+        return [Pictures(content.name, {content.name: content.seekable()}, [""], options)]
+    # An array beyond the memory budget is mapped from its file, which must then stay as it is.
+    lone_array = content.head.startswith(NPY_MAGIC) or is_idx(content.head)
+    large = content.watched and not storage.fits(content.watched.status.st_size)
     if (arrays := arrays_in(content)) is None:
-        return table_in(content, selector, options)
-    return _from_arrays(arrays, content.name, selector, options)
+        return [table_in(content, selector, options)]
+    mapped_from = content.watched if lone_array and large else None
+    return from_arrays(arrays, content.name, selector, options, mapped_from)
 
 
-def source_in_memory(values: Any, name: str, options: ReadOptions) -> Source:
-    """An array, a sparse matrix or a data frame."""
-    if isinstance(values, dict) or hasattr(values, "columns"):
-        from dbncli.data.formats.arrow import read_frame
+def source_of_folder(folder: str, options: ReadOptions) -> Source:
+    """A Parquet data set, or else images."""
+    files = [
+        os.path.join(parent, name)
+        for parent, _, names in os.walk(folder)
+        for name in names
+        if name.lower().endswith((".parquet", ".pq", ".parq"))
+    ]
+    # Spark and Hive begin the names of their unfinished and auxiliary files with . or _.
+    if parts := sorted(f for f in files if not re.search(r"(^|/)[._]", os.path.relpath(f, folder))):
+        from dbncli.data.formats.parquet import read_partitions
 
-        return read_frame(values, name, options)
-    if hasattr(values, "tocsr"):
-        return _from_arrays({"X": values.tocsr()}, name, None, options)
-    try:
-        array = (
-            values.astype(float).filled(np.nan) if np.ma.is_masked(values) else np.asarray(values)
-        )
-        array = array.astype(float) if array.dtype == object else array
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{name} is not an array of numbers and NaN: give a data frame."
-        ) from error
-    return _from_arrays({"X": array}, name, None, options)
+        return read_partitions(folder, parts, options)
+    from dbncli.data.formats.pictures import read_folder
+
+    return read_folder(folder, options)
 
 
 def arrays_in(content: Input) -> Mapping[str, Matrix] | None:
@@ -95,58 +102,94 @@ def table_in(content: Input, selector: str | None, options: ReadOptions) -> Sour
         return Loaded(read_spreadsheet(content.seekable(), name, selector, options))
     if selector is not None:
         raise InputError(f"{name} holds one table, so there is no {selector} to pick in it.")
-    if content.head.startswith(b"PAR1"):
-        from dbncli.data.formats.arrow import read_parquet
+    if _PARQUET_MAGIC.match(content.head):
+        from dbncli.data.formats.parquet import read_parquet
 
         return read_parquet(content.seekable(), name, options)
     return _from_text(content, options)
 
 
 def _from_text(content: Input, options: ReadOptions) -> Source:
-    from dbncli.data.formats import arff, delimited, fasta
-    from dbncli.data.formats.text import read_text, whole_text
+    from dbncli.data.text.decoding import read_text, whole_text
 
     name, texts = content.name, read_text(content, options)
     first = next(texts, "")
     texts = itertools.chain([first], texts)
-    if _MARKUP.match(first):
-        raise InputError(f"{name} is JSON, HTML or XML, which dbn does not read. Save it as CSV.")
-    if options.transpose and any(each.match(first) for each in (_ARFF, _FASTA, _LIBSVM)):
+    kind = "table" if options.skip_lines else _text_format(first, name, options)
+    if kind == "table":
+        from dbncli.data.text.delimited import read_delimited
+
+        return read_delimited(texts, name, options)
+    if options.transpose:
         raise InputError(f"--transpose does not apply to {name}: its format has examples as rows.")
-    if _ARFF.match(first):
-        return Loaded(arff.read_arff(whole_text(texts, name), name, options))
-    if _FASTA.match(first):
-        return Loaded(fasta.read_fasta(whole_text(texts, name), name))
-    if _LIBSVM.match(first):
-        from dbncli.data.formats.libsvm import Libsvm
+    if kind == "arff":
+        from dbncli.data.formats.arff import read_arff
 
-        return Libsvm(texts, name, options.skip_bad_rows)
-    return delimited.read_delimited(texts, name, options)
+        return Loaded(read_arff(whole_text(texts, name), name, options))
+    if kind == "fasta":
+        from dbncli.data.formats.fasta import read_fasta
+
+        return Loaded(read_fasta(whole_text(texts, name), name))
+    from dbncli.data.formats.libsvm import Libsvm
+
+    return Libsvm(texts, name, options)
 
 
-def _from_arrays(
-    arrays: Mapping[str, Matrix], name: str, selector: str | None, options: ReadOptions
-) -> Source:
+def _text_format(start: str, name: str, options: ReadOptions) -> _TextFormat:
+    if _MARKUP.match(start):
+        raise InputError(f"{name} is JSON, HTML or XML, which dbn does not read. Save it as CSV.")
+    # Lines that are blank, a comment in any of the formats, or a libsvm label with no features.
+    found = re.finditer(r"(?m)^[ \t]*(?![#%;]|[-+.\d]*[ \t]*$)(\S.{0,999})", start)
+    first, second, *_ = [*(line[1] for line in itertools.islice(found, 2)), "", ""]
+    words = first.partition("#")[0].split()[:3]
+    if first.lower().startswith("@relation"):
+        return "arff"
+    if first.startswith(">") and re.fullmatch(r"[A-Za-z.*?~-]+\s*", second):
+        return "fasta"
+    if len(words) > 1 and re.match(r"[-+.\d]", first) and all(map(_PAIR.fullmatch, words[1:])):
+        return "libsvm"
+    for kind, extensions in _EXTENSIONS.items():
+        if re.search(rf"\.({extensions})(\.(gz|bz2|xz|zip))?$", name, re.IGNORECASE):
+            return kind
+    like_training = options.schema and options.schema.first_index is not None
+    return "libsvm" if like_training and all(map(_PAIR.fullmatch, words)) else "table"
+
+
+def from_arrays(
+    arrays: Mapping[str, Matrix],
+    name: str,
+    selector: str | None,
+    options: ReadOptions,
+    mapped_from: Watched | None = None,
+) -> list[Source]:
     if "layer0.weight" in arrays and selector is None:
         raise InputError(f"{name} is a model, not data. The model comes first, then the data.")
     if options.cuts_windows and len(channels := naming.matching(arrays, selector)) > 1:
-        return Arrays(_side_by_side([arrays[key] for key in channels], name, channels), None, name)
-    key, *more = naming.pick_features(arrays, selector, name)
-    if more:
-        raise InputError(f"{name} holds several recordings: choose one, as '{name}:{key}'.")
+        return [
+            Arrays(_side_by_side([arrays[key] for key in channels], name, channels), None, name)
+        ]
+    keys, sources = naming.pick_features(arrays, selector, name), list[Source]()
     labelled = options.labels is not None or options.target
-    partner = None if labelled else naming.labels_for(key, arrays, name)
-    features = arrays[key]
-    if options.cuts_windows and features.ndim == 2 and features.shape[0] == 1:
-        features = features.T  # one channel, as MATLAB often has it
-    elif options.transpose and features.ndim > 1:
-        features = (
-            features.transpose(features.ndim - 1, *range(features.ndim - 1))
-            if features.ndim > 2
-            else features.T
+    for key in keys:
+        partner = None if labelled else naming.labels_for(key, arrays, name)
+        if len(arrays) > 1:
+            options.explain(
+                f"{name}: the rows are {key}{f', with labels {partner}' * bool(partner)}."
+            )
+        title = (
+            f"{name}:{key}" if len(keys) > 1 else name if selector is None else f"{name}:{selector}"
         )
-    labels = None if partner is None else arrays[partner]
-    return Arrays(features, labels, name if selector is None else f"{name}:{selector}")
+        labels = None if partner is None else arrays[partner]
+        sources.append(Arrays(_as_rows(arrays[key], options), labels, title, mapped_from))
+    return sources
+
+
+def _as_rows(features: Matrix, options: ReadOptions) -> Matrix:
+    if options.cuts_windows and features.ndim == 2 and features.shape[0] == 1:
+        return features.T  # one channel, as MATLAB often has it
+    if options.transpose and features.ndim > 2:
+        return np.moveaxis(features, -1, 0)
+    return features.T if options.transpose else features
 
 
 def _side_by_side(channels: list[Matrix], name: str, keys: list[str]) -> Matrix:

@@ -21,7 +21,6 @@ except ImportError:  # This Python was built without liblzma, so only zlib can f
     from zlib import error as LZMAError  # type: ignore[assignment]
 
 NPY_MAGIC = b"\x93NUMPY"
-ZIP_MAGIC = b"PK\x03\x04"  # in full, since a header may begin with PK
 
 _MOST_DEFLATION = 1032  # the format's own limit
 

@@ -4,13 +4,16 @@ import itertools
 import math
 import os
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import numpy as np
 
 from dbncli.arrays import Array
 from dbncli.data import storage
+from dbncli.data.choices import Choices
 from dbncli.data.column import Column
-from dbncli.data.dataset import Dataset, check_width
+from dbncli.data.content import NumberRows, check_width
+from dbncli.data.dataset import Dataset
 from dbncli.data.formats.pixels import File, has_16_bits, is_image, read_pixels, size_and_colour
 from dbncli.data.matrices import compact
 from dbncli.data.options import ReadOptions
@@ -34,7 +37,6 @@ class Pictures:
         files: dict[str, File],
         classes: list[str],
         options: ReadOptions,
-        notes: Sequence[str] = (),
     ) -> None:
         if options.transpose or options.cuts_windows:
             raise InputError(f"--transpose and --window do not apply to the images of {name}.")
@@ -45,12 +47,13 @@ class Pictures:
             sizes = "x".join(map(str, self._shape))
             raise InputError(f"{name} holds grey or RGB images, which cannot become {sizes}.")
         check_width(math.prod(self._shape), name)
-        self.bits = options.image_bits or (16 if any(map(has_16_bits, files.values())) else 8)
-        self.notes = list(notes)
+        self.bits: Literal[8, 16] = options.image_bits or (
+            16 if any(map(has_16_bits, files.values())) else 8
+        )
         if options.image_bits == 8 and (
             deep := [path for path in files if has_16_bits(files[path])]
         ):
-            self.notes.append(
+            options.note(
                 f"Images of 16 bits are cut to the 8 bits of the training images: {_some(deep)}."
             )
 
@@ -74,18 +77,15 @@ class Pictures:
 
     def _dataset(self, values: Array, rows: slice) -> Dataset:
         paths = self._paths[rows]
-        origin = Origin(paths, np.arange(len(paths), dtype=np.int32))
-        classes = Column.of_words(np.array(self._classes[rows]), literal=True)
+        origin = Origin(self._name, paths.__getitem__, paths, np.arange(len(paths), dtype=np.int32))
+        classes = Column.of_words(np.array(self._classes[rows]))
         return Dataset(
-            self._name,
-            compact(values),
-            shape=self._shape,
-            labels={"folder": classes} if any(self._classes) else {},
-            line_of=lambda row: paths[row],
-            stored_as=values.dtype,
-            notes=() if rows.start else self.notes,
-            origin=origin,
-            kept={"file": origin.column_of(paths)},
+            NumberRows(compact(values), self._shape, values.dtype, image_bits=self.bits),
+            origin,
+            Choices(
+                labels={"folder": classes} if any(self._classes) else {},
+                kept={"file": origin.column_of(paths)},
+            ),
         )
 
     def _common_shape(self) -> tuple[int, ...]:
@@ -128,8 +128,9 @@ def read_folder(folder: str, options: ReadOptions) -> Pictures:
         classes += [os.path.basename(subfolder)] * len(own)
     if not images:
         raise InputError(f"{folder} is a folder with no PNG or JPEG images. Name the files in it.")
-    notes = [f"What is neither PNG nor JPEG is passed over: {_some(others)}."] if others else []
-    return Pictures(folder, {path: path for path in images}, classes, options, notes)
+    if others:
+        options.note(f"What is neither PNG nor JPEG is passed over: {_some(others)}.")
+    return Pictures(folder, {path: path for path in images}, classes, options)
 
 
 def _listing(folder: str) -> tuple[list[str], list[str], list[str]]:

@@ -1,8 +1,7 @@
 """Excel (.xlsx, .xls) and OpenDocument spreadsheets."""
 
-import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import IO, Any
 
 import msgspec
@@ -20,7 +19,7 @@ from dbncli.data.dataset import Dataset
 from dbncli.data.formats.isolation import converted
 from dbncli.data.formats.sheet_xml import Findings, Place, Range, findings_in
 from dbncli.data.options import ReadOptions
-from dbncli.data.table import table_from_rows
+from dbncli.data.text.table import table_from_rows
 from dbncli.errors import InputError
 from dbncli.files import size_of
 from dbncli.machine import require_memory
@@ -36,11 +35,9 @@ def read_spreadsheet(
     file: IO[bytes], name: str, selector: str | None, options: ReadOptions
 ) -> Dataset:
     sheet = read_sheet(file, name, selector)
-    # A fourth decimal shows the table reader that the point does not mark thousands.
-    doubtful = re.compile(r"-?\d+\.\d{3}").fullmatch
-    rows = [[cell + "0" if doubtful(cell) else cell for cell in row] for row in sheet.rows]
-    data = table_from_rows(rows, name, options)
-    return replace(data, notes=[*data.notes, *sheet.notes])
+    for note in sheet.notes:
+        options.note(f"{name}: {note}")
+    return table_from_rows(sheet.rows, name, options, typed=True)
 
 
 def read_sheet(file: IO[bytes], name: str, selector: str | None) -> Sheet:

@@ -9,14 +9,17 @@ from typing import IO
 import numpy as np
 import scipy.io.wavfile
 
+from dbncli.data.content import NumberRows
 from dbncli.data.dataset import Dataset
+from dbncli.data.origin import Origin
 from dbncli.data.sources import Loaded
 from dbncli.errors import InputError
 from dbncli.files import size_of
 from dbncli.machine import require_memory
+from dbncli.phrases import Tell
 
 
-def read_wav(file: IO[bytes], name: str) -> Loaded:
+def read_wav(file: IO[bytes], name: str, note: Tell) -> Loaded:
     require_memory(8 * size_of(file), f"Reading {name}")
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:
@@ -26,5 +29,7 @@ def read_wav(file: IO[bytes], name: str) -> Loaded:
     if samples.dtype.kind in "iu":
         full_scale = np.float32(2 ** (8 * samples.itemsize - 1))
         samples = samples / full_scale - (samples.dtype.kind == "u")
-    notes = [f"{name} is cut short." for each in caught if "prematurely" in str(each.message)]
-    return Loaded(replace(Dataset.from_array(samples, name=name), rate=int(rate), notes=notes))
+    if any("prematurely" in str(each.message) for each in caught):
+        note(f"{name} is cut short.")
+    content = replace(NumberRows.of_array(samples, name), rate=int(rate))
+    return Loaded(Dataset(content, Origin.of_file(name, len(content))))

@@ -1,0 +1,159 @@
+"""What a file holds: a table of columns, or a matrix of numbers."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from dbncli.arrays import Array, RowNumbers
+from dbncli.caching import cached
+from dbncli.data import storage
+from dbncli.data.column import Column
+from dbncli.data.matrices import Matrix, assembled, blocks, compact, dense, is_sparse
+from dbncli.data.spelling import UNSEEN, Spellings
+from dbncli.errors import InputError
+
+MOST_COLUMNS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    names: list[str] | None = None
+    alphabet: bool = False  # the text columns are positions in aligned sequences
+
+    shape: ClassVar[tuple[int, ...]] = ()
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __getitem__(self, rows: RowNumbers | slice) -> "Table":
+        return replace(self, columns=[column[rows] for column in self.columns])
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    def column(self, position: int) -> Column:
+        return self.columns[position]
+
+    def position_of(self, name: str) -> int | None:
+        return None if (position := self._spellings.place(name)) == UNSEEN else position
+
+    def for_column_reads(self) -> "Table":
+        return self
+
+    def clamped(self) -> "Table":
+        columns = [replace(each, numbers=_clamped(each.numbers)) for each in self.columns]
+        return replace(self, columns=columns)
+
+    @cached
+    def _spellings(self) -> Spellings:
+        return Spellings(self.names or ())
+
+
+@dataclass(frozen=True)
+class NumberRows:
+    values: Matrix  # rows by columns, dense or sparse
+    shape: tuple[int, ...] = ()  # of a row before it was flattened
+    stored_as: np.dtype[Any] | None = None  # the type of number in the file
+    rate: int | None = None  # of a recording's samples, a second
+    image_bits: Literal[8, 16] | None = None  # if the rows come from image files
+    first_index: Literal[0, 1] | None = None  # of a libsvm file, which states no width
+    unknown: Array | None = None  # each row's number of libsvm features that the model lacks
+    by_columns: Matrix | None = None  # a transposed copy of the values
+
+    names: ClassVar[None] = None
+
+    @classmethod
+    def of_array(cls, array: Matrix, name: str) -> "NumberRows":
+        check_array(array, name)
+        rows, *shape = array.shape
+        if is_sparse(array):
+            values = array.tocsr().astype(np.float64)
+            values.sum_duplicates()
+            values.eliminate_zeros()
+        else:
+            values = compact(array).reshape(rows, math.prod(shape))
+        return cls(values, tuple(shape), array.dtype)
+
+    def __len__(self) -> int:
+        return int(self.values.shape[0])
+
+    def __getitem__(self, rows: RowNumbers | slice) -> "NumberRows":
+        if is_sparse(self.values) or isinstance(rows, slice):
+            values = self.values[rows]
+        else:
+            values = assembled(
+                len(rows), self.width, self.values.dtype, lambda block: self.values[rows[block]]
+            )
+        unknown = None if self.unknown is None else self.unknown[rows]
+        return replace(self, values=values, unknown=unknown, by_columns=None)
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1])
+
+    def column(self, position: int) -> Column:
+        if self.by_columns is not None:
+            return Column(dense(self.by_columns[position : position + 1])[0])
+        return Column(dense(self.values[:, position : position + 1])[:, 0])
+
+    def position_of(self, name: str) -> int | None:
+        return None
+
+    def for_column_reads(self) -> "NumberRows":
+        """With a transposed copy, so that reading a column is not a pass over all the values."""
+        if self.by_columns is not None:
+            return self
+        if is_sparse(self.values):
+            return replace(self, by_columns=self.values.T.tocsr())
+        copy = storage.empty((self.width, len(self)), self.values.dtype)
+        for block in blocks(len(self), self.width):
+            copy[:, block] = self.values[block].T
+        return replace(self, by_columns=copy)
+
+    def clamped(self) -> "NumberRows":
+        if not is_sparse(self.values):
+            return replace(self, values=_clamped(self.values))
+        values = self.values.copy()
+        values.data = _clamped(values.data)
+        return replace(self, values=values)
+
+
+Content = Table | NumberRows
+
+
+def _clamped(values: Array) -> Array:
+    """With the finite numbers that are beyond float32 brought within it."""
+    if values.dtype != np.float64:
+        return values
+    return np.where(np.isinf(values), values, np.clip(values, -3.4e38, 3.4e38))
+
+
+def unique_names(header: Sequence[str]) -> list[str]:
+    """With a name for each column that has none, and a number after each repeated one."""
+    names: dict[str, None] = {}
+    repeats: dict[str, itertools.count[int]] = {}
+    for position, cell in enumerate(header, 1):
+        name = stem = cell or f"unnamed{position}"
+        while name in names:
+            name = f"{stem}.{next(repeats.setdefault(stem, itertools.count(1)))}"
+        names[name] = None
+    return list(names)
+
+
+def check_array(array: Matrix, name: str) -> None:
+    if array.dtype.kind not in "buif":
+        raise InputError(f"{name} holds values of type {array.dtype}, not numbers.")
+    if array.ndim == 0 or 0 in array.shape:
+        raise InputError(f"{name} has no rows, or no columns (its shape is {array.shape}).")
+    check_width(math.prod(array.shape[1:]), name)
+
+
+def check_width(columns: int, name: str) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(f"{name} has {columns:,} columns; the limit is {MOST_COLUMNS:,}.")

@@ -1,0 +1,68 @@
+"""How a training file marks its missing cells, as its columns of numbers show."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from dbncli.data.column import Column, number_text
+from dbncli.data.content import NumberRows
+from dbncli.data.dataset import Dataset
+from dbncli.data.fields.codes import Ends, find_codes
+from dbncli.data.fields.kinds import holds_numbers
+from dbncli.data.missing import USUAL_WORDS
+
+
+@dataclass(frozen=True)
+class Gaps:
+    words: set[str]  # the usual words that stand among numbers, as they are spelled there
+    codes: dict[int, str]  # by position; labels that are not columns come after the last column
+
+    @classmethod
+    def of_inputs(cls, data: Dataset, numeric: Collection[int]) -> "Gaps":
+        """`numeric` has the positions of a table's columns of numbers."""
+        return cls._shown_by(data, sorted(numeric), _ends_of_array(data))
+
+    @classmethod
+    def of_labels(cls, data: Dataset) -> "Gaps":
+        """Labels among a table's columns mark their gaps as the other columns do."""
+        positions = range(data.width) if data.is_table else data.choices.targets
+        beside = range(data.width, data.width + len(data.choices.labels))
+        every = [*positions] if data.choices.targets else beside
+        return cls._shown_by(data, [p for p in every if holds_numbers(_column(data, p))], [])
+
+    @classmethod
+    def _shown_by(cls, data: Dataset, positions: list[int], ends: list[Ends]) -> "Gaps":
+        if data.choices.missing is not None:
+            return cls(set(), {})
+        words = set[str]()
+        for position in positions:
+            column = _column(data, position)
+            if not np.isnan(least := np.fmin.reduce(column.numbers)):
+                ends.append((position, _spelled(least), _spelled(np.fmax.reduce(column.numbers))))
+                words |= {word for word in column.word_counts() if word.lower() in USUAL_WORDS}
+        codes = find_codes(ends, lambda position: _column(data, position).numbers)
+        return cls(words, {position: number_text(code) for position, code in codes.items()})
+
+
+def _column(data: Dataset, position: int) -> Column:
+    if position < data.width:
+        return data.column(position)
+    return list(data.choices.labels.values())[position - data.width]
+
+
+def _ends_of_array(data: Dataset) -> list[Ends]:
+    """Bytes have no room for a code, and in an image or a signal a far value is a real one."""
+    content = data.content
+    if not isinstance(content, NumberRows) or data.is_sparse or data.choices.missing is not None:
+        return []
+    if content.values.dtype == np.uint8 or len(content.shape) > 1:
+        return []
+    least, most = np.fmin.reduce(content.values), np.fmax.reduce(content.values)
+    varied = np.flatnonzero(least < most).tolist()
+    return [(position, _spelled(least[position]), _spelled(most[position])) for position in varied]
+
+
+def _spelled(number: np.generic) -> float:
+    """As it was written: float32's -99.9 is not float64's."""
+    return float(str(number))

@@ -1,0 +1,56 @@
+"""Whether a column holds numbers, codes or dates: as its file declares, or its cells show."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from dbncli.data.column import Column
+from dbncli.data.missing import words_for_missing_numbers
+
+_MOST_LEVELS = 20  # with more different numbers, a column holds measurements
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d{{4}}"
+    r"|\d\d?/\d\d?/\d\d|[0-3]\d[-.][0-3]\d[-.]\d\d"
+    rf"|\d\d?(st|nd|rd|th|\.)?[- /]{_MONTH}[- /,]+\d{{2,4}}|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}})"
+    r"([ t,].*)?|\d\d:\d\d|\d\d?:\d\d(:\d\d.*| ?[ap]m)",
+    re.IGNORECASE,
+)
+
+
+def holds_numbers(column: Column, given: list[str] | None = None) -> bool:
+    """Whether it is meant to hold quantities. `given` has the words of --missing."""
+    if column.declared:
+        return column.declared == "number"
+    return spells_numbers(column, given) and not has_leading_zeros(column)
+
+
+def spells_numbers(column: Column, given: list[str] | None = None) -> bool:
+    """Whether its cells are numbers, a few stray words notwithstanding."""
+    if column.codes is None:
+        return True
+    numbers = column.numbers[~np.isnan(column.numbers)]
+    strays = len(column.rows_with_words_besides(words_for_missing_numbers(given)))
+    if not len(numbers):
+        return not strays
+    if given is None and "none" in column.words and np.isin(numbers, range(1, 10)).all():
+        return False  # beside counts that lack a 0, none is that 0
+    if strays <= max(1, len(numbers) / 100):
+        return len(numbers) > strays
+    # Measurements with words such as <0.5 are numbers, but 0, 1, 2, 3+ are categories.
+    few_words = len(column.words) <= 10 or len(numbers) > 9 * strays
+    return len(numbers) > strays and few_words and len(np.unique(numbers)) > _MOST_LEVELS
+
+
+def has_leading_zeros(column: Column) -> bool:
+    """Whether it holds whole numbers of which some are written like the postcode 01067."""
+    whole = not np.any(column.numbers[:100] % 1 > 0)
+    return bool(whole and column.written and column.written.are_padded_digits())
+
+
+def are_dates(counts: Mapping[str, int]) -> bool:
+    """Given how often a column has each text, whether most of its cells are dates or times."""
+    commonest = sorted(counts, key=counts.__getitem__, reverse=True)[:1000]
+    dates = sum(counts[text] for text in commonest if _DATE.fullmatch(text))
+    return 2 * dates > sum(counts[text] for text in commonest)

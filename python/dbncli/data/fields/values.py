@@ -1,0 +1,209 @@
+"""Reading a file by a schema: each cell becomes a number or a category's place. Nothing here is
+guessed, so what a row becomes never depends on the other rows."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from dbncli.arrays import Array
+from dbncli.data import storage
+from dbncli.data.column import Column
+from dbncli.data.content import NumberRows
+from dbncli.data.dataset import Dataset
+from dbncli.data.fields.matching import locate
+from dbncli.data.matrices import (
+    Matrix,
+    assembled,
+    assembled_sparse,
+    blocks,
+    compact,
+    every,
+    is_sparse,
+    sparse_blocks,
+)
+from dbncli.data.missing import INFINITIES, USUAL_WORDS, numbers_among, words_for_missing_numbers
+from dbncli.data.schema import Field, Schema
+from dbncli.data.spelling import UNSEEN, Spellings, meaning
+from dbncli.errors import RowError
+from dbncli.phrases import Tell, counted, keep_quiet, listing
+
+MISSING = -2  # in place of a category, as UNSEEN is for a value that training never had
+
+_LARGEST = float(np.finfo(np.float32).max)
+_STRAY_ADVICE = (
+    "Mend or empty the cell; or, in `dbn pretrain`, name the column in --numeric (words count as "
+    "missing) or in --categorical."
+)
+
+
+class SchemaReader:
+    """Gives the columns of one dataset by their numbers in the schema."""
+
+    def __init__(self, data: Dataset, schema: Schema, note: Tell = keep_quiet) -> None:
+        self.data, self.schema, self.note = data, schema, note
+        self.positions = locate(data, schema)
+
+    def place(self, row: int, column: int) -> str:
+        return self.data.place(row, self.positions[column])
+
+    def column_numbers(self, column: int, advice: str = _STRAY_ADVICE) -> Array:
+        """A number for each row, or NaN. A word that is no missing one is refused with `advice`."""
+        cells, field = self.data.column(self.positions[column]), self.schema.fields[column]
+        given = self.data.choices.missing
+        numbers = checked_numbers(cells, field, given, lambda row: self.place(row, column), advice)
+        for words in lost_cells(cells, given, field.lenient) if self.note is not keep_quiet else ():
+            self.note(f"Column {self.schema.title(column)}: {words}.")
+        return numbers
+
+    def numbers(self, columns: Sequence[int], advice: str = _STRAY_ADVICE) -> Matrix:
+        """The same for several columns, as a matrix that is sparse if the data is."""
+        content = self.data.content
+        if isinstance(content, NumberRows):
+            return self._of_matrix(content.values, columns)
+        each = [self.column_numbers(column, advice) for column in columns]
+        dtype = np.result_type(*{numbers.dtype for numbers in each})
+        return assembled(
+            len(content), len(each), dtype, lambda rows: np.stack([c[rows] for c in each]).T
+        )
+
+    def categories(self, column: int) -> Array:
+        """For each row, its place among the column's categories, or MISSING, or UNSEEN."""
+        field = self.schema.fields[column]
+        cells = self.data.column(self.positions[column])
+        texts, rows = cells.texts()
+        places = category_places(texts, field, self.data.choices.missing, bool(cells.declared))
+        if unseen := [texts[i][:30] for i in np.flatnonzero(places == UNSEEN)]:
+            self.note(
+                f"Column {self.schema.title(column)}: {np.sum(places[rows] == UNSEEN):,} of "
+                f"{len(rows):,} cells are not among the model's categories, and count as missing "
+                f"({listing(unseen, 3)})."
+            )
+        if "" in field.categories:
+            places[places == MISSING] = field.categories.index("")
+        return storage.keep(places[rows], np.int16)
+
+    def _of_matrix(self, whole: Matrix, columns: Sequence[int]) -> Matrix:
+        """The data's own array wherever it can serve as it is."""
+        matrix, chosen = whole, [self.positions[column] for column in columns]
+        if chosen != list(range(whole.shape[1])):
+            shape = (whole.shape[0], len(chosen))
+            matrix = (
+                assembled_sparse(block[:, chosen] for block in sparse_blocks(whole))
+                if is_sparse(whole)
+                else compact(assembled(*shape, whole.dtype, lambda rows: whole[rows][:, chosen]))
+            )
+        given = numbers_among(self.data.choices.missing or ())
+        own = {i: codes for i, c in enumerate(columns) if (codes := self.schema.codes.get(c))}
+        cells = matrix.data if is_sparse(matrix) else matrix
+        if not (given or own) and (cells.dtype.kind != "f" or every(cells, _is_usable)):
+            return matrix
+        return self._with_gaps(matrix, columns, given, own)
+
+    def _with_gaps(
+        self,
+        matrix: Matrix,
+        columns: Sequence[int],
+        given: list[float],
+        own: dict[int, list[float]],
+    ) -> Matrix:
+        """A copy with NaN for infinities and for the codes that are `given` or a column's `own`."""
+        dtype, infinite = np.result_type(matrix.dtype, np.float32), 0
+
+        def cleaned(rows: slice) -> Matrix:
+            nonlocal infinite
+            block = matrix[rows].astype(dtype)
+            cells = block.data if is_sparse(block) else block
+            infinite += int(np.isinf(cells).sum())
+            cells[np.isinf(cells) | np.isin(cells, np.array(given, dtype))] = np.nan
+            for index, codes in own.items():
+                column = (block.indices if is_sparse(block) else np.arange(len(columns))) == index
+                cells[column & np.isin(cells, np.array(codes, dtype))] = np.nan
+            if not _is_usable(cells).all():
+                row, index = (each[0] for each in (abs(block) > _LARGEST).nonzero())
+                place = self.place(rows.start + row, columns[index])
+                raise RowError(f"{place} is {block[row, index]}: not a usable number.")
+            return block
+
+        if is_sparse(matrix):
+            cuts = blocks(matrix.shape[0], 1 + matrix.nnz // matrix.shape[0])
+            result = assembled_sparse(map(cleaned, cuts))
+        else:
+            result = assembled(len(matrix), len(columns), dtype, cleaned)
+        if infinite:
+            self.note(
+                f"{self.data.name}: infinity counts as missing, in {counted(infinite, 'cell')}."
+            )
+        return result
+
+
+def _is_usable(values: Array) -> Array:
+    """Missing, or within the range of float32."""
+    return np.asarray(~(np.abs(values) > _LARGEST))
+
+
+def checked_numbers(
+    column: Column, field: Field, given: list[str] | None, place: Callable[[int], str], advice: str
+) -> Array:
+    """The column's numbers, with NaN for missing cells. `given` has the words of --missing, and
+    `place` says where a row's cell is."""
+    if column.doubtful is not None and column.doubtful.any():
+        row = int(column.doubtful.argmax())
+        raise RowError(
+            f"{place(row)}: the separator in {column[row : row + 1].cells()[0]} may mark decimals "
+            "or thousands. Say which is the decimal mark, with --decimal , or --decimal ."
+        )
+    strays = column.rows_with_words_besides(words_for_missing_numbers(given))
+    if len(strays) and not field.lenient:
+        raise RowError(_not_a_number(column, strays, place(strays[0]), advice))
+    numbers, codes = column.numbers, numbers_among([*field.missing, *(given or ())])
+    if codes or (numbers.dtype.kind == "f" and not _is_usable(numbers).all()):
+        numbers = storage.keep(numbers, np.result_type(numbers.dtype, np.float32))
+        numbers[np.isinf(numbers) | np.isin(numbers, np.array(codes, numbers.dtype))] = np.nan
+        for row in np.flatnonzero(~_is_usable(numbers))[:1]:
+            raise RowError(f"{place(row)} is {numbers[row]}: not a usable number.")
+    return numbers
+
+
+def _not_a_number(column: Column, strays: Array, place: str, advice: str) -> str:
+    assert column.codes is not None
+    word, others = column.words[column.codes[strays[0]]][:60], len(strays) - 1
+    more = f" (nor {'is' if others == 1 else 'are'} {others:,} more)" if others else ""
+    if strays.tolist() == [0] and ", line 1," in place:
+        advice = f"If that line is a header, add --header. {advice}"
+    return f"{place}: {word!r} is not a number{more}. {advice}"
+
+
+def lost_cells(column: Column, given: list[str] | None, lenient: bool) -> list[str]:
+    """In words, the cells of a column of numbers that held something and count as missing."""
+    counts, usual = column.word_counts(), words_for_missing_numbers(given)
+    infinite = sum(count for word, count in counts.items() if word.lower() in INFINITIES)
+    if column.numbers.dtype.kind == "f":
+        infinite += int(np.isinf(column.numbers).sum())
+    lost = [f"infinity counts as missing, in {counted(infinite, 'cell')}"] if infinite else []
+    if lenient and (words := [word for word in counts if word.lower() not in usual]):
+        cells = counted(sum(map(counts.__getitem__, words)), "cell")
+        lost.append(f"words count as missing, in {cells} ({listing([w[:30] for w in words], 3)})")
+    return lost
+
+
+def category_places(
+    texts: Sequence[str], field: Field, given: list[str] | None, declared: bool
+) -> Array:
+    """For each of a column's distinct texts, its place among the categories, MISSING or UNSEEN."""
+    known = Spellings(field.categories)
+    chosen, own = set(given or ()), set(map(meaning, field.missing))
+    # A file that declares its types has nulls of its own, so NA in it is a word like any other.
+    usual = () if given is not None or declared else USUAL_WORDS
+    last_resort = {*usual, *map(meaning, chosen)}
+
+    def place(text: str) -> int:
+        if not text or text in chosen:
+            return MISSING
+        if text in known.exact:
+            return known.exact[text]
+        if meaning(text) in own:
+            return MISSING
+        found = known.place(text)
+        return MISSING if found == UNSEEN and meaning(text) in last_resort else found
+
+    return np.fromiter(map(place, texts), np.int32)

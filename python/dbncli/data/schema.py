@@ -1,0 +1,131 @@
+"""The schema: what training settled about a file's columns. The model stores it, and every later
+file is read by it. `fields/settling.py` makes one, and `fields/values.py` applies it."""
+
+import hashlib
+from decimal import Decimal
+from typing import Annotated, Literal
+
+import msgspec
+
+from dbncli.caching import cached
+from dbncli.data.column import number_text
+from dbncli.data.missing import numbers_among
+from dbncli.data.spelling import meaning
+
+Position = Annotated[int, msgspec.Meta(ge=0)]
+
+# Only numbers and categories become units. An unread column is a target, or one that the user
+# set aside.
+Kind = Literal[
+    "number", "category", "constant", "empty", "date", "identifier", "text", "nested", "unread"
+]
+_REASONS = {
+    "constant": "constant",
+    "empty": "empty",
+    "date": "dates",
+    "identifier": "identifiers",
+    "text": "identifiers or free text",
+    "nested": "lists or records",
+}
+
+
+class Field(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How one column is read."""
+
+    name: str | None = None  # None if the file has no header
+    kind: Kind = "number"
+    # The words and numbers that mean a missing cell here, besides those that do in every column.
+    missing: list[str] = []
+    categories: list[str] = []  # "" is the first if missing cells are a category of their own
+    lenient: bool = False  # any word counts as a missing number
+    # A constant is withheld unless it is too short to hide. Then it has a digest, and its value is
+    # None for a number, and "" for text.
+    value: float | str | None = None
+    digest: str | None = None
+
+    def as_constant(self, value: float | str, withheld: bool) -> "Field":
+        text = value if isinstance(value, str) else number_text(value)
+        if not withheld:
+            return Field(self.name, "constant", self.missing, value=value)
+        stand_in = "" if isinstance(value, str) else None
+        return Field(self.name, "constant", self.missing, value=stand_in, digest=_digest(text))
+
+    def is_its_constant(self, text: str) -> bool:
+        if self.digest or self.value is None:
+            return _digest(text) == self.digest
+        own = self.value if isinstance(self.value, str) else number_text(self.value)
+        return meaning(text) == meaning(own)
+
+
+def _digest(text: str) -> str:
+    """Short enough to fit countless texts, and long enough to notice that a constant changed."""
+    key = meaning(text)
+    plain = str(key.normalize()) if isinstance(key, Decimal) else key
+    return hashlib.sha256(plain.encode()).hexdigest()[:4]
+
+
+class Targets(msgspec.Struct, frozen=True):
+    """Where a training file had its target columns."""
+
+    positions: list[Position] = []
+    names: list[str] | None = None
+    width: int = 0
+    categorical: bool = False  # --categorical named them, so each spelling is a class
+
+
+class Schema(msgspec.Struct, frozen=True, dict=True):
+    fields: Annotated[list[Field], msgspec.Meta(min_length=1)]  # one for each column
+    targets: Targets = Targets()
+    missing: list[str] | None = None  # the words of --missing; None for the usual ones
+    first_index: Literal[0, 1] | None = None  # of the features, if the file was libsvm
+    decimal_comma: bool = False  # settles a later file that does not show its own decimal mark
+    image_bits: Literal[8, 16] = 8  # the depth to which image files are brought
+
+    def __post_init__(self) -> None:
+        if len({field.name is None for field in self.fields}) > 1:
+            raise ValueError("only some of the columns have names")
+
+    @property
+    def width(self) -> int:
+        return len(self.fields)
+
+    @cached
+    def names(self) -> list[str] | None:
+        return None if self.fields[0].name is None else [str(each.name) for each in self.fields]
+
+    @cached
+    def inputs(self) -> list[int]:
+        """All columns but the unread ones, whether or not they become units."""
+        return [column for column, field in enumerate(self.fields) if field.kind != "unread"]
+
+    @cached
+    def used(self) -> list[int]:
+        """The columns that become units."""
+        return self.of_kind("number", "category")
+
+    @cached
+    def codes(self) -> dict[int, list[float]]:
+        """The numbers that mean a missing cell, for each column that has any of its own."""
+        return {
+            c: numbers_among(each.missing) for c, each in enumerate(self.fields) if each.missing
+        }
+
+    def codes_of(self, column: int) -> list[float]:
+        """All the numbers that mean a missing cell in this column."""
+        return numbers_among([*self.fields[column].missing, *(self.missing or ())])
+
+    def of_kind(self, *kinds: Kind) -> list[int]:
+        return [column for column, field in enumerate(self.fields) if field.kind in kinds]
+
+    def left_out(self) -> list[tuple[int, str]]:
+        """Each input column that becomes no unit, with the reason in words."""
+        kinds = ((column, field.kind) for column, field in enumerate(self.fields))
+        return [(column, _REASONS[kind]) for column, kind in kinds if kind in _REASONS]
+
+    def title(self, column: int) -> str:
+        """For a message: the column's name, or else its number from 1."""
+        return self.fields[column].name or str(column + 1)
+
+    def header(self, column: int) -> str:
+        """For a result."""
+        return self.fields[column].name or f"column{column + 1}"

@@ -1,0 +1,78 @@
+"""What pretraining would do, in words: how each line and column is read, and with what settings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dbncli.data.dataset import Dataset
+from dbncli.data.fields.values import MISSING, SchemaReader
+from dbncli.data.matrices import dense
+from dbncli.data.schema import Field
+from dbncli.encoding.encoding import Encoding
+from dbncli.phrases import counted, listing
+from dbncli.training.job import Job
+
+_MOST_ARRAY_COLUMNS = 100  # of those that are shown one by one
+_UNITS = {"gaussian": "Gaussian", "counts": "word count"}
+
+
+@dataclass(frozen=True)
+class ColumnPlan:
+    name: str
+    read_as: str
+    missing_cells: int | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class DryRun:
+    reading: list[str]  # sentences on the files' dialects and lines, and on the whole
+    columns: list[ColumnPlan]  # empty for an array that is too wide to list
+    notes: list[str]  # those that training would give
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, job: Job) -> "DryRun":
+        data, encoding = job.data, job.encoding
+        if windows := encoding.preparation.windows:
+            fields = enumerate(windows.recording.fields)
+            columns = [ColumnPlan(windows.recording.title(c), _channel(f)) for c, f in fields]
+        else:
+            listed = data.names or data.is_table or data.width <= _MOST_ARRAY_COLUMNS
+            columns = list(_columns(data, encoding)) if listed else []
+        return cls([*job.account, job.describe()], columns, job.remarks, job.recipe.settings)
+
+
+def _channel(field: Field) -> str:
+    return {"number": "channel", "unread": "not a channel"}.get(field.kind, "left out: times")
+
+
+def _columns(data: Dataset, encoding: Encoding) -> Iterator[ColumnPlan]:
+    schema, choices = encoding.schema, data.choices
+    reader, left_out = SchemaReader(data, schema), dict(schema.left_out())
+    units: dict[int, str] = {}
+    for part in reversed(encoding.parts):
+        kind = part.runs()[0][0]
+        units |= dict.fromkeys(part.columns, _UNITS.get(kind, kind))
+    for column, field in enumerate(schema.fields):
+        name = schema.title(column)
+        if column in left_out:
+            yield ColumnPlan(name, f"left out: {left_out[column]}")
+        elif field.kind == "unread":
+            role = "group" if column in choices.grouped_by else "ignored"
+            yield ColumnPlan(name, "target" if column in schema.targets.positions else role)
+        elif field.kind == "category":
+            gap = 0 if "" in field.categories else MISSING
+            names = [text[:20] for text in field.categories if text]
+            missing = int(np.sum(reader.categories(column) == gap))
+            kind = f"{counted(len(names), 'category', 'categories')}, {units[column]}"
+            yield ColumnPlan(name, kind, missing, listing(names, 6))
+        else:
+            numbers = dense(reader.numbers([column]))
+            span = f"{np.fmin.reduce(numbers)[0]:.6g} to {np.fmax.reduce(numbers)[0]:.6g}"
+            marks = f"; missing: {listing(field.missing)}" * bool(field.missing)
+            yield ColumnPlan(
+                name, f"number, {units[column]}", int(np.isnan(numbers).sum()), span + marks
+            )
