@@ -117,3 +117,57 @@ def test_bad_arguments_are_named(data, options, error, words):
 def test_the_commands_start_without_numpy():
     code = "import sys, dbncli.cli.main; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.fixture(scope="module")
+def grader():
+    frame = pd.DataFrame(houses(200))[["area", "district", "garden", "grade"]]
+    stack = dbncli.pretrain(frame, target="grade", layers="auto,8", epochs=5)
+    return dbncli.finetune(stack, frame, epochs=5), frame.drop(columns="grade")
+
+
+@pytest.mark.parametrize(
+    "first_row",
+    [
+        lambda frame: frame.iloc[0],
+        lambda frame: frame.iloc[0].to_dict(),
+        lambda frame: frame[:1].to_dict("records"),
+        lambda frame: frame[:1].to_numpy(),
+        lambda frame: frame[:1].to_numpy().tolist(),
+        lambda frame: frame[:1].to_records(index=False),
+        lambda frame: frame[:3].assign(unused=[1, "A2", None]),
+        lambda frame: frame[:3].astype({"area": object, "district": "category"}),
+    ],
+)
+@pytest.mark.filterwarnings("error::dbncli.DataWarning")
+def test_a_record_in_any_form(grader, first_row):
+    model, frame = grader
+    expected = model.predict_proba(frame)[0]
+    np.testing.assert_allclose(model.predict_proba(first_row(frame))[0], expected, atol=1e-6)
+
+
+def test_frames_with_mixed_and_unusual_columns(rng):
+    frame = pd.DataFrame(
+        {
+            ("rooms", ""): [1, 2, "3+", 2.0] * 10,
+            ("band", "x"): pd.cut(rng.random(40), [0, 0.5, 1]),
+            ("flag", "x"): pd.arrays.SparseArray([0, 1] * 20),
+        }
+    )
+    plan = dbncli.dry_run(frame)
+    assert [(each.name, each.detail) for each in plan.columns] == [
+        ("rooms", "1, 2, 3+"),
+        ("band x", "(0.0, 0.5], (0.5, 1.0]"),
+        ("flag x", "0 to 1"),
+    ]
+    assert dbncli.dry_run(pd.DataFrame(rng.random((9, 3))), target=2).columns[2].read_as == "target"
+
+
+def test_notes_on_the_data_are_warnings_on_the_callers_line(grader):
+    model, frame = grader
+    with pytest.warns(dbncli.DataWarning) as caught:
+        model.predict(frame.assign(district="Atlantis", area=[1e9, *frame["area"][1:]]))
+        dbncli.pretrain(frame.assign(country="FR"), layers="auto,2", epochs=0)
+    said = " ".join(str(each.message) for each in caught)
+    assert all(word in said for word in ("Atlantis", "1 of 200 in area", "Left out: country"))
+    assert {each.filename for each in caught} == {__file__}

@@ -1,10 +1,12 @@
 """Damaged files end in a result or in an InputError: never another exception, a crash or a hang."""
 
+import bz2
 import contextlib
 import gzip
 import io
 import json
 import os
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,7 @@ import scipy.io.wavfile
 import scipy.sparse
 
 from dbncli.data.options import ReadOptions
+from dbncli.data.pairing import columns_beside
 from dbncli.data.read import read_blocks, read_dataset
 from dbncli.errors import InputError
 from dbncli.evaluation import evaluate
@@ -26,7 +29,8 @@ from dbncli.generative.scoring import scorer
 from dbncli.model_file import load_model, save_model
 from dbncli.report.summary import summarise
 from dbncli.result import as_table
-from helpers import finetune, houses, pretrain, write_csv
+from dbncli.streaming import accepted_blocks
+from helpers import ROOT, finetune, houses, pretrain, write_csv
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "60"))
 PIECES = [
@@ -59,11 +63,21 @@ def sheet(file):
     book.save(file)
 
 
+def zipped(file):
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("t.csv", CSV)
+
+
 X = np.arange(36.0).reshape(12, 3) % 7
 CSV = b"a,b,c\n" + b"".join(b'%d.5,"x %d",%d\n' % (i, i % 2, i % 3) for i in range(12))
 FILES = {
     "csv": CSV,
     "gzip": gzip.compress(CSV, mtime=0),
+    "bzip2": bz2.compress(CSV),
+    "zip": written(zipped),
+    "logger": b"Run 7\n\n" + CSV.replace(b"c\n", b'c\nkg,,m\n# note\n9,"two\nlines",NA\n,,\n'),
+    "tabs": CSV.replace(b",", b"\t").replace(b".", b",").replace(b' 1"', b" 1"),
+    "spaces": CSV.replace(b",", b"  "),
     "utf16": CSV.decode().encode("utf-16"),
     "libsvm": b"1 1:2 3:1\n0 2:4 # note\n1 qid:3 1:3\n" * 3,
     "arff": b"@relation r\n@attribute a numeric\n@attribute b {x,y}\n@data\n" + b"1,x\n2,'y'\n" * 4,
@@ -96,13 +110,18 @@ def mutated(content, rng):
 @pytest.mark.parametrize("kind", FILES)
 def test_readers(tmp_path, rng, kind):
     path, read = tmp_path / "data", 0
+    path.write_bytes(FILES[kind])
+    model = pretrain(sound := read_dataset(str(path)), (2,), epochs=0)
+    later = ReadOptions(skip_bad_rows=True, schema=model.encoding.schema)
     for number in range(ROUNDS):
         path.write_bytes(mutated(FILES[kind], rng) if number else FILES[kind])
         with contextlib.suppress(InputError):
             pretrain(read_dataset(str(path)), (2,), epochs=0)
             read += 1
         with contextlib.suppress(InputError):
-            list(read_blocks(str(path), ReadOptions(skip_bad_rows=True)))
+            list(accepted_blocks(model, read_blocks(str(path), later), skip_bad_rows=True))
+        with contextlib.suppress(InputError):
+            columns_beside(str(path), sound, ReadOptions())
     assert 0 < read < ROUNDS
 
 
@@ -142,4 +161,18 @@ def test_models(tmp_path, rng, target):
             as_table(model.encoding, next(sample_units(model, 2, 2, False, 0, 1)), False)
             evaluate(model, [accepted := model.accept(data)], 1)
             list(scorer(model, 1)(*accepted))
+    assert 0 < opened < 3 * ROUNDS
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_models_of_format_1(tmp_path, rng):
+    with zipfile.ZipFile(ROOT / "tests/released/format1.zip") as archive:
+        arrays = dict(np.load(io.BytesIO(archive.read("table_regression.npz"))))
+    path, opened = str(tmp_path / "model.npz"), 0
+    for _ in range(3 * ROUNDS):
+        meta = with_one_value_changed(json.loads(str(arrays["meta"])), rng)
+        np.savez(path, **arrays | {"meta": json.dumps(meta)})
+        with contextlib.suppress(InputError):
+            to_onnx(load_model(path))
+            opened += 1
     assert 0 < opened < 3 * ROUNDS

@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit, cross_val_score
 from sklearn.neural_network import BernoulliRBM
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import dbncli
+from dbncli import DataWarning
 from dbncli.sklearn import RBM, DBNClassifier, DBNRegressor, DBNTransformer
 from helpers import houses, patterns
 
@@ -105,3 +106,31 @@ def test_data_frames_keep_their_text_and_gaps():
     assert classifier.score(test[inputs], test["grade"]) > 0.85
     regressor = DBNRegressor(**brief).fit(train[inputs], train[["price", "rent"]])
     assert regressor.score(test[inputs], test[["price", "rent"]]) > 0.85
+
+
+def test_weights_of_rows_and_of_classes_move_the_answer(rng):
+    X, y = rng.normal(size=(300, 1)), np.arange(300) % 2
+
+    def share_of_ones(sample_weight=None, **parameters):
+        model = DBNClassifier(4, epochs=2, finetune_epochs=60, **parameters)
+        return model.fit(X, y, sample_weight=sample_weight).predict_proba(X)[:, 1].mean()
+
+    assert share_of_ones() < 0.6 < 0.75 < share_of_ones(1 + 8 * y)
+    assert share_of_ones(class_weight={0: 9, 1: 1}) < 0.25
+    weighted = DBNRegressor(4, epochs=2, finetune_epochs=60).fit(X, y, sample_weight=1 + 8 * y)
+    assert weighted.predict(X).mean() > 0.75
+
+
+def test_an_array_of_objects_and_one_long_column(rng):
+    colours = rng.choice(["red", "blue"], 200)
+    X = np.array([colours, rng.normal(size=200)], object).T
+    assert DBNClassifier(8).fit(X, colours == "red").score(X, colours == "red") == 1
+    assert DBNTransformer(3, epochs=1).fit_transform(rng.normal(size=(2000, 1))).shape == (2000, 3)
+
+
+def test_a_feature_that_grows_from_fold_to_fold_is_a_warning(rng):
+    X = np.exp(np.linspace(0, 20, 300))[:, None] * rng.uniform(1, 2, (300, 2))
+    model = DBNRegressor(4, epochs=2, finetune_epochs=2)
+    with pytest.warns(DataWarning) as caught:
+        scores = cross_val_score(model, X, X[:, 0], cv=TimeSeriesSplit(3), error_score="raise")
+    assert np.isfinite(scores).all() and any("another scale" in str(w.message) for w in caught)

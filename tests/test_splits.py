@@ -1,6 +1,5 @@
 """No split lets one side give the other away."""
 
-
 import numpy as np
 import pytest
 import scipy.sparse

@@ -151,7 +151,8 @@ def test_the_best_epoch_is_kept(rng):
     (w1, b1), (w2, b2) = network.layers
     drive = twins.sigmoid(held_out.content.values / 255 @ w1 + b1) @ w2 + b2
     kept = np.mean(
-        np.logaddexp.reduce(drive, axis=1) - drive[np.arange(100), held_out.choices.labels["y"].numbers]
+        np.logaddexp.reduce(drive, axis=1)
+        - drive[np.arange(100), held_out.choices.labels["y"].numbers]
     )
     assert kept == pytest.approx(min(losses), rel=1e-4)
 

@@ -74,6 +74,7 @@ class DBN:
         self, data: Data, *, layer: int | None = None, threads: int | None = None, **options: Any
     ) -> Array:
         """The features of the top layer, or of this one, counted from 1."""
+        layer = None if layer is None else typed("layer", Spec(int, "", -(2**31), 2**31), layer)
         transform = transformer(self._model, layer, threads_of(threads))
         return _array(self._answers(data, options, lambda _, rows: transform(rows)))
 

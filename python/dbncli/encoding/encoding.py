@@ -28,7 +28,7 @@ from dbncli.phrases import listing
 
 AnyPart = Pixels | Flags | Presence | Numbers | Channels | Counts | Category
 
-_MOST_COLUMNS_NOTED = 3  # each in a note of its own
+_MOST_COLUMNS_NOTED = 3  # with their counts and ranges
 
 
 class Encoding(msgspec.Struct, frozen=True):
@@ -215,15 +215,15 @@ class Encoding(msgspec.Struct, frozen=True):
                 counts = np.sum([part.clipped(dense(source[b])) for b in blocks(*source.shape)], 0)
                 found += [(counts[i], part, i) for i in np.flatnonzero(counts).tolist()]
         found.sort(key=lambda each: -each[0])
-        for count, part, index in found[:_MOST_COLUMNS_NOTED]:
-            least, most = (ends[index] for ends in part.ranges())
-            yield (
-                f"Column {self.schema.title(part.columns[index])}: {count:,} of "
-                f"{pairs[0][1].shape[0]:,} values are clipped, being too far outside the usual "
-                f"{least:.6g}..{most:.6g}."
-            )
-        if rest := [self.schema.title(p.columns[i]) for _, p, i in found[_MOST_COLUMNS_NOTED:]]:
-            yield f"Values are clipped in further columns: {listing(rest)}."
+        spans = (
+            f"{count:,} of {pairs[0][1].shape[0]:,} in {self.schema.title(part.columns[index])} "
+            f"(usually {part.ranges()[0][index]:.6g}..{part.ranges()[1][index]:.6g})"
+            for count, part, index in found[:_MOST_COLUMNS_NOTED]
+        )
+        others = [self.schema.title(p.columns[i]) for _, p, i in found[_MOST_COLUMNS_NOTED:]]
+        if found:
+            more = f"; and some in {listing(others)}" * bool(others)
+            yield f"Values far outside their column's range are clipped: {', '.join(spans)}{more}."
 
     def _wholly_empty(self, pairs: Sequence[tuple[AnyPart, Matrix]]) -> Iterator[str]:
         empty = [

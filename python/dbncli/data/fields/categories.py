@@ -42,11 +42,12 @@ def tally(
     marks = {*SURE_MARKS, *proven} if guessed else set(given or ())
     codes = {key for key in map(meaning, marks) if not isinstance(key, str)}
     gaps = [text for text in counts if text in marks or (codes and meaning(text) in codes)]
-    blanks = sum(counts.pop(text, 0) for text in ["", *gaps])
+    removed = {text: counts.pop(text, 0) for text in ["", *gaps]}
     remarks = [
-        f"{text} counts as missing, as it does among the file's numbers; see --missing"
-        for text in gaps
-        if guessed and text not in SURE_MARKS
+        f"{text} counts as missing, as it does among the file's numbers; to keep it, give "
+        "--missing= and name those columns in --numeric"
+        for text, count in removed.items()
+        if guessed and text.isalpha() and text not in SURE_MARKS and _might_be_value(count, counts)
     ]
     remarks += [
         f"{text} is kept as a value, in {counted(counts[text], 'cell')}; if it means a missing "
@@ -63,7 +64,16 @@ def tally(
     ordered = sorted(totals, key=lambda text: (name_key(text), text))
     keys = set(map(meaning, ordered)) if gaps else set()
     own = [text for text in gaps if given is None and meaning(text) in keys]
-    return Tally({text: totals[text] for text in ordered}, blanks, own, remarks, merged)
+    return Tally(
+        {text: totals[text] for text in ordered}, sum(removed.values()), own, remarks, merged
+    )
+
+
+def _might_be_value(count: int, others: Counter[str]) -> bool:
+    """NA might be, if it is common or stands among other short codes."""
+    return 4 * count > others.total() or any(
+        len(text) <= 3 and text != text.lower() for text in others
+    )
 
 
 def _usual(counts: Counter[str], as_spelled: bool) -> dict[str, str]:

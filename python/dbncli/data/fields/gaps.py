@@ -10,13 +10,18 @@ from dbncli.data.content import NumberRows
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.codes import Ends, find_codes
 from dbncli.data.fields.kinds import holds_numbers
-from dbncli.data.missing import USUAL_WORDS
+from dbncli.data.missing import AMONG_NUMBERS, USUAL_WORDS
 
 
 @dataclass(frozen=True)
 class Gaps:
-    words: set[str]  # the usual words that stand among numbers, as they are spelled there
+    marks: set[str]  # the usual words that stand among numbers, as they are spelled there
     codes: dict[int, str]  # by position; labels that are not columns come after the last column
+
+    @property
+    def words(self) -> set[str]:
+        """The marks that mean a missing cell among text too. A dash or a none does not."""
+        return {mark for mark in self.marks if mark.lower() in USUAL_WORDS}
 
     @classmethod
     def of_inputs(cls, data: Dataset, numeric: Collection[int]) -> "Gaps":
@@ -40,7 +45,7 @@ class Gaps:
             column = _column(data, position)
             if not np.isnan(least := np.fmin.reduce(column.numbers)):
                 ends.append((position, _spelled(least), _spelled(np.fmax.reduce(column.numbers))))
-                words |= {word for word in column.word_counts() if word.lower() in USUAL_WORDS}
+                words |= {word for word in column.word_counts() if word.lower() in AMONG_NUMBERS}
         codes = find_codes(ends, lambda position: _column(data, position).numbers)
         return cls(words, {position: number_text(code) for position, code in codes.items()})
 

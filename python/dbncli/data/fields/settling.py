@@ -1,6 +1,7 @@
 """Settling the schema, once, in training: by the user's options, then by what the file declares,
 and only then by its cells. Every choice that loses or recodes a value is named in a note."""
 
+import shlex
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -142,9 +143,10 @@ class _Settler:
             if np.any(data.column(position).numbers == float(code)):
                 holders.setdefault(code, []).append(data.title(position))
         for code, titles in holders.items():
+            others = shlex.quote(",".join(sorted({*self._gaps.marks, *holders} - {code})))
             self._note(
                 f"{code} lies far from all other values, and counts as missing in "
-                f"{listing(titles)}. If it is a reading, give --missing with only the real marks."
+                f"{listing(titles)}. If it is a reading, give --missing={others}"
             )
 
     def _text(self, position: int, column: Column, asked: bool) -> Field:

@@ -1,6 +1,7 @@
 """Reading a file by a schema: each cell becomes a number or a category's place. Nothing here is
 guessed, so what a row becomes never depends on the other rows."""
 
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -31,8 +32,8 @@ MISSING = -2  # in place of a category, as UNSEEN is for a value that training n
 
 _LARGEST = float(np.finfo(np.float32).max)
 _STRAY_ADVICE = (
-    "Mend or empty the cell; or, in `dbn pretrain`, name the column in --numeric (words count as "
-    "missing) or in --categorical."
+    "Mend the cell, or list the word in --missing; or, in `dbn pretrain`, name the column in "
+    "--numeric (words count as missing) or in --categorical."
 )
 
 
@@ -170,6 +171,8 @@ def _not_a_number(column: Column, strays: Array, place: str, advice: str) -> str
     more = f" (nor {'is' if others == 1 else 'are'} {others:,} more)" if others else ""
     if strays.tolist() == [0] and ", line 1," in place:
         advice = f"If that line is a header, add --header. {advice}"
+    elif not others and 0 < strays[0] < 50 and (line := re.search(r", (line|row) (\d+),", place)):
+        advice += f" If that line is the header, give --skip-lines {int(line[2]) - 1}."
     return f"{place}: {word!r} is not a number{more}. {advice}"
 
 

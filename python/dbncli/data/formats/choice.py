@@ -116,6 +116,12 @@ def _from_text(content: Input, options: ReadOptions) -> Source:
     first = next(texts, "")
     texts = itertools.chain([first], texts)
     kind = "table" if options.skip_lines else _text_format(first, name, options)
+    if kind == "table" and options.transpose:
+        from dbncli.data.formats.sheet import table_from_rows
+        from dbncli.data.text.delimited import all_rows
+
+        rows = all_rows(whole_text(texts, name), options)
+        return Loaded(table_from_rows(rows, name, options, typed=False))
     if kind == "table":
         from dbncli.data.text.delimited import read_delimited
 

@@ -17,9 +17,9 @@ from python_calamine import (
 
 from dbncli.data.dataset import Dataset
 from dbncli.data.formats.isolation import converted
+from dbncli.data.formats.sheet import table_from_rows
 from dbncli.data.formats.sheet_xml import Findings, Place, Range, findings_in
 from dbncli.data.options import ReadOptions
-from dbncli.data.text.table import table_from_rows
 from dbncli.errors import InputError
 from dbncli.files import size_of
 from dbncli.machine import require_memory

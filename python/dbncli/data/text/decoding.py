@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import re
 from collections.abc import Iterator
 
 from bs4.dammit import UnicodeDammit
@@ -35,21 +34,15 @@ def read_text(source: Input, options: ReadOptions) -> Iterator[str]:
             )
         if encoding == "windows-1252":
             options.note(f"{name} is not UTF-8, and is read as {encoding} (see --encoding).")
-        yield re.sub(r"\r+\n?", _line_ends, text.replace("\r\n", "\n")) if "\r" in text else text
+        yield text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def whole_text(blocks: Iterator[str], name: str) -> str:
-    """For the readers that take all of it at once."""
     parts, size = [], 0
     for block in blocks:
         parts.append(block)
         require_memory(20 * (size := size + len(block)), f"Reading {name}")
     return "".join(parts)
-
-
-def _line_ends(run: re.Match[str]) -> str:
-    """A lone CR ends a line, but those before an LF belong to it."""
-    return "\n" if run[0].endswith("\n") else "\n" * len(run[0])
 
 
 def _as_utf8(chunks: Iterator[bytes], encoding: str, name: str, errors: str) -> Iterator[bytes]:

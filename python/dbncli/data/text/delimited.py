@@ -11,44 +11,46 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from dbncli.data.options import ReadOptions
-from dbncli.data.sources import Loaded, Source
-from dbncli.data.text.decoding import LONGEST_LINE, whole_text
-from dbncli.data.text.header import JUDGED_ROWS, is_blank, usual_width
+from dbncli.data.text.decoding import LONGEST_LINE
+from dbncli.data.text.header import JUDGED_ROWS, find_header, is_blank, usual_width
 from dbncli.data.text.records import Record, records
 from dbncli.data.text.separators import SEPARATORS, find_separator, first_records
-from dbncli.data.text.table import Grid, TextTable, table_from_rows
-from dbncli.errors import RowError
+from dbncli.data.text.table import Grid, TextTable
+from dbncli.errors import InputError, RowError
 
 
-def read_delimited(texts: Iterator[str], name: str, options: ReadOptions) -> Source:
+def read_delimited(texts: Iterator[str], name: str, options: ReadOptions) -> TextTable:
     skipped, head = options.skip_lines or 0, ""
-    if options.transpose:
-        text = _without_lines(whole_text(texts, name), skipped)
-        rows = [record.cells for record in records(text, find_separator(text, options))]
-        return Loaded(table_from_rows([[""]] * skipped + rows, name, options, typed=False))
     for text in itertools.chain(texts, [""]):  # until the first lines show a record, or end
         head += text
         last = not text or len(head) > 2 * LONGEST_LINE
-        if not (last or options.live or head.count("\n") > skipped + JUDGED_ROWS):
-            continue
-        judged = _without_lines(head, skipped)
-        separator = find_separator(judged, options)
-        if (found := first_records(judged, separator, 1 + skipped)) or last:
-            rows = [record.cells for record in found]
-            table = TextTable(rows, [record.line for record in found], name, options)
-            if table.start < len(rows) or last:
-                break
-    if body := rows[table.start :]:
-        named = len(table.names)
-        width = named if any(len(row) == named for row in body) else usual_width(body)
-        if separator == " " and width < named:
-            table.refuse_header(width)  # a name with a space in it would shift all the others
-        options.explain(f"{name}: cells are separated by {SEPARATORS[separator]}." * (width > 1))
-        line = found[table.start - 1].text.count("\n") + table.first_line if table.start else None
-        blocks = itertools.chain([_without_lines(head, (line or table.first_line) - 1)], texts)
-        dialect = _Dialect(name, separator, width, options.skip_bad_rows)
-        table.grids = dialect.grids(blocks, line or table.first_line)
-    return table
+        if last or options.live or head.count("\n") > skipped + JUDGED_ROWS:
+            separator = find_separator(judged := _without_lines(head, skipped), options)
+            if (rows := first_records(judged, separator, 1 + skipped)) or last:
+                header = find_header(rows, name, options)
+                if (body := [row for line, row in rows.items() if line > header.end]) or last:
+                    break
+    named = len(header.names)
+    width = named if not body or named in map(len, body) else usual_width(body)
+    surplus = list(filter(None, header.names[width:]))
+    # Between spaces, a name of two words would shift all the others.
+    if 0 < named < width - 1 or len(surplus) > (separator != " "):
+        raise InputError(
+            f"{name}: the header has {named} names, but the rows have {width} cells. Mend it, or "
+            f"give --skip-lines {header.end} --no-header."
+        )
+    if surplus:
+        options.note(f"{name}: no row has a cell for {surplus[0]}.")
+    if width > 1:
+        options.explain(f"{name}: cells are separated by {SEPARATORS[separator]}.")
+    blocks = itertools.chain([_without_lines(head, header.end)], texts)
+    grids = _Dialect(name, separator, width, options.skip_bad_rows).grids(blocks, header.end + 1)
+    return TextTable(replace(header, names=header.names[:width]), grids, name, options)
+
+
+def all_rows(text: str, options: ReadOptions) -> list[list[str]]:
+    separator = find_separator(_without_lines(text, options.skip_lines or 0), options)
+    return [record.cells for record in records(text, separator)]
 
 
 def _without_lines(text: str, count: int) -> str:
@@ -72,7 +74,7 @@ class _Dialect:
                 line += text.count("\n")
                 continue
             found = []
-            for record in records(text, self.separator, line, span_lines=not self.skip_bad_rows):
+            for record in records(text, self.separator, line, self.width, not self.skip_bad_rows):
                 if record.unfinished and more:
                     rest = _without_lines(text, record.line - line)
                     if waiting := rest if len(rest) <= LONGEST_LINE else "":
@@ -113,46 +115,33 @@ class _Dialect:
 
     def _irregular(self, found: list[Record]) -> Iterator[Grid | RowError]:
         """Each run of sound lines is a grid, and each other line an error."""
-        for sound, group in itertools.groupby(map(self._mended, found), self._is_sound):
-            run = list(group)
-            if not sound:
-                if not self.skip_bad_rows:
-                    raise self._fault(run[0])
+        for sound, run in itertools.groupby(found, self._is_sound):
+            if not sound:  # the caller raises the first, unless bad rows are to be skipped
                 yield from map(self._fault, run)
                 continue
-            rows = [each for each in run if len(each.cells) == self.width and each.text.strip(" ")]
-            lines = [each.line for each in rows]
-            others = [
-                each for each in run if len(each.cells) != self.width or not each.text.strip(" ")
-            ]
-            yield replace(
-                Grid.of_rows([each.cells for each in rows], lines, self.width),
-                blank_lines=[each.line for each in others if is_blank(each.cells)],
-                comment_lines=[each.line for each in others if not is_blank(each.cells)],
-            )
-
-    def _mended(self, record: Record) -> Record:
-        """Spark and MySQL write a quote within quotes with a backslash before it."""
-        quoted = any(cell.startswith('"') for cell in record.cells if '\\"' in cell)
-        if '\\"' in record.text and (quoted or not self._is_sound(record)):
-            return next(records(record.text.replace('\\"', '""'), self.separator, record.line))
-        return record
+            rows, blanks, comments = dict[int, list[str]](), list[int](), list[int]()
+            for each in run:
+                if len(each.cells) == self.width and each.text.strip(" "):
+                    rows[each.line] = each.cells
+                else:
+                    (blanks if is_blank(each.cells) else comments).append(each.line)
+            grid = Grid.of_rows(list(rows.values()), list(rows), self.width)
+            yield replace(grid, blank_lines=blanks, comment_lines=comments)
 
     def _is_sound(self, record: Record) -> bool:
         if len(record.cells) == self.width:  # text between tabs is seldom meant to be quoted
             return not record.stray_quote or self.separator == "\t"
-        comment = re.match(r"#(\s|#|$)", record.text) or (
-            record.text.startswith("#") and len(record.cells) == 1
-        )
-        return bool(comment) or is_blank(record.cells)
+        comment = record.text[:1] == "#" and (len(record.cells) == 1 or record.text[1] in "# \t")
+        return comment or is_blank(record.cells)
 
     def _fault(self, record: Record) -> RowError:
         place = f"{self.name}, line {record.line}"
+        if '\\"' in record.text:
+            return RowError(f'{place} writes a quote as \\", as Spark does. Write it as "" instead.')
         if record.stray_quote and self.separator != "\t":
             return RowError(f"{place}: a quote is never closed in its record. Close or delete it.")
+        advice = ", or give --skip-lines if the header is below it" * (record.line < 100)
         return RowError(
             f"{place} has {len(record.cells)} cells where the table has {self.width}: "
-            f"{record.text[:60]!r}. Mend or delete that line"
-            + ", or pass over the lines above the header with --skip-lines" * (record.line < 100)
-            + "."
+            f"{record.text[:60]!r}. Mend or delete that line{advice}."
         )

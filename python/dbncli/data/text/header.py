@@ -3,14 +3,17 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import eq
 
+from dbncli.data.content import check_width
 from dbncli.data.missing import AMONG_NUMBERS, INFINITIES
 from dbncli.data.options import ReadOptions
 from dbncli.data.schema import Schema
 from dbncli.data.spelling import UNSEEN, name_key, places_among
 from dbncli.data.text.numbers import looks_like_number
+from dbncli.errors import InputError
 
 Row = Sequence[str]
 
@@ -22,8 +25,10 @@ _COMMENT = re.compile(r"(#+|%|//)( |$)|TOA5$")  # the last begins a Campbell log
 
 @dataclass(frozen=True)
 class Header:
-    names: Row | None
-    rows: range  # titles lie above these, and records below; empty if there are no names
+    names: Row  # empty if there are none
+    line: int  # the one that has them
+    end: int  # the last line above the records
+    skipped: dict[str, list[int]]  # the other lines up to that one, by the reason
 
 
 def is_blank(row: Row) -> bool:
@@ -55,25 +60,29 @@ def has_known_names(row: Row, schema: Schema | None) -> bool:
     return enough and (found == len(places) or any(map(is_word, row)))
 
 
-def find_header(rows: Sequence[Row], lines: Sequence[int], options: ReadOptions) -> Header:
-    """Given a table's first rows, none of them blank, and the number of each one's line."""
-    width = usual_width(rows)
-    rows = [[cell.strip() for cell in row] for row in rows]
+def find_header(first_rows: Mapping[int, Row], name: str, options: ReadOptions) -> Header:
+    """Given a table's first rows that are not blank, by the numbers of their lines."""
+    if not first_rows:
+        raise InputError(f"{name} has no rows.")
+    lines, rows = list(first_rows), [list(map(str.strip, row)) for row in first_rows.values()]
+    check_width(width := usual_width(rows), name)
     # numpy.savetxt writes its header as a comment.
     rows = [row[1:] if row[0] == "#" and len(row) == width + 1 else row for row in rows]
-    table = _FirstRows(rows, lines, width, options)
-    first = None if options.header is False else table.line_of_names()
-    if first is None:
-        start = next((i for i, row in enumerate(rows) if not table.is_preamble(row)), 0)
-        return Header(None, range(start, start))
-    end = first + 1
-    while end < len(rows) - 1 and table.continues_header(rows[end], rows[first:end]):
-        end += 1
-    names = rows[first]
-    if len(set(filter(None, names))) < _filled(names) and not table.is_expected(names):
-        levels = (row for row in rows[first:end] if len(row) == len(names))  # as pandas has them
-        names = [" ".join(filter(None, cells)) for cells in zip(*levels, strict=True)]
-    return Header(names, range(first, end))
+    table, names = _FirstRows(rows, lines, width, options), list[str]()
+    first = end = table.below_preamble
+    if options.header is not False and (found := table.row_of_names()) is not None:
+        first, end, names = found, found + 1, rows[found]
+        while end < len(rows) - 1 and table.continues_header(rows[end], rows[first:end]):
+            end += 1
+        if len(set(filter(None, names))) < _filled(names) and not table.is_expected(names):
+            levels = (row for row in rows[first:end] if len(row) == len(names))  # as pandas writes
+            names = [" ".join(filter(None, cells)) for cells in zip(*levels, strict=True)]
+    skipped = {
+        "by --skip-lines": list(range(1, 1 + (options.skip_lines or 0))),
+        "a title or comment": lines[:first],
+        "units or further names": lines[first + 1 : end],
+    }
+    return Header(names, lines[first], lines[end - 1] if end else options.skip_lines or 0, skipped)
 
 
 class _FirstRows:
@@ -89,22 +98,21 @@ class _FirstRows:
             for position, cells in enumerate(zip(*self._body, strict=True))
             if sum(map(looks_like_number, cells)) > 2 * sum(map(is_word, cells))
         }
-        own = (
-            word for f in (options.schema.fields if options.schema else ()) for word in f.missing
-        )
-        self._missing = {*own, *(options.missing or ())}
+        fields = options.schema.fields if options.schema else []
+        self._missing = {*(word for f in fields for word in f.missing), *(options.missing or ())}
+        self.below_preamble = next((i for i, r in enumerate(rows) if not self._is_preamble(r)), 0)
 
-    def line_of_names(self) -> int | None:
-        rows, options = self._rows, self._options
-        start = self._first_record()
-        wide = [i for i, row in enumerate(rows[: start + 1]) if self._is_wide(row)]
+    def row_of_names(self) -> int | None:
+        rows, options, first = self._rows, self._options, self.below_preamble
+        # A line among an instrument's settings may look like a record, but not three together.
+        fits = list(map(self._fits, rows))
+        start = 0 if fits[0] else next(i for i in range(len(fits) + 1) if all(fits[i : i + 3]))
+        usual = max(map(_filled, self._body), default=0)
+        wide = [i for i, row in enumerate(rows[: start + 1]) if 2 * _filled(row) > usual]
         if expected := [i for i in wide if self.is_expected(rows[i])]:
             return expected[0]
-        if options.header and options.skip_lines is not None:
-            return 0
         if named := [i for i in wide if self._names_numbers(rows[i])]:
-            return named[0] if options.skip_lines is not None else self._fullest(named)
-        first = next((i for i, row in enumerate(rows) if not self.is_preamble(row)), 0)
+            return named[0] if options.skip_lines is not None else self._fullest(named, fits)
         rest = [row for row in rows[first + 1 :] if len(row) == self._width]
         judge = self._is_scale if self._numeric else self._names_text
         return first if options.header or judge(rows[first], rest) else None
@@ -118,7 +126,7 @@ class _FirstRows:
         wanted = filter(is_word, re.split("[,=]", name_key(",".join(filter(None, listed)))))
         return len(set(row)) == len(row) and not set(wanted).isdisjoint(map(name_key, row))
 
-    def is_preamble(self, row: Row) -> bool:
+    def _is_preamble(self, row: Row) -> bool:
         """Whether a row above the first record is a title or a comment."""
         if len(row) != self._width:  # with many numbers it is a broken record, and is reported
             return sum(map(looks_like_number, row)) <= max(1, sum(map(is_word, row)))
@@ -133,12 +141,11 @@ class _FirstRows:
         if len(row) != self._width or any(c != "1" and looks_like_number(c) for c in row):
             return False
         words = {row[i] for i in self._numeric if is_word(row[i])}
-        if any(map(self._is_no_result, words)) or any(
-            is_word(cell) and cell == other[i]
-            for other in self._body
-            if other is not row
-            for i, cell in enumerate(row)
-        ):
+        others = (other for other in self._body if other is not row)
+        recurring = {
+            cell for other in others for cell in itertools.compress(row, map(eq, row, other))
+        }
+        if any(map(self._is_no_result, words)) or any(map(is_word, recurring)):
             return False
         texts = (i for i, cell in enumerate(row) if i not in self._numeric and is_word(cell))
         alike = [row[i] for i in texts if _shape(row[i]) in {_shape(r[i]) for r in self._body}]
@@ -146,44 +153,34 @@ class _FirstRows:
             return False  # an identifier or a date like the records' own
         if not words:  # pandas gives the name of its index a line of its own
             return len(above) > 1 and is_title(row) and not (alike and above[0][0])
-        ones = any(cell == other[i] == "1" for other in self._body for i, cell in enumerate(row))
-        return len(words) > 1 or not (alike or ones)
+        return len(words) > 1 or not (alike or "1" in recurring)
 
     def _fits(self, row: Row) -> bool:
-        plain = len(row) == self._width and not _COMMENT.match(row[0])
-        words = plain and any(is_word(row[i]) for i in self._numeric)
-        return plain and not words and not (self._width > 1 and is_title(row))
-
-    def _first_record(self) -> int:
-        """A line among an instrument's settings may look like a record, but not three together."""
-        fits = list(map(self._fits, self._rows))
-        runs = (i for i in range(len(fits)) if all(fits[i : i + 3]))
-        return 0 if fits[0] else next(runs, len(fits) - 1)
-
-    def _is_wide(self, row: Row) -> bool:
-        usual = max(map(_filled, self._body), default=0)
-        comment = _COMMENT.match(row[0]) and (len(row) != self._width or row[0] == "TOA5")
-        return 2 * _filled(row) > usual and not comment
+        if len(row) != self._width or _COMMENT.match(row[0]) or (len(row) > 1 and is_title(row)):
+            return False
+        return not any(is_word(row[i]) for i in self._numeric)
 
     def _is_no_result(self, cell: str) -> bool:
         return cell in self._missing or bool(_NO_RESULT.fullmatch(cell))
 
     def _names_numbers(self, row: Row) -> bool:
         """Whether it has names above the columns of numbers."""
+        if _COMMENT.match(row[0]) and (len(row) != self._width or row[0] == "TOA5"):
+            return False
         if len(row) != self._width:
-            return self.is_preamble(row) and (bool(self._numeric) or len(row) + 1 == self._width)
+            return self._is_preamble(row) and (bool(self._numeric) or len(row) + 1 == self._width)
         cells = [row[i] for i in self._numeric if is_word(row[i]) or looks_like_number(row[i])]
         names = [cell for cell in cells if is_word(cell) and not self._is_no_result(cell)]
         return 2 * len(set(names) if self._options.schema else names) > len(cells)
 
-    def _fullest(self, named: list[int]) -> int:
+    def _fullest(self, named: list[int], fits: list[bool]) -> int:
         """The row with the most different words. Among equals it is the first of the last group,
         since a gap parts titles from the header, while units follow it closely."""
         scores, group = {}, 0
         for i, row in enumerate(self._rows[: named[-1] + 1]):
             gap = i > 0 and self._lines[i] > self._lines[i - 1] + 1
-            group += gap or not (i in named or self._fits(row))
-            fitting = abs(len(row) - self._width) <= 1
+            group += gap or not (i in named or fits[i])
+            fitting = abs(len(row) - self._width) <= (not any(map(looks_like_number, row)))
             scores[i] = fitting, len(set(filter(is_word, row))), group, -i
         return max(named, key=scores.__getitem__)
 

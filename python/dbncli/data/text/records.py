@@ -17,8 +17,9 @@ class Record(NamedTuple):
     unfinished: bool = False  # more text might close it
 
 
-def records(text: str, separator: str, line: int = 1, span_lines: bool = True) -> Iterator[Record]:
-    """Every record, blank ones too. A space as the separator stands for any run of blanks."""
+def records(text: str, separator: str, line: int = 1, width: int = 0, span_lines: bool = True) -> Iterator[Record]:
+    """Every record, blank ones too. A space as the separator stands for any run of blanks.
+    `width` is the table's, if that is known."""
     text = text.replace("\t", " ") if separator == " " else text
     start = 0
     while start < len(text):
@@ -28,8 +29,8 @@ def records(text: str, separator: str, line: int = 1, span_lines: bool = True) -
             record = Record(line, own, own.split(None if separator == " " else separator))
         elif (record := _one_line(own, separator, line)).stray_quote and span_lines:
             longer = _quoted_record(text, start, separator, line)
-            sound = not (longer.stray_quote or _swallows_records(longer.text, separator))
-            record = longer if sound else record._replace(unfinished=longer.unfinished)
+            stray = longer.stray_quote or _swallows(longer, separator, width or len(longer.cells))
+            record = record._replace(unfinished=longer.unfinished) if stray else longer
         yield record
         line += 1 + record.text.count("\n")
         start += 1 + len(record.text)
@@ -66,10 +67,10 @@ def _quoted_record(text: str, start: int, separator: str, line: int) -> Record:
     return Record(line, text[start:end], cells, stray, unfinished)
 
 
-def _swallows_records(text: str, separator: str) -> bool:
+def _swallows(record: Record, separator: str, width: int) -> bool:
     """Whether the lines between two quotes are really records of their own."""
-    rows = [line.split(separator) for line in text.split("\n") if line]
-    if len(set(map(len, rows))) > 1 or len(rows[0]) == 1 or len(rows) == 1:
+    rows = [line.split(separator) for line in record.text.split("\n") if line]
+    if set(map(len, rows)) != {width} or 1 in (width, len(rows)):
         return False
     numbers = any(all(map(looks_like_number, cells)) for cells in zip(*rows, strict=True))
     return numbers or separator == "\t" or (len(rows) > 3 and separator != " ")

@@ -4,9 +4,9 @@ import itertools
 import re
 
 from dbncli.data.options import ReadOptions
-from dbncli.data.text.header import JUDGED_ROWS, has_known_names, is_blank, usual_width
+from dbncli.data.text.header import JUDGED_ROWS, Row, has_known_names, is_blank, usual_width
 from dbncli.data.text.numbers import looks_like_number
-from dbncli.data.text.records import Record, records
+from dbncli.data.text.records import records
 
 # In order of preference: decimal commas can make a file look comma-separated too.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -18,14 +18,16 @@ def find_separator(text: str, options: ReadOptions) -> str:
     return max(SEPARATORS, key=lambda each: _regularity(text, each, options))
 
 
-def first_records(text: str, separator: str, line: int = 1) -> list[Record]:
-    filled = (record for record in records(text, separator, line) if not is_blank(record.cells))
-    return list(itertools.islice(filled, JUDGED_ROWS))
+def first_records(text: str, separator: str, line: int = 1) -> dict[int, Row]:
+    """The first that are not blank, by the number of the line on which each ends."""
+    found = records(text, separator, line)
+    filled = ((r.line + r.text.count("\n"), r.cells) for r in found if not is_blank(r.cells))
+    return dict(itertools.islice(filled, JUDGED_ROWS))
 
 
 def _regularity(text: str, separator: str, options: ReadOptions) -> float:
     """Roughly, the share of rows that this separator cuts into one same number of cells."""
-    if not (rows := [record.cells for record in first_records(text, separator)]):
+    if not (rows := list(first_records(text, separator).values())):
         return 1  # nothing but separators
     if (width := usual_width(rows)) == 1:
         whole_name = options.schema and options.schema.names == rows[0]
@@ -44,7 +46,7 @@ def _regularity(text: str, separator: str, options: ReadOptions) -> float:
     return share - 0.02 * list(SEPARATORS).index(separator)
 
 
-def _regularity_of_spaces(row: list[str], share: float) -> float:
+def _regularity_of_spaces(row: Row, share: float) -> float:
     """Spaces also occur within cells, so they win only where other separators fail."""
     if all(map(_DECIMAL_COMMA.fullmatch, row)):
         return share - 0.05  # just ahead of the comma
