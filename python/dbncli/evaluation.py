@@ -13,7 +13,7 @@ from dbncli.data.fingerprint import RowsFingerprint
 from dbncli.data.matrices import blocks
 from dbncli.data.read import Sources
 from dbncli.data.rows import RowStore
-from dbncli.data.spelling import UNSEEN
+from dbncli.data.spelling import UNSEEN, meaning
 from dbncli.errors import InputError
 from dbncli.generative.likelihood import Likelihood
 from dbncli.inference import predictor
@@ -144,12 +144,14 @@ class _Classification:
     def __init__(self, task: Classes) -> None:
         self._task = task
         self._unseen: dict[str, int] = {}  # labels that training never saw, numbered after the rest
+        self._spellings: dict[object, str] = {}  # the first of each of those
         self._counts: Counter[tuple[int, int]] = Counter()
 
     def add(self, data: Dataset, labelled: Array, predictions: Array) -> None:
         (texts, rows), task, true = label_texts(data), self._task, self._task.targets(data)
         new, places = np.unique(rows[true == UNSEEN], return_inverse=True)
-        numbers = [self._unseen.setdefault(texts[place], len(self._unseen)) for place in new]
+        spelled = (self._spellings.setdefault(meaning(texts[i]), texts[i]) for i in new)
+        numbers = [self._unseen.setdefault(text, len(self._unseen)) for text in spelled]
         if (count := len(self._unseen)) > _MOST_UNSEEN_LABELS:
             raise InputError(f"{count:,} labels are not among the model's classes: wrong labels?")
         true[true == UNSEEN] = task.outputs + np.array(numbers, int)[places]

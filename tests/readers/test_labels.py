@@ -16,9 +16,9 @@ ROWS = [f"{row * 7 % 31}.5,{row % 4}" for row in range(COUNT)]
 def labels(read, tmp_path):
     """The label that each row of these lines gets from those."""
 
-    def labels(data_lines, label_lines):
+    def labels(data_lines, label_lines, source="y"):
         (tmp_path / "y").write_text("\n".join(label_lines) + "\n")
-        texts, places = label_texts(read("\n".join(data_lines) + "\n", labels="y"))
+        texts, places = label_texts(read("\n".join(data_lines) + "\n", labels=source))
         return [texts[place] for place in places]
 
     return labels
@@ -79,3 +79,10 @@ def test_one_hot_columns_are_classes(labels, read, flags):
     assert labels(ROWS, lines) == [str(int(label == "p")) for label in LABELS]
     table = ["a,b,n,p", *map(",".join, zip(ROWS, lines, strict=True))]
     assert Classes.fit(read("\n".join(table), target="n,p")).classes == ["n", "p"]
+
+
+def test_one_of_several_columns_can_be_picked(labels):
+    lines = ["kind,remark", *(f"{label},fine" for label in LABELS)]
+    with pytest.raises(InputError, match="--labels FILE:remark"):
+        labels(ROWS, lines)
+    assert labels(ROWS, lines, "y:kind") == LABELS

@@ -12,7 +12,7 @@ from dbncli.data import naming
 from dbncli.data.column import NO_WORD, Column
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.identifiers import is_key
-from dbncli.data.formats.choice import arrays_in, table_in
+from dbncli.data.formats.choice import arrays_in, is_spreadsheet, table_in
 from dbncli.data.labels import label_columns
 from dbncli.data.missing import AMONG_NUMBERS
 from dbncli.data.options import ReadOptions
@@ -51,12 +51,15 @@ def _from_array(labels: Array, data: Dataset, declared: bool) -> dict[str, Colum
 def _from_table(
     content: Input, selector: str | None, data: Dataset, options: ReadOptions
 ) -> dict[str, Column]:
+    """The selector picks a spreadsheet's sheet, or any other table's columns."""
+    sheet, picked = (selector, None) if is_spreadsheet(content) else (None, selector)
+
     def read(header: bool) -> tuple[Dataset, list[str]]:
         notes: list[str] = []
         own = ReadOptions(
             header=header, decimal=options.decimal, encoding=options.encoding, note=notes.append
         )
-        return table_in(content.rewound(), selector, own).whole(), notes
+        return table_in(content.rewound(), sheet, own).whole(), notes
 
     readings = [read(header=False)]
     if (bare := readings[0][0]).names is None and len(bare) > 1:
@@ -74,16 +77,16 @@ def _from_table(
             "line that is plainly one, such as `label`."
             if fitting
             else f"{data.name} has {len(data):,} rows, but {content.name} has {len(table):,} labels"
-            + (" below its header." if table.names else ".")
+            + (" below its header" if table.names else "")
+            + ". Give each row a line, with at most a header above."
         )
     ((table, notes, rows),) = fitting
-    keys = _key_columns(table, data)
-    notes += [
-        f"{content.name}: {table.title(key)} identifies rows, and is no label." for key in keys
-    ]
-    for note in notes:
+    keys = [] if picked else _key_columns(table, data)
+    for note in notes + [
+        f"{table.name}: {table.title(k)} identifies rows, and is no label." for k in keys
+    ]:
         options.note(note)
-    wanted = [position for position in range(table.width) if position not in keys]
+    wanted = table.select("--labels", picked) or [p for p in range(table.width) if p not in keys]
     names = [table.title(position) for position in wanted]
     return {name: _entries(table.column(p), rows) for name, p in zip(names, wanted, strict=True)}
 

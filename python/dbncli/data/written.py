@@ -58,8 +58,10 @@ class ArrowCells:
     def are_padded_digits(self) -> bool:
         if not _is_text(self.source):
             return False
-        cells = pc.ascii_ltrim_whitespace(self.source)
-        zeros = cells.filter(pc.and_(pc.starts_with(cells, "0"), pc.not_equal(cells, "0")))
+        cells = pc.ascii_ltrim_whitespace(
+            self.source.filter(pc.greater(pc.binary_length(self.source), 1))
+        )
+        zeros = cells.filter(pc.starts_with(cells, "0"))
         padded = pc.any(pc.match_substring_regex(zeros, r"^0\d+\s*$")).as_py()
         return bool(padded and not pc.any(pc.match_substring_regex(cells, r"[-+.,]\d")).as_py())
 
@@ -74,6 +76,7 @@ def unguarded(texts: pa.Array | pa.ChunkedArray) -> list[str]:
 def number_column(cells: pa.ChunkedArray) -> Column | None:
     """The column, if its cells are numbers, or text that plainly spells finite ones."""
     try:
+        cells[:50].cast(pa.float64(), safe=False)  # Arrow is slow to fail on a whole column
         numbers = cells.cast(pa.float64(), safe=False).to_numpy()
     except pa.ArrowInvalid:
         return None

@@ -12,7 +12,7 @@ from dbncli.data.fields.values import category_places, checked_numbers, lost_cel
 from dbncli.data.labels import one_hot_classes
 from dbncli.data.schema import Field
 from dbncli.errors import InputError
-from dbncli.phrases import Tell, keep_quiet
+from dbncli.phrases import Tell, keep_quiet, listing
 
 
 def class_column(data: Dataset) -> Column | None:
@@ -89,9 +89,11 @@ def plain_labels(data: Dataset) -> list[Column]:
 
 def _required(data: Dataset) -> Column:
     if (column := class_column(data)) is None:
+        names = list(data.target_columns())
+        way = f"--target {names[-1]}" if data.choices.targets else f"--labels FILE:{names[-1]}"
         raise InputError(
-            f"A classifier has one target, or one-hot columns, but {data.name} gives "
-            f"{len(data.target_columns())} others."
+            f"A classifier takes one column of labels, or one-hot columns, but there are "
+            f"{len(names):,} others ({listing(names, 5)}). Choose one, as in {way}."
         )
     return column
 

@@ -94,9 +94,14 @@ def arrays_in(content: Input) -> Mapping[str, Matrix] | None:
     return None
 
 
+def is_spreadsheet(content: Input) -> bool:
+    """Given that it holds a table."""
+    return content.head.startswith((ZIP_MAGIC, _XLS_MAGIC))
+
+
 def table_in(content: Input, selector: str | None, options: ReadOptions) -> Source:
     name = content.name
-    if content.head.startswith((ZIP_MAGIC, _XLS_MAGIC)):
+    if is_spreadsheet(content):
         from dbncli.data.formats.spreadsheet import read_spreadsheet
 
         return Loaded(read_spreadsheet(content.seekable(), name, selector, options))

@@ -4,8 +4,6 @@ import codecs
 import json
 from collections.abc import Iterator
 
-from bs4.dammit import UnicodeDammit
-
 from dbncli.data.options import ReadOptions
 from dbncli.errors import InputError
 from dbncli.files import Input
@@ -25,8 +23,7 @@ def read_text(source: Input, options: ReadOptions) -> Iterator[str]:
     if options.encoding or declared != "utf-8":
         chunks = _as_utf8(chunks, declared, name, "replace" if options.skip_bad_rows else "strict")
     for content in _whole_lines(chunks, name):
-        decoded = UnicodeDammit(content, user_encodings=[*_ENCODINGS, "latin-1"])
-        text, encoding = decoded.unicode_markup or "", decoded.original_encoding
+        text, encoding = (content.decode(), "utf-8") if content.isascii() else _decoded(content)
         if (encoding not in _ENCODINGS or "\0" in text) and not options.skip_bad_rows:
             raise InputError(
                 f"{name} is not in a format that dbn reads. If it is text, name its encoding, "
@@ -43,6 +40,13 @@ def whole_text(blocks: Iterator[str], name: str) -> str:
         parts.append(block)
         require_memory(20 * (size := size + len(block)), f"Reading {name}")
     return "".join(parts)
+
+
+def _decoded(content: bytes) -> tuple[str, str | None]:
+    from bs4.dammit import UnicodeDammit  # which takes longer to import than a small file to read
+
+    decoded = UnicodeDammit(content, user_encodings=[*_ENCODINGS, "latin-1"])
+    return decoded.unicode_markup or "", decoded.original_encoding
 
 
 def _as_utf8(chunks: Iterator[bytes], encoding: str, name: str, errors: str) -> Iterator[bytes]:

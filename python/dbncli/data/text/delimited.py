@@ -13,7 +13,7 @@ import pyarrow.csv
 from dbncli.data.options import ReadOptions
 from dbncli.data.text.decoding import LONGEST_LINE
 from dbncli.data.text.header import JUDGED_ROWS, find_header, is_blank, usual_width
-from dbncli.data.text.records import Record, records
+from dbncli.data.text.records import Record, records, swallows_records
 from dbncli.data.text.separators import SEPARATORS, find_separator, first_records
 from dbncli.data.text.table import Grid, TextTable
 from dbncli.errors import InputError, RowError
@@ -75,7 +75,7 @@ class _Dialect:
                 continue
             found = []
             for record in records(text, self.separator, line, self.width, not self.skip_bad_rows):
-                if record.unfinished and more:
+                if record.unfinished and more and not self.skip_bad_rows:
                     rest = _without_lines(text, record.line - line)
                     if waiting := rest if len(rest) <= LONGEST_LINE else "":
                         break
@@ -84,12 +84,12 @@ class _Dialect:
             line += text.count("\n") - waiting.count("\n")
 
     def _regular(self, text: str, line: int) -> Grid | None:
-        """The grid, if each line is blank or one whole record with no stray quote."""
+        """The grid, if all records are whole and no quote is stray."""
         separator, names = self.separator, list(map(str, range(self.width)))
         if '"' in text:
             gap = re.escape(separator).replace("\\ ", " ").replace("\\\t", "\t")
             bare = r'[^"\s]\S*' if separator == " " else rf' *(?:[^" {gap}\n][^{gap}\n]*)?'
-            cell = rf'(?:"(?:[^"\n]|"")*"|{bare})'
+            cell = rf'(?:"(?:[^"]|"")*"|{bare})'
             whole = rf"^(?:{cell}(?:{gap}|\n+))*{cell}?$"
             if not pc.match_substring_regex(pa.scalar(text, pa.large_string()), whole).as_py():
                 return None
@@ -102,16 +102,30 @@ class _Dialect:
                 pyarrow.csv.ReadOptions(
                     column_names=names, block_size=len(content) + 1, use_threads=False
                 ),
-                pyarrow.csv.ParseOptions(delimiter=separator),
+                pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
         except pa.ArrowInvalid:
             return None
         if table.num_rows == content.count(b"\n"):
             return Grid(table.columns, line + np.arange(table.num_rows))
-        filled = np.diff(np.flatnonzero(np.frombuffer(content, np.uint8) == 10), prepend=-1) > 1
-        lines = line + np.arange(len(filled))
-        return Grid(table.columns, lines[filled], lines[~filled].tolist())
+        lines = text.removesuffix("\n").split("\n")
+        spans = 1 + np.sum([pc.count_substring(cells, "\n") for cells in table.columns], axis=0)
+        if spans.max(initial=1) == 1:
+            blank = np.array([not each for each in lines])
+            return Grid(
+                table.columns,
+                line + np.flatnonzero(~blank),
+                (line + np.flatnonzero(blank)).tolist(),
+            )
+        starts = np.cumsum(spans) - spans
+        longer = (
+            "\n".join(lines[starts[i] : starts[i] + spans[i]]) for i in np.flatnonzero(spans > 1)
+        )
+        doubt = self.skip_bad_rows or spans.sum() != len(lines)
+        if doubt or any(swallows_records(each, separator, self.width) for each in longer):
+            return None
+        return Grid(table.columns, line + starts)
 
     def _irregular(self, found: list[Record]) -> Iterator[Grid | RowError]:
         """Each run of sound lines is a grid, and each other line an error."""
@@ -137,7 +151,9 @@ class _Dialect:
     def _fault(self, record: Record) -> RowError:
         place = f"{self.name}, line {record.line}"
         if '\\"' in record.text:
-            return RowError(f'{place} writes a quote as \\", as Spark does. Write it as "" instead.')
+            return RowError(
+                f'{place} writes a quote as \\", as Spark does. Write it as "" instead.'
+            )
         if record.stray_quote and self.separator != "\t":
             return RowError(f"{place}: a quote is never closed in its record. Close or delete it.")
         advice = ", or give --skip-lines if the header is below it" * (record.line < 100)

@@ -1,5 +1,6 @@
 """Which of a table's first rows are titles, which name the columns, and where the records begin."""
 
+import functools
 import itertools
 import re
 from collections import Counter
@@ -39,6 +40,7 @@ def is_title(row: Row) -> bool:
     return _filled(row) == 1 and is_word(row[0].strip())
 
 
+@functools.lru_cache(1 << 16)
 def is_word(cell: str) -> bool:
     gap = not cell or cell.lower() in AMONG_NUMBERS or cell.lower() in INFINITIES
     return not gap and not looks_like_number(cell)
@@ -105,14 +107,14 @@ class _FirstRows:
     def row_of_names(self) -> int | None:
         rows, options, first = self._rows, self._options, self.below_preamble
         # A line among an instrument's settings may look like a record, but not three together.
-        fits = list(map(self._fits, rows))
-        start = 0 if fits[0] else next(i for i in range(len(fits) + 1) if all(fits[i : i + 3]))
+        runs = (i for i in range(len(rows) + 1) if all(map(self._fits, rows[i : i + 3])))
+        start = 0 if self._fits(rows[0]) else next(runs)
         usual = max(map(_filled, self._body), default=0)
         wide = [i for i, row in enumerate(rows[: start + 1]) if 2 * _filled(row) > usual]
         if expected := [i for i in wide if self.is_expected(rows[i])]:
             return expected[0]
         if named := [i for i in wide if self._names_numbers(rows[i])]:
-            return named[0] if options.skip_lines is not None else self._fullest(named, fits)
+            return named[0] if options.skip_lines is not None else self._fullest(named)
         rest = [row for row in rows[first + 1 :] if len(row) == self._width]
         judge = self._is_scale if self._numeric else self._names_text
         return first if options.header or judge(rows[first], rest) else None
@@ -173,13 +175,13 @@ class _FirstRows:
         names = [cell for cell in cells if is_word(cell) and not self._is_no_result(cell)]
         return 2 * len(set(names) if self._options.schema else names) > len(cells)
 
-    def _fullest(self, named: list[int], fits: list[bool]) -> int:
+    def _fullest(self, named: list[int]) -> int:
         """The row with the most different words. Among equals it is the first of the last group,
         since a gap parts titles from the header, while units follow it closely."""
         scores, group = {}, 0
         for i, row in enumerate(self._rows[: named[-1] + 1]):
             gap = i > 0 and self._lines[i] > self._lines[i - 1] + 1
-            group += gap or not (i in named or fits[i])
+            group += gap or not (i in named or self._fits(row))
             fitting = abs(len(row) - self._width) <= (not any(map(looks_like_number, row)))
             scores[i] = fitting, len(set(filter(is_word, row))), group, -i
         return max(named, key=scores.__getitem__)

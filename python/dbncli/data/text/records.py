@@ -1,8 +1,8 @@
-"""Cutting text into records and cells, with quotes as RFC 4180 has them."""
+"""Cutting text into records and cells, so that a stray quote swallows no other record."""
 
 import csv
-import functools
-import re
+import itertools
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,59 +17,42 @@ class Record(NamedTuple):
     unfinished: bool = False  # more text might close it
 
 
-def records(text: str, separator: str, line: int = 1, width: int = 0, span_lines: bool = True) -> Iterator[Record]:
-    """Every record, blank ones too. A space as the separator stands for any run of blanks.
-    `width` is the table's, if that is known."""
-    text = text.replace("\t", " ") if separator == " " else text
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start)
-        own = text[start:end] if end >= 0 else text[start:]
-        if '"' not in own:
-            record = Record(line, own, own.split(None if separator == " " else separator))
-        elif (record := _one_line(own, separator, line)).stray_quote and span_lines:
-            longer = _quoted_record(text, start, separator, line)
-            stray = longer.stray_quote or _swallows(longer, separator, width or len(longer.cells))
-            record = record._replace(unfinished=longer.unfinished) if stray else longer
+def records(
+    text: str, separator: str, line: int = 1, width: int = 0, span_lines: bool = True
+) -> Iterator[Record]:
+    """Every record, blank ones too. `width` is the table's, if that is known."""
+    csv.field_size_limit(sys.maxsize)
+    lines, index = text.removesuffix("\n").split("\n"), 0
+    if separator == " ":  # which stands for any run of blanks
+        lines = [each.replace("\t", " ").strip(" ") for each in lines]
+    while index < len(lines):
+        own = lines[index]
+        record = Record(line + index, own, own.split(None if separator == " " else separator))
+        if '"' in own:
+            following = range(index, len(lines) if span_lines else index + 1)
+            record = _quoted(record, (lines[i] + "\n" for i in following), separator, width)
         yield record
-        line += 1 + record.text.count("\n")
-        start += 1 + len(record.text)
+        index += 1 + record.text.count("\n")
 
 
-def _one_line(text: str, separator: str, line: int) -> Record:
+def _quoted(plain: Record, lines: Iterator[str], separator: str, width: int) -> Record:
+    """The record that begins these lines. `plain` is its first line with the quotes left in."""
+    lines, again = itertools.tee(lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        bare = text.strip(" ") if separator == " " else text
-        (cells,) = csv.reader([bare], delimiter=separator, skipinitialspace=True, strict=True)
-    except csv.Error:
-        return _quoted_record(text, 0, separator, line)._replace(unfinished=False)
-    return Record(line, text, cells)
+        cells, text = next(reader), "".join(itertools.islice(again, reader.line_num))[:-1]
+    except csv.Error as error:
+        if separator == "\t" or reader.line_num > 1 or plain.text.count('"') % 2:
+            return plain._replace(stray_quote=True, unfinished="end of data" in str(error))
+        (cells,) = csv.reader([text := plain.text], delimiter=separator, skipinitialspace=True)
+    if swallows_records(text, separator, width or len(cells)):
+        return plain._replace(stray_quote=True)
+    return Record(plain.line, text, cells)
 
 
-@functools.cache
-def _cell_pattern(separator: str) -> re.Pattern[str]:
-    """Its groups are the cell, its quoted part if it has one, and what follows that part."""
-    return re.compile(rf' *((?:"([^"]*(?:""[^"]*)*)"(?!"))?([^{re.escape(separator)}\n]*))')
-
-
-def _quoted_record(text: str, start: int, separator: str, line: int) -> Record:
-    """The slow way, for the quotes that span lines or break the rules."""
-    cells, end, stray, unfinished = [], start - 1, False, False
-    while end < start or text[end : end + 1] == separator:
-        match = _cell_pattern(separator).match(text, end + 1)
-        assert match is not None
-        (whole, quoted, rest), end = match.groups(), match.end()
-        if quoted is not None and not rest.strip():
-            cells.append(quoted.replace('""', '"'))
-        elif whole or separator != " ":
-            cells.append(whole)
-            unfinished |= quoted is None and whole.startswith('"')
-            stray |= unfinished or "\n" in whole
-    return Record(line, text[start:end], cells, stray, unfinished)
-
-
-def _swallows(record: Record, separator: str, width: int) -> bool:
+def swallows_records(text: str, separator: str, width: int) -> bool:
     """Whether the lines between two quotes are really records of their own."""
-    rows = [line.split(separator) for line in record.text.split("\n") if line]
+    rows = [line.split(separator) for line in text.split("\n") if line] if "\n" in text else []
     if set(map(len, rows)) != {width} or 1 in (width, len(rows)):
         return False
     numbers = any(all(map(looks_like_number, cells)) for cells in zip(*rows, strict=True))
