@@ -158,6 +158,7 @@ def test_models(tmp_path, rng, target):
             model = load_model(path)
             opened += 1
             summarise(model), model.encoding.describe_left_out(), to_onnx(model)
+            model.require_energy("sample")
             as_table(model.encoding, next(sample_units(model, 2, 2, False, 0, 1)), False)
             evaluate(model, [accepted := model.accept(data)], 1)
             list(scorer(model, 1)(*accepted))

@@ -38,6 +38,9 @@ def check_output(
         used = split_selector(source)[0]
         if _same_file(path, "/dev/stdin" if used == STANDARD_STREAM else used):
             raise InputError(f"{path} is also used by this command: write to another file.")
+        within = os.path.isdir(used) and Path(path).resolve().is_relative_to(Path(used).resolve())
+        if within and path.lower().endswith(".parquet"):
+            raise InputError(f"{path} would become part of the data set {used}: write elsewhere.")
     check_replaceable(path, kind)
     try:
         tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from dbncli.data.column import Column, number_text
+from dbncli.data.fields.kinds import has_leading_zeros
 from dbncli.errors import InputError
 from dbncli.result import Result
 
@@ -31,12 +32,12 @@ def _table(result: Result, schema: pa.Schema | None) -> pa.Table:
 
 
 def _copy(name: str, column: Column, schema: pa.Schema | None) -> pa.Array:
-    """In its declared type. Without one it is numbers if that loses nothing, or else text."""
+    """In its declared type. Without one, the first block settles whether it is floats or text."""
     if column.written and (typed := column.written.typed_copy()) is not None:
         return typed
-    numeric = column.codes is None and _spelled_as_floats_are(column)
+    numeric = column.codes is None and column.doubtful is None and not has_leading_zeros(column)
     if schema is None:
-        numeric &= not np.isnan(column.numbers).all()
+        numeric &= _spelled_as_floats_are(column) and not np.isnan(column.numbers).all()
     elif not pa.types.is_floating(schema.field(name).type):
         numeric = False
     elif not numeric:

@@ -99,13 +99,25 @@ def test_categorical_keeps_the_spellings_of_a_target_apart(dbn, rng):
         assert f"into {classes} classes" in note and ("--categorical" in note) == (not option)
 
 
-def test_times_keep_their_digits_in_onnx(dbn, rng):
-    seconds = 1_700_000_000 + rng.integers(600, size=300)
+@pytest.mark.parametrize("values", [600, 2])
+def test_times_keep_their_digits_in_onnx(dbn, rng, values):
+    seconds = 1_700_000_000 + rng.integers(values, size=300)
     np.save("t.npy", rows := np.c_[seconds, rng.normal(size=300)])
     dbn(f"pretrain t.npy {QUICK} --init-std 1 -o m.npz && dbn transform m.npz t.npy -o h.npy")
     assert "float64" in dbn("export m.npz -o m.onnx").stderr
     (features,) = onnxruntime.InferenceSession("m.onnx").run(None, {"input": rows})
     np.testing.assert_allclose(features, np.load("h.npy"), atol=1e-5)
+
+
+def test_a_spectrum_with_a_code_agrees_in_onnx(dbn, rng):
+    samples = rng.normal(size=(640, 1)).round(2)
+    samples[::50] = -999
+    np.savetxt("r.csv", samples, "%g")
+    dbn(f"pretrain r.csv --window 32 --spectrum {QUICK} --init-std 0.3 -o m.npz")
+    dbn("transform m.npz r.csv -o h.npz && dbn export m.npz -o m.onnx")
+    windows = np.float32(samples).reshape(-1, 32)
+    (features,) = onnxruntime.InferenceSession("m.onnx").run(None, {"input": windows})
+    np.testing.assert_allclose(features, np.load("h.npz")["X"], atol=1e-4)
 
 
 def test_copied_cells_keep_their_spelling(dbn, rng):
@@ -128,6 +140,7 @@ def test_a_shared_model_gives_away_no_identifier_or_left_out_value(dbn, rng):
         "patient_id": 7_654_300 + people,
         "token": ["tok-EXAMPLE"] * 90,
         "account": [987_654_321] * 90,
+        "card": ["", *[987_654_321] * 8] * 10,
         "ignored": [f"hidden{i % 2}" for i in people],
     }
     write_csv("v.csv", secrets | {"age": rng.integers(20, 70, 90), "y": ["a", "b"] * 45})
@@ -139,7 +152,7 @@ def test_a_shared_model_gives_away_no_identifier_or_left_out_value(dbn, rng):
     ]
     assert not re.search(rb"example\.org|NHS9|76543\d\d|tok-EX|987654321|hidden\d", b"".join(shown))
     # The model still notices a constant that changed.
-    write_csv("w.csv", {"age": [40] * 3, "token": ["TOK-example", "other", "NA"]})
+    write_csv("w.csv", {"age": [40] * 3, "card": [1] * 3, "token": ["TOK-example", "other", "NA"]})
     usual, changed, gap = np.ravel(read_csv(dbn("score m.npz w.csv").stdout)[1]).astype(float)
     assert (usual - changed, usual - gap) == pytest.approx((25, 0), abs=1e-4)
 
@@ -190,3 +203,10 @@ def test_matlab_structs_and_cells(dbn, rng):
         lines = read_csv(dbn(f"score m.npz {source}").stdout)[1]
         assert [int(line[1]) for line in lines] == [0, 8, 0, 8, 16]  # no window crosses two cells
     assert dbn.json(f"evaluate m.npz {shlex.quote('r.mat:rig.walks{2}')}")["rows"] == 3
+
+
+def test_a_result_does_not_join_the_data_set_that_is_read(dbn, rng):
+    table = pyarrow.table({"x": rng.normal(size=40), "site": ["p", "q"] * 20})
+    pyarrow.parquet.write_to_dataset(table, "set", ["site"])
+    dbn(f"pretrain set {QUICK} -o m.npz && dbn score m.npz set -o set.parquet")
+    dbn.refuses("score m.npz set -o set/scores.parquet", "part of the data set")

@@ -104,7 +104,11 @@ def test_a_rows_result_is_its_own(tmp_path, seed):
     for size in (1, 1, 2, 5, len(whole)):
         chosen = rng.permutation(len(whole))[:size]
         names = rng.permutation(list(columns)).tolist()
-        # A few rows may not show a decimal mark that differs from the training file's.
         saving = dialect if size < len(whole) else Dialect(rng)
         saving.save({name: [columns[name][row] for row in chosen] for name in names}, path)
-        np.testing.assert_allclose(model.transform(path), whole[chosen], atol=1e-6)
+        try:
+            features = model.transform(path)
+        except dbncli.InputError as error:  # it may not prove a mark unlike the training file's
+            assert saving is not dialect and "--decimal" in str(error)
+            features = model.transform(path, decimal=str(saving.mark))
+        np.testing.assert_allclose(features, whole[chosen], atol=1e-6)

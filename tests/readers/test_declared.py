@@ -60,7 +60,7 @@ def test_a_list_of_numbers_is_columns(read, rows):
 
 
 def test_a_partitioned_data_set_has_its_partition_column(read, rows, tmp_path):
-    frame = pd.DataFrame({"x": X[:6], "site": list("pppqqq"), "year": [2020] * 4 + [2021] * 2})
+    frame = pd.DataFrame({"x": X[:6], "site": list("pppqqq"), "year": ["01"] * 4 + ["1"] * 2})
     frame.to_parquet("set", partition_cols=["site", "year"])
     (tmp_path / "set/_SUCCESS").touch()
     (tmp_path / "set/_temporary").mkdir()

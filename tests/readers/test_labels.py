@@ -48,6 +48,19 @@ class TestAGap:
         assert found == but(but(LABELS, 12, ""), place)
 
 
+def test_an_empty_last_label_does_not_make_the_header_one(labels):
+    rare = but(LABELS, 5, "q")[:-1]
+    assert labels(ROWS, ["label", *rare, ""]) == [*rare, ""]
+    with pytest.raises(InputError, match="with and without a header"):
+        labels(ROWS, ["kind", *rare, ""])
+
+
+def test_the_class_999_is_a_class(read):
+    classes = [*range(1, 12), 999] * 5
+    data = read("x,y\n" + "".join(f"{y % 5},{y}\n" for y in classes), target="y")
+    assert Classes.fit(data).classes == classes[:12]
+
+
 def test_arrays_and_weights_are_paired_alike(read):
     text, numbers = "\n".join(["a,b", *but(ROWS, 7, ",")]), np.arange(1.0, COUNT + 1)
     choices = read(text, labels=numbers, weights=numbers).choices
@@ -67,6 +80,10 @@ def test_an_identifier_pairs_the_rows_and_is_no_label(labels):
     data = ["Id,a,b", *(f"k{i},{row}" for i, row in enumerate(ROWS))]
     keyed = [f"k{i},{label}" for i, label in enumerate(LABELS)]
     assert labels(data, ["id,Class", *reversed(but(keyed, 4))]) == but(LABELS, 4, "")
+    assert labels(data, [",Class", *reversed(keyed)]) == LABELS
+    with pytest.raises(InputError, match="for certain"):
+        numbered = [line.removeprefix("k") for line in reversed(keyed)]
+        labels([line.removeprefix("Id").removeprefix("k") for line in data], [",Class", *numbered])
     assert labels(ROWS, [",label", *(f"{i},{label}" for i, label in enumerate(LABELS))]) == LABELS
     with pytest.raises(InputError, match="does not pair"):
         labels(data, ["Id,Class", *("z" + line for line in keyed)])

@@ -75,6 +75,50 @@ def test_pandas_header_of_two_levels(read, rows):
     assert (data.names, len(data)) == (["day", "a x", "a y", "b x"], 9)
 
 
+def test_a_series_with_an_index_of_text(read):
+    assert read(",a\nS0,0.12\nS1,-0.13\nS2,0.64\n").names == ["unnamed1", "a"]
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("a,,c", "1,,1", "2,5,3"),
+        ('"a","b","c"', '"7",1.5,2.5,', '"8",1,2,3'),
+        ("x,,y,", "1,2,3,4", "5,6,7,8"),
+    ],
+)
+def test_one_row_with_unnamed_columns_is_read_as_among_others(read, header, first, second):
+    whole = read(f"{header}\n{first}\n{second}\n")
+    assert len(whole) == 2
+    assert read(f"{header}\n{first}\n", schema=settle(whole)).names == whole.names
+
+
+def test_one_stray_decimal_comma_divides_no_other_column(read, rows):
+    schema = settle(read('a,b\n5.5,"1,234"\n'))
+    with pytest.raises(InputError, match="--decimal"):
+        rows(read('a,b\n5,"1,234"\n"6,5","2,500"\n', schema=schema))
+
+
+def test_empty_rows_are_missing_samples_wherever_a_block_ends(read, monkeypatch):
+    text = "a,b\n" + ("1,2\n3,5\n" * 3 + ",\n" * 4) * 40
+    monkeypatch.setattr("dbncli.files.CHUNK_BYTES", 101)
+    assert len(read(text, window="1")) == 40 * 10 - 4
+
+
+def test_a_last_record_may_be_called_total(read):
+    assert len(read("firm,x\nShell,0.5\nBP,0.2\nTotal,0.3\n")) == 3
+
+
+def test_points_that_may_mark_thousands_are_not_guessed(read, rows):
+    text = "a;b\n850 €;3\n1.048 €;5\n12.300 €;9\n"
+    for each in (text, text.replace(" €", "")):
+        with pytest.raises(InputError, match="--decimal"):
+            rows(read(each))
+    assert rows(read(text, decimal=","))[1] == rows(read(text + "1.000,5;1\n"))[1] == (1048, 5)
+    with pytest.raises(InputError, match="--decimal"):
+        rows(read("a;b\n5,123;1.234\n", schema=settle(read("a,b\n5.1,1200\n"))))
+
+
 def test_a_last_name_with_no_cells(read):
     notes = []
     assert read("a\tb\tRemark\n1\t2\n3\t4\n", note=notes.append).names == ["a", "b"]

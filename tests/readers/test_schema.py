@@ -103,6 +103,9 @@ def test_none_beside_counts_is_a_value_and_beside_readings_a_gap(field_of):
         (-200, 9, READINGS, True),
         (-999, 9, RNG.normal(size=200).round(2), True),
         (99999, 1, READINGS, True),
+        (-999, 9, [1, 2, 3, 4, 5] * 9, True),
+        (99, 9, [1, 2, 3, 4, 5] * 9, True),
+        (99, 9, [0, 5] * 9, False),
         (0, 50, READINGS, False),
         (1200, 50, READINGS, False),  # a cap
         (99999, 9, RNG.integers(41_000, size=200), False),  # a cap, though it is all nines
@@ -131,6 +134,23 @@ def test_a_proven_code_holds_in_other_columns_and_in_later_files(read, form):
     schema = settle(dataset(values))
     later = SchemaReader(dataset(np.full((2, 4), -200.0)), schema).numbers(range(4))
     np.testing.assert_array_equal(later[0], [np.nan, np.nan, np.nan, -200])
+
+
+def test_several_codes_in_a_column_and_none_in_one_whose_readings_come_near(read):
+    days, prices = RNG.integers(20, size=200), RNG.integers(100, 900, 200)
+    days[:30], prices[0] = np.repeat([-9999, -999, 999], 10), 999
+    fields = settle(read(csv(days=days, price=prices))).fields
+    assert [sorted(each.missing) for each in fields] == [
+        ["-999", "-9999", "999"],
+        ["-999", "-9999"],
+    ]
+
+
+def test_the_advice_on_a_word_keeps_the_other_marks(read, rows):
+    text = csv(a=["ND", *READINGS], b=["NA", *READINGS], c=["N/A", *"xy" * 100])
+    with pytest.raises(InputError, match="give --missing=N/A,NA,ND;"):
+        rows(read(text))
+    assert rows(read(text, missing=["N/A", "NA", "ND"]))[0] == (None, None, None)
 
 
 def test_infinity_is_missing_and_named(read):

@@ -114,6 +114,11 @@ class Column:
         return np.asarray(np.array(texts, object)[places])
 
 
+def fractional(numbers: Array) -> Array:
+    """Marks the finite numbers that are not whole."""
+    return np.asarray(numbers > np.floor(numbers))
+
+
 def number_text(number: float) -> str:
     """The shortest exact spelling, with no decimals for a whole number, and "" for NaN."""
     if number != number:

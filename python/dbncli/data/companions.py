@@ -113,7 +113,7 @@ def _weighted(data: Dataset, source: str | Array, options: ReadOptions) -> Datas
     if len(columns) != 1:
         raise InputError(f"--weights has {len(columns)} columns, not one.")
     weights = checked_numbers(
-        columns[0], Field(), None, lambda row: f"{origin}, weight {row + 1}", "Mend it."
+        columns[0], Field(), None, lambda row: f"{origin}, weight {row + 1}", lambda row: "Mend it."
     )
     if not np.all(weights >= 0) or not weights.any():
         raise InputError(

@@ -19,6 +19,7 @@ class Slots:
 
     of_records: RowNumbers
     count: int
+    spare: int = 0  # the blank lines at the file's end, which `count` leaves out
 
     @classmethod
     def without_gaps(cls, records: int) -> "Slots":

@@ -17,11 +17,12 @@ from dbncli.data.labels import label_columns
 from dbncli.data.missing import AMONG_NUMBERS
 from dbncli.data.options import ReadOptions
 from dbncli.data.origin import Slots
-from dbncli.data.spelling import Spellings
+from dbncli.data.spelling import places_among
 from dbncli.errors import InputError
 from dbncli.files import Input, open_input, split_selector
 
 _NO_ENTRY = -1
+_HEADERS = {"label", "labels", "class", "target", "y", "category", "weight", "weights"}
 _ROWS_TO_JUDGE_BY = 20
 
 
@@ -105,7 +106,7 @@ def _has_header(table: Dataset) -> bool | None:
         possible = True
         all_others_recur = np.sum(counts == 1) == 1 and len(places) > _ROWS_TO_JUDGE_BY
         above_numbers = is_number[1:].mean() > 0.5 and first.lower() not in AMONG_NUMBERS
-        if above_numbers or all_others_recur:
+        if above_numbers or all_others_recur or first.lower() in _HEADERS:
             return True
     return None if possible or pandas_names else False
 
@@ -127,29 +128,48 @@ def _key_columns(table: Dataset, data: Dataset) -> list[int]:
 def _pairs(table: Dataset, data: Dataset, notes: list[str]) -> RowNumbers | None:
     """For each row of the data, its row in the table; None if they do not fit."""
     for key in _key_columns(table, data) if table.names else ():
-        name = table.title(key)
-        if (own := data.position_of(name)) is None or name.startswith("unnamed"):
+        if (own := _same_key_in(data, table, key)) is None:
             continue
         (known, rows), (wanted, places) = table.column(key).texts(), data.column(own).texts()
+        if np.array_equal(np.array(known)[rows], np.array(wanted)[places]):
+            break
         row_of_text = np.full(len(known) + 1, _NO_ENTRY)
         row_of_text[rows] = np.arange(len(rows))
-        found = row_of_text[list(map(Spellings(known).place, wanted))][places]
-        if len(known) == len(rows) and np.any(found != _NO_ENTRY):
+        found, name = row_of_text[places_among(wanted, known)][places], data.title(own)
+        # pandas numbers rows anew, so its numbers in two files need not mean the same rows.
+        row_numbers = name.startswith("unnamed") and table.column(key).codes is None
+        if len(known) == len(rows) and np.any(found != _NO_ENTRY) and not row_numbers:
             notes.append(f"{table.name}: its rows are matched with the data's by {name}.")
             return np.asarray(found)
-        if not np.array_equal(np.array(known)[rows], np.array(wanted)[places]):
+        if not row_numbers or np.all(found != _NO_ENTRY):
             raise InputError(
                 f"{table.name} and {data.name} both have a column {name}, but it does not pair "
-                "their rows. Give the right labels, or delete that column to pair them by order."
+                "their rows for certain. Give both a column Id that does, or delete that column "
+                "from the labels to pair them by order."
             )
     return _by_order(data.origin.all_slots(), table.origin.all_slots())
 
 
+def _same_key_in(data: Dataset, table: Dataset, key: int) -> int | None:
+    """The data's column of the same name, or else one with the same texts, such as S1 and S2."""
+    if (position := data.position_of(table.title(key))) is not None or not data.is_table:
+        return position
+    texts = set(table.column(key).words)
+    alike = (
+        p
+        for p in range(data.width)
+        if len(texts.intersection(data.column(p).words)) > len(data) / 2
+    )
+    return next(alike, None) if texts else None
+
+
 def _by_order(data: Slots, labels: Slots) -> RowNumbers | None:
     """Empty rows count on both sides if that fits, or else on neither, or else on one. Those at a
-    file's end may be left uncounted."""
+    file's end may be left uncounted, and blank lines after the last label count only at need."""
     packed = [Slots.without_gaps(len(each.of_records)) for each in (data, labels)]
-    for ours, theirs in ((data, labels), packed, (packed[0], labels), (data, packed[1])):
+    longest = Slots(labels.of_records, labels.count + labels.spare)
+    ways = (data, labels), packed, (packed[0], labels), (data, packed[1]), (data, longest)
+    for ours, theirs in ways:
         if max(ours.of_records[-1], theirs.of_records[-1]) < min(ours.count, theirs.count):
             rows = np.full(theirs.count, _NO_ENTRY)
             rows[theirs.of_records] = np.arange(len(theirs.of_records))

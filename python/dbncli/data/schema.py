@@ -2,11 +2,15 @@
 file is read by it. `fields/settling.py` makes one, and `fields/values.py` applies it."""
 
 import hashlib
+import itertools
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Annotated, Literal
 
 import msgspec
+import numpy as np
 
+from dbncli.arrays import Array
 from dbncli.caching import cached
 from dbncli.data.column import number_text
 from dbncli.data.missing import numbers_among
@@ -104,15 +108,16 @@ class Schema(msgspec.Struct, frozen=True, dict=True):
         return self.of_kind("number", "category")
 
     @cached
-    def codes(self) -> dict[int, list[float]]:
-        """The numbers that mean a missing cell, for each column that has any of its own."""
-        return {
-            c: numbers_among(each.missing) for c, each in enumerate(self.fields) if each.missing
-        }
+    def has_codes(self) -> bool:
+        """Whether any column has numbers of its own that mean a missing cell."""
+        return any(numbers_among(field.missing) for field in self.fields if field.missing)
 
-    def codes_of(self, column: int) -> list[float]:
-        """All the numbers that mean a missing cell in this column."""
-        return numbers_among([*self.fields[column].missing, *(self.missing or ())])
+    def code_rows(self, columns: Sequence[int], given: list[str] | None) -> Array:
+        """The numbers that mean a missing cell, with those of --missing `given`, as a matrix with
+        a column for each of these. One that has fewer than another is filled up with infinity."""
+        own = [numbers_among([*self.fields[column].missing, *(given or ())]) for column in columns]
+        rows = list(itertools.zip_longest(*own, fillvalue=np.inf))
+        return np.array(rows, float).reshape(len(rows), len(columns))
 
     def of_kind(self, *kinds: Kind) -> list[int]:
         return [column for column, field in enumerate(self.fields) if field.kind in kinds]

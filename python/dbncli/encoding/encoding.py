@@ -1,5 +1,6 @@
 """The encoding as a whole: which columns, which units, and applying both to a file."""
 
+import dataclasses
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -117,7 +118,8 @@ class Encoding(msgspec.Struct, frozen=True):
         found = locate(data, self.schema)
         for column in filter(found.__contains__, self.schema.of_kind("constant")):
             cells, field = data.column(found[column]), self.schema.fields[column]
-            texts, rows = cells.texts()
+            as_text = isinstance(field.value, str)  # else 5% is the number 0.05
+            texts, rows = (cells if as_text else dataclasses.replace(cells, written=None)).texts()
             gaps = category_places(texts, field, data.choices.missing, declared=False) == MISSING
             gaps &= [not field.is_its_constant(text) for text in texts]
             yield found[column], field, np.where(gaps, "", texts).tolist(), rows

@@ -94,7 +94,8 @@ class _Fitter:
                 yield choice
         filled = (column for column in numeric if self._idle.get(column, 0) is not None)
         if gappy := [column for column in filled if self._often_missing(column)]:
-            constants = {c: self._idle.pop(c) or 0.0 for c in gappy if c in self._idle}
+            values = {c: self._idle.pop(c) or 0.0 for c in gappy if c in self._idle}
+            constants = {c: value for c, value in values.items() if not self._is_withheld(value)}
             yield Presence(columns=gappy, constants=constants)
 
     def schema(self) -> Schema:
@@ -106,12 +107,14 @@ class _Fitter:
         return msgspec.structs.replace(schema, fields=fields)
 
     def _idle_field(self, field: Field, value: float | None) -> Field:
-        """Samples of an array need all its columns. In a table, a constant of many digits could be
-        an account's number, so the model does not hold it."""
         if value is None:
             return Field(field.name, "empty")
-        long = float(f"{value:.{SHORT_CONSTANT}g}") != value
-        return field.as_constant(value, withheld=long and self._reader.data.is_table)
+        return field.as_constant(value, self._is_withheld(value))
+
+    def _is_withheld(self, constant: float) -> bool:
+        """Samples of an array need all its columns. In a table, a constant of many digits could be
+        an account's number, so the model does not hold it."""
+        return self._reader.data.is_table and float(f"{constant:.{SHORT_CONSTANT}g}") != constant
 
     def _block(self, columns: list[int]) -> AnyPart | None:
         """One part for all the columns of numbers, if they are pixels, word counts or sparse."""

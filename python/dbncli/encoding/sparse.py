@@ -14,7 +14,9 @@ def are_word_counts(values: Matrix) -> bool:
     is on, and a measurement such as an age is hardly ever 1.
     """
     rows, width = values.shape
-    if 2 * values.nnz >= rows * width or not every(values.data, lambda x: (x > 0) & (x % 1 == 0)):
+    if 2 * values.nnz >= rows * width or not every(
+        values.data, lambda x: (x > 0) & (x == np.floor(x))
+    ):
         return False
     sample = _sample(values)
     used = np.bincount(sample.indices, minlength=width)

@@ -101,15 +101,11 @@ def _missing_codes(encoding: Encoding, columns: list[int], first_index: int) -> 
     """Each number that means a missing cell, with the place of its column, or of its channel."""
     schema = encoding.file_schema
     wanted = schema.used if encoding.preparation.windows else columns
-    pairs = [
-        (place, code)
-        for place, column in enumerate(wanted, first_index)
-        for code in (schema.codes_of(column) if schema.fields[column].kind == "number" else ())
-    ]
-    return {
-        "column": np.array([place for place, _ in pairs], int),
-        "value": np.array([code for _, code in pairs], float),
-    }
+    codes = schema.code_rows(wanted, schema.missing)
+    rows, places = np.nonzero(
+        np.isfinite(codes) & [schema.fields[c].kind == "number" for c in wanted]
+    )
+    return {"column": places + first_index, "value": codes[rows, places]}
 
 
 def _window(windows: Windows) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from typing import assert_never
 import numpy as np
 from onnx import TensorProto
 
-from dbncli.arrays import Array
 from dbncli.data.fields.values import MISSING, category_places
 from dbncli.data.missing import USUAL_WORDS
 from dbncli.data.preparation import Windows
@@ -67,26 +66,29 @@ def _too_long_for_float32(encoding: Encoding) -> list[int]:
     long = []
     for part in encoding.parts if not encoding.preparation.windows else ():
         if isinstance(part, Numbers):
-            sizes = np.abs(part.shift)
-            rounding = np.where((sizes < 2**23) & (np.array(part.step) == 1), 0, sizes * 2.0**-24)
+            sizes, whole = np.abs(part.shift), np.array(part.step) == 1
             spread = np.where(np.array(part.knee) > 0, part.knee, 1) * part.scale
-            long += np.array(part.columns)[rounding > _HARMLESS_ROUNDING * spread].tolist()
+        elif isinstance(part, Flags):
+            sizes, spread = np.abs(part.low), np.subtract(part.high, part.low)
+            whole = (sizes % 1 == 0) & (spread % 1 == 0) & part.two_valued
+        else:
+            continue
+        rounding = np.where(whole & (sizes < 2**23), 0, sizes * 2.0**-24)
+        long += np.array(part.columns)[rounding > _HARMLESS_ROUNDING * spread].tolist()
     return long
 
 
 def _with_gaps(graph: Graph, x: str, schema: Schema, columns: list[int], kind: int) -> str:
     """With NaN in place of each code for a missing cell, and of infinity."""
     dtype = np.float64 if kind == TensorProto.DOUBLE else np.float32
-    codes = list(map(schema.codes_of, columns))
     gaps = graph.add("IsInf", x)
-    for place in range(max(map(len, codes))):
-        row: Array = np.array([own[place] if place < len(own) else np.inf for own in codes], dtype)
-        gaps = graph.add("Or", gaps, graph.add("Equal", x, row))
+    for codes in schema.code_rows(columns, schema.missing):
+        gaps = graph.add("Or", gaps, graph.add("Equal", x, codes.astype(dtype)))
     return graph.add("Where", gaps, np.array(np.nan, dtype), x)
 
 
 def _window_rows(graph: Graph, windows: Windows) -> str:
-    """From raw windows, sample after sample. See log_spectra, which also fills missing ones."""
+    """From raw windows, sample after sample. The spectra are those of log_spectra."""
     add, (_, channels) = graph.add, windows.shape
     x = graph.input("input", TensorProto.FLOAT, windows.length * channels)
     x = _with_gaps(
@@ -95,7 +97,11 @@ def _window_rows(graph: Graph, windows: Windows) -> str:
     if not windows.spectrum:
         return x
     x = add("Reshape", x, np.array([-1, windows.length, channels, 1]))
-    x = add("Mul", add("Cast", x, to=TensorProto.DOUBLE), taper(windows.length)[:, None, None])
+    x = add("Cast", x, to=TensorProto.DOUBLE)
+    gaps, samples = add("IsNaN", x), np.array([1])
+    filled = add("ReduceSum", add("Cast", add("Not", gaps), to=TensorProto.DOUBLE), samples)
+    mean = add("Div", add("ReduceSum", add("Where", gaps, np.array(0.0), x), samples), filled)
+    x = add("Mul", add("Where", gaps, mean, x), taper(windows.length)[:, None, None])
     parts = add("DFT", x, axis=1, onesided=1)
     magnitudes = add("Sqrt", add("ReduceSumSquare", parts, axes=[3], keepdims=0))
     largest = add("ReduceMax", magnitudes, axes=[1])
@@ -135,23 +141,21 @@ def _units(
     def unless_missing(units: str, fill: float | list[float]) -> str:
         return add("Where", add("IsNaN", x), floats(fill), units)
 
-    if doubles and not isinstance(part, Numbers):
-        x = add("Cast", x, to=TensorProto.FLOAT)
+    def less(offset: float | list[float]) -> str:
+        """The offset goes first, so that float32 keeps a small signal on a large one."""
+        if doubles:
+            return add("Cast", add("Sub", x, np.array(offset, float)), to=TensorProto.FLOAT)
+        return add("Sub", add("Sub", x, floats(offset)), floats(np.array(offset) - floats(offset)))
+
     match part:
         case Pixels() | Flags():
             span = floats(np.subtract(part.high, part.low))
-            units = add("Div", add("Sub", x, floats(part.low)), span)
+            units = add("Div", less(part.low), span)
             return unless_missing(add("Clip", units, floats(0), floats(1)), part.fill)
         case Presence():
             return add("Cast", add("Not", add("IsNaN", x)), to=TensorProto.FLOAT)
         case Numbers():
-            # The shift comes first, so that float32 keeps a small signal on a large offset.
-            if doubles:
-                y = add("Cast", add("Sub", x, np.array(part.shift)), to=TensorProto.FLOAT)
-            else:
-                rough = floats(part.shift)
-                y = add("Sub", add("Sub", x, rough), floats(np.array(part.shift) - rough))
-            y = add("Max", y, floats(np.subtract(part.low, part.shift)))
+            y = add("Max", less(part.shift), floats(np.subtract(part.low, part.shift)))
             y = add("Min", y, floats(np.subtract(part.high, part.shift)))
             if (bent := np.array(part.knee) > 0).any():
                 knee = floats(np.where(bent, part.knee, 1))
@@ -164,7 +168,7 @@ def _units(
             )
             return add("Reshape", units, np.array([-1, len(part.columns)]))
         case Counts():
-            return unless_missing(add("Round", add("Log", add("Add", x, floats(1)))), 0)
+            return unless_missing(add("Round", add("Log", less(-1))), 0)
         case _:
             assert_never(part)
 

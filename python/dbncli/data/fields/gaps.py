@@ -8,7 +8,7 @@ import numpy as np
 from dbncli.data.column import Column, number_text
 from dbncli.data.content import NumberRows
 from dbncli.data.dataset import Dataset
-from dbncli.data.fields.codes import Ends, find_codes
+from dbncli.data.fields.codes import Ends, as_written, find_codes
 from dbncli.data.fields.kinds import holds_numbers
 from dbncli.data.missing import AMONG_NUMBERS, USUAL_WORDS
 
@@ -16,7 +16,9 @@ from dbncli.data.missing import AMONG_NUMBERS, USUAL_WORDS
 @dataclass(frozen=True)
 class Gaps:
     marks: set[str]  # the usual words that stand among numbers, as they are spelled there
-    codes: dict[int, str]  # by position; labels that are not columns come after the last column
+    codes: dict[
+        int, list[str]
+    ]  # by position; labels that are not columns come after the last column
 
     @property
     def words(self) -> set[str]:
@@ -44,10 +46,14 @@ class Gaps:
         for position in positions:
             column = _column(data, position)
             if not np.isnan(least := np.fmin.reduce(column.numbers)):
-                ends.append((position, _spelled(least), _spelled(np.fmax.reduce(column.numbers))))
+                ends.append(
+                    (position, as_written(least), as_written(np.fmax.reduce(column.numbers)))
+                )
                 words |= {word for word in column.word_counts() if word.lower() in AMONG_NUMBERS}
         codes = find_codes(ends, lambda position: _column(data, position).numbers)
-        return cls(words, {position: number_text(code) for position, code in codes.items()})
+        return cls(
+            words, {position: list(map(number_text, own)) for position, own in codes.items()}
+        )
 
 
 def _column(data: Dataset, position: int) -> Column:
@@ -65,9 +71,6 @@ def _ends_of_array(data: Dataset) -> list[Ends]:
         return []
     least, most = np.fmin.reduce(content.values), np.fmax.reduce(content.values)
     varied = np.flatnonzero(least < most).tolist()
-    return [(position, _spelled(least[position]), _spelled(most[position])) for position in varied]
-
-
-def _spelled(number: np.generic) -> float:
-    """As it was written: float32's -99.9 is not float64's."""
-    return float(str(number))
+    return [
+        (position, as_written(least[position]), as_written(most[position])) for position in varied
+    ]

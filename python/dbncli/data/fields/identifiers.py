@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from dbncli.arrays import Array
-from dbncli.data.column import Column
+from dbncli.data.column import Column, fractional
 
 _FEWEST_VALUES = 20  # with fewer, being all different may be chance
 _FEWEST_PEOPLE = 5
@@ -45,11 +45,11 @@ def texts_identify(counts: Mapping[str, int], name: str, declared_category: bool
 
 def numbers_identify(numbers: Array, name: str, files: int = 1) -> bool:
     """Whether a column of numbers counts the rows, or is named as an identifier and is like one."""
-    if np.any(numbers[:_FEWEST_VALUES] % 1 > 0):  # which settles most columns at once
+    if fractional(numbers[:_FEWEST_VALUES]).any():  # which settles most columns at once
         return False
     words = _words_of(name)
     named, personal = _ROW_NAME.search(words), _PERSON_NUMBER.search(words)
-    filled = numbers[~np.isnan(numbers)].astype(float)
+    filled = numbers[np.isfinite(numbers)].astype(float)
     if len(filled) < _FEWEST_VALUES or np.any(filled % 1):
         return False
     if personal or named:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from dbncli.data.column import Column
+from dbncli.data.column import Column, fractional
 from dbncli.data.missing import words_for_missing_numbers
 
 _MOST_LEVELS = 20  # with more different numbers, a column holds measurements
@@ -45,7 +45,7 @@ def spells_numbers(column: Column, given: list[str] | None = None) -> bool:
 
 def has_leading_zeros(column: Column) -> bool:
     """Whether it holds whole numbers of which some are written like the postcode 01067."""
-    whole = not np.any(column.numbers[:100] % 1 > 0)
+    whole = not fractional(column.numbers[:100]).any()
     return bool(whole and column.written and column.written.are_padded_digits())
 
 

@@ -124,8 +124,8 @@ class _Settler:
         return self.number(position)
 
     def number(self, position: int) -> Field:
-        data, code = self._data, self._gaps.codes.get(position)
-        missing, lenient = [code] if code else [], position in self._numeric
+        data = self._data
+        missing, lenient = list(self._gaps.codes.get(position, ())), position in self._numeric
         if lenient:  # a word that recurs, such as ND, is the column's own mark for a gap
             usual, counts = (
                 words_for_missing_numbers(self._given),
@@ -139,9 +139,9 @@ class _Settler:
     def note_codes(self, inputs: list[int]) -> None:
         data, holders = self._data, dict[str, list[str]]()
         for position in sorted(self._gaps.codes.keys() & set(inputs) - self._categorical):
-            code = self._gaps.codes[position]
-            if np.any(data.column(position).numbers == float(code)):
-                holders.setdefault(code, []).append(data.title(position))
+            for code in self._gaps.codes[position]:
+                if np.any(data.column(position).numbers == float(code)):
+                    holders.setdefault(code, []).append(data.title(position))
         for code, titles in holders.items():
             others = shlex.quote(",".join(sorted({*self._gaps.marks, *holders} - {code})))
             self._note(

@@ -10,6 +10,7 @@ from dbncli.data.fields.gaps import Gaps
 from dbncli.data.fields.kinds import holds_numbers
 from dbncli.data.fields.values import category_places, checked_numbers, lost_cells
 from dbncli.data.labels import one_hot_classes
+from dbncli.data.missing import words_for_missing_numbers
 from dbncli.data.schema import Field
 from dbncli.errors import InputError
 from dbncli.phrases import Tell, keep_quiet, listing
@@ -24,9 +25,11 @@ def class_column(data: Dataset) -> Column | None:
 
 
 def settle_classes(data: Dataset, note: Tell = keep_quiet) -> Field:
-    choices, gaps = data.choices, Gaps.of_labels(data)
-    codes = _codes(data, gaps)[0]
-    as_spelled = choices.categorical_target
+    """Only a negative code, such as -999, is missing: 999 may well be the class of all the rest."""
+    choices, gaps, as_spelled = data.choices, Gaps.of_labels(data), data.choices.categorical_target
+    codes = [code for code in _codes(data, gaps)[0] if float(code) < 0 and not as_spelled]
+    for code in (code for code in codes if float(code) in _required(data).numbers):
+        note(f"The labels: {code} lies far from the others, and counts as missing (see --missing).")
     found = tally(_required(data), choices.missing, {*gaps.words, *codes}, as_spelled)
     for remark in found.remarks(overridable=bool(choices.targets)):
         note(f"The labels: {remark}.")
@@ -69,7 +72,7 @@ def label_numbers(data: Dataset, missing: list[list[str]]) -> Array:
             Field(missing=codes),
             data.choices.missing,
             lambda row: f"{data.name}, {data.origin.line_of(row)}, target {name}",
-            "Mend or empty the cell, or use --task classify.",
+            lambda row: "Mend or empty the cell, or use --task classify.",
         )
 
     pairs = zip(data.target_columns().items(), missing, strict=True)
@@ -77,10 +80,11 @@ def label_numbers(data: Dataset, missing: list[list[str]]) -> Array:
 
 
 def plain_labels(data: Dataset) -> list[Column]:
-    """For copying into a dataset of results: numbers or text, with nothing in the missing cells."""
-    columns = list(data.target_columns().values())
-    if all(holds_numbers(column, data.choices.missing) for column in columns):
-        return list(map(Column, label_numbers(data, settle_quantities(data)).T)) if columns else []
+    """For copying into a dataset of results: numbers, or text with nothing in the missing cells."""
+    columns, given = list(data.target_columns().values()), data.choices.missing
+    gaps = words_for_missing_numbers(given)
+    if all(holds_numbers(c, given) and not len(c.rows_with_words_besides(gaps)) for c in columns):
+        return [Column(column.numbers) for column in columns]
     if len(columns) > 1:
         return columns
     field = settle_classes(data)
@@ -100,4 +104,4 @@ def _required(data: Dataset) -> Column:
 
 def _codes(data: Dataset, gaps: Gaps) -> list[list[str]]:
     beside = range(data.width, data.width + len(data.choices.labels))
-    return [[gaps.codes[p]] if p in gaps.codes else [] for p in data.choices.targets or beside]
+    return [gaps.codes.get(p, []) for p in data.choices.targets or beside]

@@ -2,6 +2,7 @@
 guessed, so what a row becomes never depends on the other rows."""
 
 import re
+import shlex
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -22,7 +23,14 @@ from dbncli.data.matrices import (
     is_sparse,
     sparse_blocks,
 )
-from dbncli.data.missing import INFINITIES, USUAL_WORDS, numbers_among, words_for_missing_numbers
+from dbncli.data.missing import (
+    AMONG_NUMBERS,
+    INFINITIES,
+    SURE_MARKS,
+    USUAL_WORDS,
+    numbers_among,
+    words_for_missing_numbers,
+)
 from dbncli.data.schema import Field, Schema
 from dbncli.data.spelling import UNSEEN, Spellings, meaning
 from dbncli.errors import RowError
@@ -31,10 +39,6 @@ from dbncli.phrases import Tell, counted, keep_quiet, listing
 MISSING = -2  # in place of a category, as UNSEEN is for a value that training never had
 
 _LARGEST = float(np.finfo(np.float32).max)
-_STRAY_ADVICE = (
-    "Mend the cell, or list the word in --missing; or, in `dbn pretrain`, name the column in "
-    "--numeric (words count as missing) or in --categorical."
-)
 
 
 class SchemaReader:
@@ -47,16 +51,22 @@ class SchemaReader:
     def place(self, row: int, column: int) -> str:
         return self.data.place(row, self.positions[column])
 
-    def column_numbers(self, column: int, advice: str = _STRAY_ADVICE) -> Array:
+    def column_numbers(self, column: int, advice: str | None = None) -> Array:
         """A number for each row, or NaN. A word that is no missing one is refused with `advice`."""
         cells, field = self.data.column(self.positions[column]), self.schema.fields[column]
         given = self.data.choices.missing
-        numbers = checked_numbers(cells, field, given, lambda row: self.place(row, column), advice)
+        numbers = checked_numbers(
+            cells,
+            field,
+            given,
+            lambda row: self.place(row, column),
+            lambda row: advice or self._advice_on_word(row, column),
+        )
         for words in lost_cells(cells, given, field.lenient) if self.note is not keep_quiet else ():
             self.note(f"Column {self.schema.title(column)}: {words}.")
         return numbers
 
-    def numbers(self, columns: Sequence[int], advice: str = _STRAY_ADVICE) -> Matrix:
+    def numbers(self, columns: Sequence[int], advice: str | None = None) -> Matrix:
         """The same for several columns, as a matrix that is sparse if the data is."""
         content = self.data.content
         if isinstance(content, NumberRows):
@@ -83,6 +93,33 @@ class SchemaReader:
             places[places == MISSING] = field.categories.index("")
         return storage.keep(places[rows], np.int16)
 
+    def _advice_on_word(self, row: int, column: int) -> str:
+        """--missing replaces the usual words and codes, so it is given all that the file needs."""
+        data, fields = self.data, self.schema.fields
+        numeric = [data.column(self.positions[c]) for c in self.schema.of_kind("number")]
+        line = re.fullmatch(r"(?:line|row) (\d+)", data.origin.line_of(row))
+        if line and len(numeric) > 1 and all(each[row : row + 1].word_counts() for each in numeric):
+            option = "--header" if line[1] == "1" else f"--skip-lines {int(line[1]) - 1}"
+            header = f"If that line is the header, give {option}. "
+        else:
+            header = "If that line is a header, add --header. " * (not row and not data.names)
+        words = {
+            *(data.choices.missing or ()),
+            *list(data.column(self.positions[column]).word_counts())[:8],
+        }
+        if data.choices.missing is None:
+            words |= {code for field in fields if field.kind == "number" for code in field.missing}
+            words |= {w for each in numeric for w in each.words if w.lower() in AMONG_NUMBERS}
+            words |= {
+                w for i in range(data.width) for w in SURE_MARKS.intersection(data.column(i).words)
+            }
+        listed = shlex.quote(",".join(sorted(word[:30] for word in words)))
+        return (
+            f"{header}Mend the cell; or, if such words mean a missing one, give "
+            f"--missing={listed}; or, in `dbn pretrain`, name the column in --numeric "
+            "(any word is then missing) or in --categorical."
+        )
+
     def _of_matrix(self, whole: Matrix, columns: Sequence[int]) -> Matrix:
         """The data's own array wherever it can serve as it is."""
         matrix, chosen = whole, [self.positions[column] for column in columns]
@@ -93,32 +130,27 @@ class SchemaReader:
                 if is_sparse(whole)
                 else compact(assembled(*shape, whole.dtype, lambda rows: whole[rows][:, chosen]))
             )
-        given = numbers_among(self.data.choices.missing or ())
-        own = {i: codes for i, c in enumerate(columns) if (codes := self.schema.codes.get(c))}
         cells = matrix.data if is_sparse(matrix) else matrix
-        if not (given or own) and (cells.dtype.kind != "f" or every(cells, _is_usable)):
+        coded = self.schema.has_codes or numbers_among(self.data.choices.missing or ())
+        if not coded and (cells.dtype.kind != "f" or every(cells, _is_usable)):
             return matrix
-        return self._with_gaps(matrix, columns, given, own)
+        return self._with_gaps(matrix, columns)
 
-    def _with_gaps(
-        self,
-        matrix: Matrix,
-        columns: Sequence[int],
-        given: list[float],
-        own: dict[int, list[float]],
-    ) -> Matrix:
-        """A copy with NaN for infinities and for the codes that are `given` or a column's `own`."""
+    def _with_gaps(self, matrix: Matrix, columns: Sequence[int]) -> Matrix:
+        """A copy with NaN for infinities and for codes."""
         dtype, infinite = np.result_type(matrix.dtype, np.float32), 0
+        codes = self.schema.code_rows(columns, self.data.choices.missing).astype(dtype)
 
         def cleaned(rows: slice) -> Matrix:
             nonlocal infinite
             block = matrix[rows].astype(dtype)
             cells = block.data if is_sparse(block) else block
             infinite += int(np.isinf(cells).sum())
-            cells[np.isinf(cells) | np.isin(cells, np.array(given, dtype))] = np.nan
-            for index, codes in own.items():
-                column = (block.indices if is_sparse(block) else np.arange(len(columns))) == index
-                cells[column & np.isin(cells, np.array(codes, dtype))] = np.nan
+            cells[np.isinf(cells)] = np.nan
+            for row_of_codes in codes:
+                cells[
+                    cells == (row_of_codes[block.indices] if is_sparse(block) else row_of_codes)
+                ] = np.nan
             if not _is_usable(cells).all():
                 row, index = (each[0] for each in (abs(block) > _LARGEST).nonzero())
                 place = self.place(rows.start + row, columns[index])
@@ -143,10 +175,14 @@ def _is_usable(values: Array) -> Array:
 
 
 def checked_numbers(
-    column: Column, field: Field, given: list[str] | None, place: Callable[[int], str], advice: str
+    column: Column,
+    field: Field,
+    given: list[str] | None,
+    place: Callable[[int], str],
+    advice: Callable[[int], str],
 ) -> Array:
     """The column's numbers, with NaN for missing cells. `given` has the words of --missing, and
-    `place` says where a row's cell is."""
+    `place` says where a row's cell is, and `advice` what to do about a word in it."""
     if column.doubtful is not None and column.doubtful.any():
         row = int(column.doubtful.argmax())
         raise RowError(
@@ -155,7 +191,7 @@ def checked_numbers(
         )
     strays = column.rows_with_words_besides(words_for_missing_numbers(given))
     if len(strays) and not field.lenient:
-        raise RowError(_not_a_number(column, strays, place(strays[0]), advice))
+        raise RowError(_not_a_number(column, strays, place(strays[0]), advice(strays[0])))
     numbers, codes = column.numbers, numbers_among([*field.missing, *(given or ())])
     if codes or (numbers.dtype.kind == "f" and not _is_usable(numbers).all()):
         numbers = storage.keep(numbers, np.result_type(numbers.dtype, np.float32))
@@ -169,10 +205,6 @@ def _not_a_number(column: Column, strays: Array, place: str, advice: str) -> str
     assert column.codes is not None
     word, others = column.words[column.codes[strays[0]]][:60], len(strays) - 1
     more = f" (nor {'is' if others == 1 else 'are'} {others:,} more)" if others else ""
-    if strays.tolist() == [0] and ", line 1," in place:
-        advice = f"If that line is a header, add --header. {advice}"
-    elif not others and 0 < strays[0] < 50 and (line := re.search(r", (line|row) (\d+),", place)):
-        advice += f" If that line is the header, give --skip-lines {int(line[2]) - 1}."
     return f"{place}: {word!r} is not a number{more}. {advice}"
 
 

@@ -57,15 +57,16 @@ def sources_in(content: Input, selector: str | None, options: ReadOptions) -> li
 
 
 def source_of_folder(folder: str, options: ReadOptions) -> Source:
-    """A Parquet data set, or else images."""
-    files = [
-        os.path.join(parent, name)
-        for parent, _, names in os.walk(folder)
-        for name in names
-        if name.lower().endswith((".parquet", ".pq", ".parq"))
-    ]
+    """Images, or a Parquet data set if there are none."""
+    files = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
     # Spark and Hive begin the names of their unfinished and auxiliary files with . or _.
-    if parts := sorted(f for f in files if not re.search(r"(^|/)[._]", os.path.relpath(f, folder))):
+    parts = sorted(
+        file
+        for file in files
+        if file.lower().endswith((".parquet", ".pq", ".parq"))
+        and not re.search(r"(^|/)[._]", os.path.relpath(file, folder))
+    )
+    if parts and not any(file.lower().endswith((".png", ".jpg", ".jpeg")) for file in files):
         from dbncli.data.formats.parquet import read_partitions
 
         return read_partitions(folder, parts, options)

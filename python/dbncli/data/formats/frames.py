@@ -16,7 +16,9 @@ from dbncli.errors import InputError
 def read_frame(frame: Any, name: str, options: ReadOptions) -> TypedTable:
     """From a dictionary of columns, from pandas without its index, or from whatever Arrow takes."""
     try:
-        if isinstance(frame, Mapping) or hasattr(frame, "iloc"):
+        if isinstance(frame, Mapping):  # whose text, like a CSV's, has no declared type
+            table = _table([(_name(key), _column(cells)[0], False) for key, cells in frame.items()])
+        elif hasattr(frame, "iloc"):
             table = _table([(_name(key), *_column(cells)) for key, cells in frame.items()])
         else:
             table = pa.table(frame)

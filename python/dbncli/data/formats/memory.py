@@ -37,7 +37,7 @@ def _as_named_columns(values: Any, options: ReadOptions) -> Any:
     if hasattr(values, "to_frame") and hasattr(values, "index"):  # a pandas Series
         schema = options.schema
         named = schema and not set(schema.names or ()).isdisjoint(map(str, values.index))
-        if named or (schema and schema.width > 1 and len(values) <= schema.width):
+        if named or (schema and 1 < len(schema.inputs) <= len(values) <= schema.width):
             return {key: [cell] for key, cell in values.items()}
     return None
 

@@ -1,6 +1,9 @@
 """Parquet: one file, or a folder of them whose subfolders may be partitions such as site=north."""
 
+import os
+import re
 from typing import IO
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -25,7 +28,9 @@ def read_partitions(folder: str, files: list[str], options: ReadOptions) -> Type
     from pyarrow import dataset as datasets  # which takes long to import
 
     with reporting_damage(folder):
-        hive = datasets.HivePartitioning.discover(infer_dictionary=True)
+        below = (os.path.relpath(os.path.dirname(file), folder) for file in files)
+        keys = dict.fromkeys(key for path in below for key in re.findall(r"([^/=]+)=[^/]*", path))
+        hive = datasets.HivePartitioning(pa.schema([(unquote(key), pa.string()) for key in keys]))
         found = datasets.dataset(files, partitioning=hive, partition_base_dir=folder)
         each = [found.schema, *(part.physical_schema for part in found.get_fragments())]
         schema = pa.unify_schemas(each, promote_options="permissive")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import IO, Any
 
 import msgspec
@@ -15,6 +16,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from dbncli.data.column import number_text
 from dbncli.data.dataset import Dataset
 from dbncli.data.formats.isolation import converted
 from dbncli.data.formats.sheet import table_from_rows
@@ -104,8 +106,9 @@ def _loaded(book: CalamineWorkbook, title: str) -> tuple[CalamineSheet, list[Ran
 
 
 def _text(cell: Any) -> str:
+    cell = cell.total_seconds() if isinstance(cell, timedelta) else cell
     if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() and abs(cell) < 2**63 else repr(cell)
+        return number_text(cell)
     return "" if isinstance(cell, CellError) else str(cell)
 
 

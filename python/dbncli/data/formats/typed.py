@@ -19,7 +19,7 @@ from dbncli.data.text.numbers import NumberParser
 from dbncli.data.written import ArrowCells, joined, stored
 from dbncli.errors import InputError
 
-UNDECLARED = {b"dbn": b"undeclared"}  # on a field of text, says that its cells were of mixed types
+UNDECLARED = {b"dbn": b"undeclared"}  # on a field of text, says that nothing declared its type
 
 _CELLS_PER_BATCH = 1 << 21
 _PERIOD_UNITS = {"Y": "Y", "A": "Y", "M": "M", "D": "D"}  # from pandas' letter to NumPy's
@@ -103,12 +103,23 @@ class TypedTable:
                     batch.validate(full=True)
                     empty = False
                     yield [
-                        (pa.chunked_array([cells]), pa.chunked_array([_plain(cells, each.field)]))
+                        (
+                            pa.chunked_array([cells]),
+                            pa.chunked_array([_plain(cells, self._period_unit(each))]),
+                        )
                         for each in self._wanted
                         for cells in self._columns(batch.column(each.position), each)
                     ]
         if empty:
             raise InputError(f"{self._name} has no rows.")
+
+    def _period_unit(self, wanted: _Wanted) -> str | None:
+        """Periods are spelled as dates, unless the model takes their numbers."""
+        unit = _PERIOD_UNITS.get((_period_of(wanted.field) or "").partition("-")[0])
+        fields = self._options.schema.fields if unit and self._options.schema else []
+        return (
+            None if any((f.name, f.kind) == (wanted.field.name, "number") for f in fields) else unit
+        )
 
     def _columns(self, cells: pa.Array, wanted: _Wanted) -> list[pa.Array]:
         if not wanted.items:
@@ -188,11 +199,11 @@ def _period_of(field: pa.Field) -> str | None:
     return ""
 
 
-def _plain(cells: pa.Array, field: pa.Field) -> pa.Array:
+def _plain(cells: pa.Array, period_unit: str | None) -> pa.Array:
     """Numbers, or else text."""
     cells = cells.storage if isinstance(cells, pa.ExtensionArray) else cells
-    if unit := _PERIOD_UNITS.get((_period_of(field) or "").partition("-")[0]):
-        spelled = cells.fill_null(0).to_numpy().astype(f"datetime64[{unit}]").astype(str)
+    if period_unit:
+        spelled = cells.fill_null(0).to_numpy().astype(f"datetime64[{period_unit}]").astype(str)
         cells = pa.array(spelled, mask=cells.is_null().to_numpy(zero_copy_only=False))
     if _is_number(cells.type):
         return cells

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from operator import eq
 
-from dbncli.data.content import check_width
+from dbncli.data.content import check_width, unique_names
 from dbncli.data.missing import AMONG_NUMBERS, INFINITIES
 from dbncli.data.options import ReadOptions
 from dbncli.data.schema import Schema
@@ -56,7 +56,8 @@ def has_known_names(row: Row, schema: Schema | None) -> bool:
     """Whether the row names the training data's columns. Numbers may be names, if all match."""
     if not (schema and schema.names):
         return False
-    places = places_among([cell for cell in row if cell.strip()], schema.names).tolist()
+    names = unique_names(list(filter(None, map(str.strip, row))))
+    places = places_among(names, schema.names).tolist()
     found = len(set(places) - {UNSEEN})
     enough = 2 * found > min(len(places), len(schema.used))
     return enough and (found == len(places) or any(map(is_word, row)))
@@ -110,7 +111,7 @@ class _FirstRows:
         runs = (i for i in range(len(rows) + 1) if all(map(self._fits, rows[i : i + 3])))
         start = 0 if self._fits(rows[0]) else next(runs)
         usual = max(map(_filled, self._body), default=0)
-        wide = [i for i, row in enumerate(rows[: start + 1]) if 2 * _filled(row) > usual]
+        wide = [i for i, row in enumerate(rows[: start + 1]) if 2 * _filled(row) >= usual]
         if expected := [i for i in wide if self.is_expected(rows[i])]:
             return expected[0]
         if named := [i for i in wide if self._names_numbers(rows[i])]:

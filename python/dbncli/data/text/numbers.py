@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from dbncli.arrays import Array
 from dbncli.data import storage
-from dbncli.data.column import NO_WORD, Column
+from dbncli.data.column import NO_WORD, Column, fractional
 from dbncli.data.matrices import smallest_type
 from dbncli.data.missing import AMONG_NUMBERS
 from dbncli.data.options import ReadOptions
@@ -35,6 +35,7 @@ class NumberParser:
     Most cells can be read in only one way. In one such as 1,234 the separator marks decimals if it
     is the decimal mark that the column shows, or else the file, or else the training data. It marks
     thousands only if the other mark is proven. Otherwise the cell is doubtful, and will be refused.
+    So it is in training if nothing shows the mark, and a column has cells such as 850 and 1.048.
     """
 
     def __init__(self, options: ReadOptions, plain_means_plain: bool = False) -> None:
@@ -43,18 +44,25 @@ class NumberParser:
         self._expected = "," if options.schema and options.schema.decimal_comma else "."
         # For each column, how many more distinct cells have shown a decimal point than a comma.
         self._leads: Counter[int] = Counter()
+        self._training = options.schema is None
 
     def columns(self, cells: Sequence[pa.ChunkedArray]) -> list[Column]:
         plain = list(map(number_column, cells))
         spelled = {i: _Spelled(cells[i]) for i, column in enumerate(plain) if column is None}
         commas = (self._given or self._expected) == "," or min(self._leads.values(), default=0) < 0
-        commas = commas or any(each.lead < 0 for each in spelled.values())
+        commas = commas or any(each.has_commas for each in spelled.values())
         for position, column in enumerate(plain):
             if column is None:
                 continue
-            if commas and not self._trusts_plain and _any(pc.match_substring(cells[position], ".")):
+            sample = np.abs(column.numbers[:1000])
+            fractions = sample[fractional(sample)]
+            grouped = (
+                0 < len(fractions) < len(sample) and 1 < fractions.min() <= sample.max() < 1000
+            )
+            suspect = not self._trusts_plain and (commas or (grouped and self._training))
+            if suspect and _any(pc.match_substring(cells[position], ".")):
                 spelled[position] = _Spelled(cells[position])
-            elif column.numbers.dtype.kind == "f" and np.any(column.numbers[:1000] % 1):
+            elif len(fractions):
                 self._leads[position] += _PROOF
         self._leads.update({position: each.lead for position, each in spelled.items()})
         of_file, columns = self._leads.total(), []
@@ -62,8 +70,15 @@ class NumberParser:
             lead = self._leads[position] or of_file
             mark = self._given or ("." if lead > 0 else "," if lead < 0 else self._expected)
             if position in spelled:
-                proven = abs(lead) >= (1 if mark == self._expected else _PROOF)
-                column = spelled[position].column(mark, proven, forced=bool(self._given))
+                strength = max(abs(lead), of_file * np.sign(lead))
+                doubts = "," if mark == "." else r"\."
+                if self._given or strength >= (1 if mark == self._expected else _PROOF):
+                    doubts = ""
+                elif (mark != self._expected and not self._training) or (
+                    self._training and not lead and spelled[position].mixes_whole_and_grouped()
+                ):
+                    doubts = "[.,]"
+                column = spelled[position].column(mark, doubts, forced=bool(self._given))
             assert column is not None
             columns.append(replace(column, mark=mark) if mark == "," else column)
         return columns
@@ -105,9 +120,19 @@ class _Spelled:
         point, comma = self._fits["."], self._fits[","]
         gaps = pc.is_in(pc.utf8_lower(self._texts), pa.array(["", *AMONG_NUMBERS]))
         is_text = 2 * np.sum(point | comma) < np.sum(~_flags(gaps))
-        self.lead = 0 if is_text else int(np.sum(point)) - int(np.sum(comma))
+        both = (point | comma) & _flags(pc.match_substring_regex(bare, r"\..*,|,.*\."))
+        votes = (point.astype(int) - comma) * np.where(both, _PROOF, 1)  # 1.234,5 is proof enough
+        self.lead = 0 if is_text else int(votes.sum())
+        self.has_commas = not is_text and bool(
+            np.any(comma & _flags(pc.match_substring(bare, ",")))
+        )
 
-    def column(self, mark: str, proven: bool, forced: bool) -> Column:
+    def mixes_whole_and_grouped(self) -> bool:
+        pointed = _flags(pc.match_substring(self._bare, "."))[self._fits[","]]
+        return bool(pointed.sum() > 1 and not pointed.all())
+
+    def column(self, mark: str, doubts: str, forced: bool) -> Column:
+        """`doubts` matches the separators that make a cell doubtful if both marks fit it."""
         other = "," if mark == "." else "."
         usual, fits_other = self._fits[mark], self._fits[other] & (not forced)
         numbers = np.full(len(usual), np.nan)
@@ -115,7 +140,7 @@ class _Spelled:
             digits = pc.replace_substring_regex(self._bare.filter(chosen), rf"[^-+\deE{each}]", "")
             numbers[chosen] = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
         numbers[_flags(pc.ends_with(self._texts, "%"))] /= 100
-        doubtful = usual & fits_other & _flags(pc.match_substring(self._bare, other)) & (not proven)
+        doubtful = usual & fits_other & _flags(pc.match_substring_regex(self._bare, doubts or "^$"))
         is_word = np.isnan(numbers) & _flags(pc.not_equal(self._texts, ""))
         codes = np.where(is_word, np.cumsum(is_word) - 1, NO_WORD).astype(np.int32)
         return Column(

@@ -22,7 +22,7 @@ def records(
 ) -> Iterator[Record]:
     """Every record, blank ones too. `width` is the table's, if that is known."""
     csv.field_size_limit(sys.maxsize)
-    lines, index = text.removesuffix("\n").split("\n"), 0
+    lines, index = text.removesuffix("\n").split("\n") if text else [], 0
     if separator == " ":  # which stands for any run of blanks
         lines = [each.replace("\t", " ").strip(" ") for each in lines]
     while index < len(lines):

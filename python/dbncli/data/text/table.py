@@ -1,5 +1,6 @@
 """From grids of text, whatever format they came in, to a dataset with a row for each record."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from dbncli.arrays import Array
 from dbncli.data import storage
+from dbncli.data.column import Column
 from dbncli.data.content import Table, unique_names
 from dbncli.data.dataset import Dataset
 from dbncli.data.options import ReadOptions
@@ -56,6 +58,8 @@ class TextTable:
         self._unit, self._parser = unit, NumberParser(options, typed)
         self._names, self._skipped = list(header.names), defaultdict(list, header.skipped)
         self._used: list[int] = []  # settled by the first rows, so that later ones are read alike
+        self._known = set((options.schema.names if options.schema else None) or ())
+        self._blanks: list[int] = []  # the blank lines that no row has followed yet
         self._slots = 0  # the records and empty rows so far
 
     def whole(self) -> Dataset:
@@ -70,7 +74,8 @@ class TextTable:
         top = f"{self._unit} {self._header.line} has the names" if self._names else "no header"
         span = f"{self._unit}s {lines[0][0]}-{lines[-1][-1]}"
         self._options.explain(f"{self._name}: {top}, and {span} hold {len(data):,} records.")
-        gaps = Slots(np.concatenate(slots), self._slots) if self._slots > len(data) else None
+        whole = self._slots == len(data) and not self._blanks
+        gaps = None if whole else Slots(np.concatenate(slots), self._slots, len(self._blanks))
         return replace(data, origin=replace(data.origin, slots=gaps))
 
     def blocks(self) -> Iterator[Block]:
@@ -79,8 +84,11 @@ class TextTable:
 
     def _records(self) -> Iterator[tuple[Grid, Array] | RowError]:
         """Each grid less its empty rows and repeated headers, with its records' slots."""
-        started, blanks = False, list[int]()
-        for grid in self._grids:
+        started, blanks = False, self._blanks
+        peeking = self._options.cuts_windows and not self._options.live
+        ahead = itertools.pairwise(itertools.chain(self._grids, [None]))
+        for grid, following in ahead if peeking else ((each, each) for each in self._grids):
+            assert grid is not None
             if isinstance(grid, RowError):
                 if not self._options.skip_bad_rows:
                     raise grid
@@ -92,18 +100,19 @@ class TextTable:
             if not len(grid.lines):
                 continue
             if len(self._names) == len(grid.cells) - 1 > 0:  # a last separator, or R's row names
-                self._names.insert(len(self._names) * _is_empty(grid.cells[-1]), "")
+                trailing = "unnamed1" not in self._known and _is_empty(grid.cells[-1])
+                self._names.insert(len(self._names) if trailing else 0, "")
             empty = _rows_equal_to(grid.cells, [""] * len(grid.cells))
             repeated = _rows_equal_to(grid.cells, self._names)
             repeated &= bool("".join(self._names).strip("0123456789"))  # else it may be by chance
-            passed = np.searchsorted(blanks, grid.lines)  # blank lines count once a row follows
+            passed = np.searchsorted(blanks, grid.lines)
             slots = self._slots + passed + np.cumsum(~repeated) - 1
             if self._options.cuts_windows:  # between samples, they are missing ones
                 before, after = np.cumsum(~empty) + started, np.cumsum(~empty[::-1])[::-1]
-                empty &= (before == 0) | ((after == 0) & (not self._options.live))
+                empty &= (before == 0) | ((after == 0) & (following is None))
             self._skipped["empty"] += sorted([*blanks[: passed[-1]], *grid.lines[empty].tolist()])
             self._skipped["the header again"] += grid.lines[repeated].tolist()
-            self._slots, blanks = int(slots[-1]) + 1, blanks[passed[-1] :]
+            self._slots, blanks[:] = int(slots[-1]) + 1, blanks[passed[-1] :]
             if (kept := ~(empty | repeated)).any():
                 cells = grid.cells if kept.all() else [each.filter(kept) for each in grid.cells]
                 started = True
@@ -121,22 +130,26 @@ class TextTable:
         self._note_skipped()
         names, lines, unit, first = self._names, grid.lines, self._unit, not self._used
         if first:  # a margin of empty columns is not part of the table
-            used = [i for i, c in enumerate(grid.cells) if (names and names[i]) or not _is_empty(c)]
-            width = len(grid.cells) if self._options.schema else used[-1] + 1
-            self._used = used if names else list(range(width))
-        cells = [grid.cells[i] for i in self._used]
-        if (first or len(lines) >= JUDGED_ROWS) and self._ends_in_totals(cells[0]):
+            for i, cells in enumerate(grid.cells):
+                named = (names and names[i]) or f"unnamed{len(self._used) + 1}" in self._known
+                self._used += [i] if named or not _is_empty(cells) else []
+            width = len(grid.cells) if self._options.schema else self._used[-1] + 1
+            self._used = self._used if names else list(range(width))
+        columns = self._parser.columns([grid.cells[i] for i in self._used])
+        if (first or len(lines) >= JUDGED_ROWS) and self._ends_in_totals(columns):
             raise InputError(f"{self._name}, {unit} {lines[-1]} holds totals: delete it.")
         titles = unique_names([names[i] for i in self._used]) if names else None
         origin = Origin.of_file(self._name, len(lines), lambda row: f"{unit} {lines[row]}")
-        return Dataset(Table(self._parser.columns(cells), titles), origin)
+        return Dataset(Table(columns, titles), origin)
 
-    def _ends_in_totals(self, column: pa.ChunkedArray) -> bool:
-        last, schema = column[-1].as_py(), self._options.schema
-        known = schema and any(last in field.categories for field in schema.fields)
-        if last.strip().lower() not in _TOTALS or known or self._options.skip_bad_rows:
+    def _ends_in_totals(self, columns: list[Column]) -> bool:
+        """Whether the last row is called a total, and has a number beyond all those above it."""
+        label, schema = columns[0][-1:].cells()[0], self._options.schema
+        known = schema and any(label in field.categories for field in schema.fields)
+        if label.lower() not in _TOTALS or known or self._options.skip_bad_rows:
             return False
-        return bool(pc.sum(pc.equal(column, last)).as_py() == 1 < len(column))
+        sizes = (np.abs(each.numbers) for each in columns if len(each) > 2)
+        return any(size[-1] > np.fmax.reduce(size[:-1]) for size in sizes)
 
 
 def _is_empty(column: pa.ChunkedArray) -> bool:
