@@ -23,7 +23,7 @@ import machine
 from dbn_runs import dbn
 from dbncli.data.fields.settling import plain_schema
 from dbncli.data.options import ReadOptions
-from dbncli.data.read import read_dataset
+from dbncli.data.reading.read import read_dataset
 from processes import peer_command, peer_report, run
 from tables import at_least, print_facts, print_table
 

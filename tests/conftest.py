@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dbncli.native import core, instruction_sets
+from dbncli.system.native import core, instruction_sets
 from helpers import DBN, patterns
 
 # Tests run side by side; those about threads ask for more.

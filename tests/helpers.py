@@ -10,17 +10,17 @@ import numpy as np
 
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
-from dbncli.data.holdout import Holdout
-from dbncli.evaluation import evaluate
-from dbncli.native import core
+from dbncli.inference.evaluation import evaluate
 from dbncli.settings import (
     EncodingSettings,
     FinetuneSettings,
     RunSettings,
 )
-from dbncli.training.finetune import Finetuning
-from dbncli.training.loop import Observer
-from dbncli.training.pretrain import Pretraining
+from dbncli.system.native import core
+from dbncli.training.finetuning.supervised import Finetuning
+from dbncli.training.pretraining.greedy import Pretraining
+from dbncli.training.run.loop import Observer
+from dbncli.training.splits.holdout import Holdout
 
 DBN = Path(sys.executable).with_name("dbn")
 ROOT = Path(__file__).parent.parent

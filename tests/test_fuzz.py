@@ -19,17 +19,17 @@ import scipy.io.wavfile
 import scipy.sparse
 
 from dbncli.data.options import ReadOptions
-from dbncli.data.pairing import columns_beside
-from dbncli.data.read import read_blocks, read_dataset
+from dbncli.data.reading.pairing import columns_beside
+from dbncli.data.reading.read import read_blocks, read_dataset
 from dbncli.errors import InputError
-from dbncli.evaluation import evaluate
 from dbncli.export.onnx_model import to_onnx
 from dbncli.generative.sampling import sample_units
 from dbncli.generative.scoring import scorer
-from dbncli.model_file import load_model, save_model
+from dbncli.inference.evaluation import evaluate
+from dbncli.inference.streaming import accepted_blocks
+from dbncli.model.file import load_model, save_model
 from dbncli.report.summary import summarise
-from dbncli.result import as_table
-from dbncli.streaming import accepted_blocks
+from dbncli.results.result import as_table
 from helpers import ROOT, finetune, houses, pretrain, write_csv
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "60"))
@@ -167,7 +167,7 @@ def test_models(tmp_path, rng, target):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_models_of_format_1(tmp_path, rng):
-    with zipfile.ZipFile(ROOT / "tests/released/format1.zip") as archive:
+    with zipfile.ZipFile(ROOT / "tests/model/format1.zip") as archive:
         arrays = dict(np.load(io.BytesIO(archive.read("table_regression.npz"))))
     path, opened = str(tmp_path / "model.npz"), 0
     for _ in range(3 * ROUNDS):

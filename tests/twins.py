@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dbncli.layer import Layer
+from dbncli.model.layer import Layer
 
 
 def sigmoid(x):

@@ -57,8 +57,8 @@ def array_loop(
 
 
 def core_loop(weight: Floats, a: Floats, b: Floats, base: Floats, threads: int) -> Run:
-    from dbncli.data.rows import whole
-    from dbncli.native import core
+    from dbncli.encoding.rows import whole
+    from dbncli.system.native import core
 
     start = whole(np.zeros((CHAINS, len(a)), np.float32))
     chains = core.Annealing(core.Rbm(weight, a, b), base, start, 0, (0, 0, 0))

@@ -5,7 +5,7 @@ import pytest
 
 import twins
 from dbncli.generative import partition
-from dbncli.native import core
+from dbncli.system.native import core
 from helpers import rows
 
 LAYOUTS = {

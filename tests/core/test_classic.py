@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import twins
-from dbncli.native import core
+from dbncli.system.native import core
 from helpers import EPSILON, rows
 
 COUNT = 30_000

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_softmax, logsumexp
 
-from dbncli.native import core
+from dbncli.system.native import core
 from helpers import EPSILON, rows
 
 pytestmark = pytest.mark.usefixtures("isa")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dbncli.native import core
+from dbncli.system.native import core
 from helpers import EPSILON, random_parameters, rows
 from twins import sigmoid
 

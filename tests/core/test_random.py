@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import twins
-from dbncli.native import core
+from dbncli.system.native import core
 from helpers import random_parameters, rows
 
 # Counter, key and output, from the known-answer tests of Random123.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import twins
-from dbncli.native import core
+from dbncli.system.native import core
 from helpers import EPSILON, rows
 
 ROWS = 100_000

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from dbncli.arrays import Array
-from dbncli.data.read import InMemory, Sources
+from dbncli.data.reading.read import InMemory, Sources
 from dbncli.errors import DataWarning, InputError
-from dbncli.files import expand
-from dbncli.machine import MOST_THREADS, default_threads
 from dbncli.settings import LayerSettings, Settings, Spec, spec_of
+from dbncli.system.inputs import expand
+from dbncli.system.machine import MOST_THREADS, default_threads
 
 Path = str | os.PathLike[str]
 Data = Any  # a path or a list of them, an array, a sparse matrix, a data frame, or records

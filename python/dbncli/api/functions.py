@@ -18,15 +18,15 @@ from dbncli.api.arguments import (
     warn,
 )
 from dbncli.api.model import DBN
-from dbncli.evaluation import evaluate_sources
-from dbncli.model import Figures, Model
-from dbncli.model_file import load_model
+from dbncli.inference.evaluation import evaluate_sources
+from dbncli.model.file import load_model
+from dbncli.model.model import Figures, Model
 from dbncli.settings import EncodingSettings, FinetuneSettings, LayerSettings, RunSettings, Spec
 from dbncli.training import from_options
 from dbncli.training.dry_run import DryRun
-from dbncli.training.loop import Observer
-from dbncli.training.plan import Plan
-from dbncli.training.ranks import Ranks
+from dbncli.training.run.loop import Observer
+from dbncli.training.run.plan import Plan
+from dbncli.training.run.ranks import Ranks
 
 _PRETRAINING = (
     arguments.TRAINING

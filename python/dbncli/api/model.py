@@ -10,19 +10,19 @@ from dbncli.api import arguments
 from dbncli.api.arguments import Data, Path, checked_options, sources_of, threads_of, typed
 from dbncli.arrays import Array
 from dbncli.data.dataset import Dataset
-from dbncli.data.rows import RowStore
-from dbncli.generative.sample_files import sample_table
+from dbncli.encoding.rows import RowStore
 from dbncli.generative.sampling import class_number, sample_units
 from dbncli.generative.scoring import scorer
-from dbncli.inference import predictor, transformer
-from dbncli.model import Model
-from dbncli.model_file import model_bytes, model_from_bytes, save_model
-from dbncli.outputs import open_output
-from dbncli.reading import rows_for
+from dbncli.inference.prediction import predictor, transformer
+from dbncli.inference.reading import rows_for
+from dbncli.model.file import model_bytes, model_from_bytes, save_model
+from dbncli.model.model import Model
+from dbncli.model.tasks import Classes, Reconstruction
 from dbncli.report.summary import summarise
-from dbncli.result import Result
+from dbncli.results.result import Result
+from dbncli.results.samples import sample_table
 from dbncli.settings import MOST_SAMPLES, MOST_SWEEPS, RunSettings, Spec
-from dbncli.tasks import Classes, Reconstruction
+from dbncli.system.outputs import open_output
 
 Table = Array | dict[str, Array]  # columns by name if the training data had names or text
 

@@ -66,15 +66,15 @@ def command(data_paths: list[str], layers: tuple[str, ...], as_json: bool, **giv
     from dbncli.cli.inputs import limit_memory, notes
     from dbncli.cli.progress import counter
     from dbncli.cli.training import input_files
-    from dbncli.crossvalidation import CrossValidation, Pipeline
-    from dbncli.data.holdout import Holdout
-    from dbncli.data.read import check_form
-    from dbncli.model_file import model_bytes
-    from dbncli.outputs import Output, check_output
-    from dbncli.overwriting import Kind
+    from dbncli.data.reading.read import check_form
+    from dbncli.model.file import model_bytes
     from dbncli.phrases import once_each
-    from dbncli.reading import parse_validation, training_data
-    from dbncli.training.loop import Observer
+    from dbncli.selection.crossvalidation import CrossValidation, Pipeline
+    from dbncli.system.outputs import Output, check_output
+    from dbncli.system.overwriting import Kind
+    from dbncli.training.reading import parse_validation, training_data
+    from dbncli.training.run.loop import Observer
+    from dbncli.training.splits.holdout import Holdout
 
     candidates, note = list(dict.fromkeys(map(Architecture.parse, layers))), notes(given)
     if not isinstance(holdout := parse_validation(given), Holdout) or given["output"] == "-":

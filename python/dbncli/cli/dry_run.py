@@ -8,7 +8,7 @@ from dbncli.cli import options
 from dbncli.cli.console import number, printable, table
 from dbncli.cli.inputs import limit_memory
 from dbncli.cli.training import input_files
-from dbncli.model_file import load_model
+from dbncli.model.file import load_model
 from dbncli.training.from_options import dry_run
 
 

@@ -29,7 +29,7 @@ def command(
       dbn evaluate classifier.npz test.npz --json
     """
     from dbncli.cli.inputs import notes, open_model
-    from dbncli.evaluation import evaluate_sources
+    from dbncli.inference.evaluation import evaluate_sources
 
     model = open_model(model_path, data_paths, given)
     report = evaluate_sources(model, data_paths, given, threads, notes(given), notes(given))

@@ -13,8 +13,8 @@ from dbncli.cli.console import say
 from dbncli.errors import InputError, RunError, Stopped
 
 if TYPE_CHECKING:
-    from dbncli.training.checkpoint import Checkpoint
-    from dbncli.training.ranks import Ranks
+    from dbncli.training.run.checkpoint import Checkpoint
+    from dbncli.training.run.ranks import Ranks
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1)
 _SECONDS_FOR_THE_LEADER = 2

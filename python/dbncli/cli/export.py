@@ -32,8 +32,8 @@ def command(model_path: str, output: str, quiet: bool) -> None:
       dbn export classifier.npz -o classifier.onnx
     """
     from dbncli.export.formats import export_format, exported
-    from dbncli.model_file import load_model
-    from dbncli.outputs import check_output, open_output
+    from dbncli.model.file import load_model
+    from dbncli.system.outputs import check_output, open_output
 
     suffix = export_format(output)
     check_output(output, [model_path], text=False)

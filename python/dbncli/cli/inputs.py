@@ -5,18 +5,18 @@ from typing import Any
 
 from dbncli.cli.console import say
 from dbncli.cli.options import check_one_standard_input
-from dbncli.data import storage
 from dbncli.data.dataset import Dataset
-from dbncli.data.rows import RowStore
+from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError, RowError
-from dbncli.model import Model
-from dbncli.model_file import load_model
-from dbncli.native import core
-from dbncli.outputs import check_output, is_stream
-from dbncli.reading import rows_for
-from dbncli.result import Result
-from dbncli.result_files import result_format, with_inputs, write_results
-from dbncli.streaming import Accepted
+from dbncli.inference.reading import rows_for
+from dbncli.inference.streaming import Accepted
+from dbncli.model.file import load_model
+from dbncli.model.model import Model
+from dbncli.results.files import result_format, with_inputs, write_results
+from dbncli.results.result import Result
+from dbncli.system import storage
+from dbncli.system.native import core
+from dbncli.system.outputs import check_output, is_stream
 
 
 def open_model(model_path: str, data_paths: list[str], given: dict[str, Any]) -> Model:

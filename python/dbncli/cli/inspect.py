@@ -11,7 +11,7 @@ from dbncli.cli.console import number, printable, say, show_json, table
 from dbncli.errors import InputError
 
 if TYPE_CHECKING:
-    from dbncli.model import Model
+    from dbncli.model.model import Model
     from dbncli.report.trial import Trial
 
 _STATISTICS = ("mean", "std", "min", "max")
@@ -47,7 +47,7 @@ def command(
       dbn inspect model.npz --data test.npz --html report.html
       dbn inspect --json sweep/*.npz
     """
-    from dbncli.model_file import load_model
+    from dbncli.model.file import load_model
     from dbncli.report.summary import summarise
 
     _check(paths, html, data_paths, as_json, given)
@@ -74,7 +74,7 @@ def command(
 def _check(
     paths: list[str], html: str | None, data_paths: list[str], as_json: bool, given: dict[str, Any]
 ) -> None:
-    from dbncli.outputs import check_output
+    from dbncli.system.outputs import check_output
 
     options.check_one_standard_input(*paths, *data_paths, given["labels"])
     if len(paths) > 1 and (html is not None or data_paths):
@@ -99,8 +99,8 @@ def _tried(path: str, data_paths: list[str], given: dict[str, Any]) -> tuple["Mo
 def _write_page(
     path: str, model: "Model", trial: "Trial | None", sources: list[str], given: dict[str, Any]
 ) -> None:
-    from dbncli.outputs import Output, is_stream
     from dbncli.report.page import render_page
+    from dbncli.system.outputs import Output, is_stream
 
     # A page gets passed around, so it names no folders.
     name, *data_names = (

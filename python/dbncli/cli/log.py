@@ -7,7 +7,7 @@ import sys
 from typing import IO, Any
 
 from dbncli.cli.console import say
-from dbncli.outputs import is_stream
+from dbncli.system.outputs import is_stream
 
 
 class Log:

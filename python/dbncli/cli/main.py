@@ -37,7 +37,7 @@ class _Commands(click.Group):
 
 def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
-        from dbncli.native import core
+        from dbncli.system.native import core
 
         click.echo(
             f"dbn {__version__} (instruction set {core.instruction_set()}; "

@@ -31,13 +31,13 @@ def combine(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 def _threads_or_default(_: click.Context, __: click.Parameter, given: int | None) -> int:
-    from dbncli.machine import MOST_THREADS, default_threads
+    from dbncli.system.machine import MOST_THREADS, default_threads
 
     return min(given or default_threads(), MOST_THREADS)
 
 
 def expanded(_: click.Context, __: click.Parameter, sources: tuple[str, ...]) -> list[str]:
-    from dbncli.files import expand
+    from dbncli.system.inputs import expand
 
     return expand(sources)
 
@@ -137,7 +137,7 @@ on_error = click.option(
 
 def memory(default: int = STREAMING_MEMORY) -> Callable[[F], F]:
     def size(_: click.Context, __: click.Parameter, text: str | None) -> int:
-        from dbncli.machine import memory_limit
+        from dbncli.system.machine import memory_limit
 
         if text is None:
             return min(default, memory_limit() // 4)

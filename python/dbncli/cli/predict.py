@@ -24,7 +24,7 @@ def command(model_path: str, data_paths: list[str], proba: bool, **given: Any) -
       dbn predict classifier.npz test.npz --proba -o predictions.csv
     """
     from dbncli.cli.inputs import answer_rows, open_model, stream_rows
-    from dbncli.inference import predictor
+    from dbncli.inference.prediction import predictor
 
     model = open_model(model_path, data_paths, given)
     predict = predictor(model, proba, given["threads"])

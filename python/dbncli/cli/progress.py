@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 from dbncli.cli.console import number, say
 from dbncli.cli.log import Log
-from dbncli.model import Figures
-from dbncli.training.loop import Observer
-from dbncli.training.plan import Plan
+from dbncli.model.model import Figures
+from dbncli.training.run.loop import Observer
+from dbncli.training.run.plan import Plan
 
 if TYPE_CHECKING:
     from tqdm import tqdm

@@ -54,12 +54,12 @@ def command(
     Example:
       dbn sample model.npz -n 100 --mean -o digits.png
     """
-    from dbncli.generative import sample_files
     from dbncli.generative.sampling import class_number, sample_units
-    from dbncli.model_file import load_model
-    from dbncli.outputs import check_output
-    from dbncli.pictures import picture_shape
-    from dbncli.result_files import write_results
+    from dbncli.model.file import load_model
+    from dbncli.results.files import write_results
+    from dbncli.results.pictures import picture_shape
+    from dbncli.results.samples import sample_table, write_fasta, write_png
+    from dbncli.system.outputs import check_output
 
     check_output(output, [model_path])
     model = load_model(model_path)
@@ -67,12 +67,12 @@ def command(
     model.require_energy("sample")
     number = None if label is None else class_number(model, label)
     samples = sample_units(model, count, gibbs_steps, mean, seed, threads, number)
-    tables = (sample_files.sample_table(model, units, mean) for units in samples)
+    tables = (sample_table(model, units, mean) for units in samples)
     if output.lower().endswith(".png"):
-        sample_files.write_png(tables, encoding, picture_shape(encoding, count), output)
+        write_png(tables, encoding, picture_shape(encoding, count), output)
     elif output.lower().endswith(_FASTA) or (output == "-" and encoding.sequences):
         if not encoding.sequences:
             raise InputError("Only a model of aligned sequences can write FASTA.")
-        sample_files.write_fasta(tables, output)
+        write_fasta(tables, output)
     else:
         write_results(tables, output, threads)

@@ -13,19 +13,19 @@ from dbncli.cli.exits import exit_on_failure, exit_on_signals
 from dbncli.cli.inputs import limit_memory
 from dbncli.cli.log import Log
 from dbncli.cli.progress import Progress
-from dbncli.data.holdout import Holdout
 from dbncli.errors import Diverged, InputError, Stopped
-from dbncli.files import split_selector
-from dbncli.machine import MOST_THREADS, default_threads
-from dbncli.model import Recipe
-from dbncli.model_file import load_model, model_bytes
-from dbncli.outputs import Output, check_output, is_stream
-from dbncli.overwriting import CHECKPOINT_SUFFIX, Kind
-from dbncli.reading import parse_validation
-from dbncli.training.checkpoint import Checkpoint
+from dbncli.model.file import load_model, model_bytes
+from dbncli.model.model import Recipe
+from dbncli.system.inputs import split_selector
+from dbncli.system.machine import MOST_THREADS, default_threads
+from dbncli.system.outputs import Output, check_output, is_stream
+from dbncli.system.overwriting import CHECKPOINT_SUFFIX, Kind
 from dbncli.training.from_options import MakeJob
-from dbncli.training.job import Job, json_fingerprint
-from dbncli.training.ranks import MpiRanks, Ranks
+from dbncli.training.reading import parse_validation
+from dbncli.training.run.checkpoint import Checkpoint
+from dbncli.training.run.job import Job, json_fingerprint
+from dbncli.training.run.ranks import MpiRanks, Ranks
+from dbncli.training.splits.holdout import Holdout
 
 
 def input_files(data_paths: list[str], given: dict[str, Any]) -> list[str | None]:

@@ -24,7 +24,7 @@ def command(model_path: str, data_paths: list[str], layer: int | None, **given: 
       dbn transform model.npz test.npz --layer 1 -o features.npz
     """
     from dbncli.cli.inputs import answer_rows, open_model, stream_rows
-    from dbncli.inference import transformer
+    from dbncli.inference.prediction import transformer
 
     model = open_model(model_path, data_paths, given)
     transform = transformer(model, layer, given["threads"])

@@ -10,11 +10,11 @@ import numpy as np
 
 from dbncli.arrays import Array, RowNumbers
 from dbncli.caching import cached
-from dbncli.data import storage
 from dbncli.data.column import Column
 from dbncli.data.matrices import Matrix, assembled, blocks, compact, dense, is_sparse
 from dbncli.data.spelling import UNSEEN, Spellings
 from dbncli.errors import InputError
+from dbncli.system import storage
 
 MOST_COLUMNS = 1_000_000
 

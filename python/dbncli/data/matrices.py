@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dbncli.arrays import Array
-from dbncli.data import storage
+from dbncli.system import storage
 
 Matrix = Any  # dense or sparse; SciPy is imported only by the readers that need it
 

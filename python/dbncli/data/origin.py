@@ -9,7 +9,7 @@ import numpy as np
 
 from dbncli.arrays import Array, RowNumbers
 from dbncli.data.column import Column
-from dbncli.files import Watched
+from dbncli.system.inputs import Watched
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from dbncli.arrays import Array
-from dbncli.data import storage
 from dbncli.data.choices import Choices
 from dbncli.data.content import NumberRows, check_array
 from dbncli.data.dataset import Dataset
@@ -14,7 +13,8 @@ from dbncli.data.labels import label_columns
 from dbncli.data.matrices import Matrix, blocks, is_sparse
 from dbncli.data.origin import Origin, numbered_from
 from dbncli.errors import RowError
-from dbncli.files import Watched
+from dbncli.system import storage
+from dbncli.system.inputs import Watched
 
 Block = Dataset | RowError  # an error stands for one bad row, if those are to be skipped
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbncli.arrays import Array, RowNumbers
-from dbncli.data import storage
 from dbncli.data.column import Column, number_text
 from dbncli.data.matrices import smallest_type
+from dbncli.system import storage
 
 # The ' that dbn puts before text which a spreadsheet would run as a formula.
 _FORMULA_GUARD = re.compile(r"^'(?='*\s*[=+\-@]|'*[\t\r])")

@@ -1,11 +1,12 @@
 """Numbers that become binary units, each on with a probability given by its value."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.matrices import Matrix, every, is_sparse, spread_sample
+from dbncli.data.schema import Schema
 from dbncli.encoding.part import NOVELTY, Part
 
 _RANGES = ((0, 1), (-1, 1), (0, 255))
@@ -174,6 +175,9 @@ class Presence(Part, frozen=True):
     constants: dict[int, float]  # the only value of each column that has no other unit
 
     unit_type = "binary"
+
+    def unit_name(self, unit: int, column_name: Callable[[int], str], schema: Schema) -> str:
+        return f"{column_name(self.columns[unit])} is filled"
 
     def encode(self, source: Array) -> Floats:
         return np.asarray(~np.isnan(source), np.float32)

@@ -1,9 +1,12 @@
 """A column of categories, which becomes a softmax group, or one binary unit if it has two."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.fields.values import MISSING, SchemaReader
+from dbncli.data.schema import Schema
 from dbncli.data.spelling import UNSEEN
 from dbncli.encoding.part import NOVELTY, Part
 
@@ -30,6 +33,10 @@ class Category(Part, frozen=True):
 
     def runs(self) -> list[tuple[str, int]]:
         return [("binary", 1) if self.binary else ("softmax", len(self.shares))]
+
+    def unit_name(self, unit: int, column_name: Callable[[int], str], schema: Schema) -> str:
+        category = schema.fields[self.columns[0]].categories[unit + self.binary]
+        return f"{column_name(self.columns[0])} = {category or '(empty)'}"
 
     def read(self, reader: SchemaReader) -> Array:
         return reader.categories(self.columns[0])[:, None]

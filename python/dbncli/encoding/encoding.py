@@ -15,7 +15,6 @@ from dbncli.data.fields.matching import conformed, locate
 from dbncli.data.fields.values import MISSING, SchemaReader, category_places
 from dbncli.data.matrices import Matrix, blocks, compact, dense, is_sparse
 from dbncli.data.preparation import Preparation
-from dbncli.data.rows import RowStore
 from dbncli.data.schema import Field, Schema
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import Category
@@ -23,6 +22,7 @@ from dbncli.encoding.channels import Channels
 from dbncli.encoding.images import check_axes
 from dbncli.encoding.part import NOVELTY
 from dbncli.encoding.real import Counts, Numbers
+from dbncli.encoding.rows import RowStore
 from dbncli.encoding.scale import other_scale
 from dbncli.errors import InputError, RowError
 from dbncli.phrases import listing
@@ -97,6 +97,24 @@ class Encoding(msgspec.Struct, frozen=True):
         """Each part with its units."""
         ends = [0, *itertools.accumulate(sum(n for _, n in part.runs()) for part in self.parts)]
         return [(part, slice(*ends[i : i + 2])) for i, part in enumerate(self.parts)]
+
+    def unit_name(self, unit: int) -> str:
+        """What a visible unit stands for, such as `island = Dream`."""
+        part, span = next((part, span) for part, span in self.spans() if unit < span.stop)
+        return part.unit_name(unit - span.start, self._column_name, self.schema)
+
+    def _column_name(self, column: int) -> str:
+        if windows := self.preparation.windows:
+            step, channel = divmod(column, windows.shape[1])
+            name = f"bin {step}" if windows.spectrum else f"sample {step + 1}"
+            title = windows.recording.header(windows.recording.used[channel])
+            return f"{title}, {name}" if windows.shape[1] > 1 else name
+        if self.sequences:
+            return f"position {column}"  # the first column has the sequences' names
+        if self.schema.names:
+            return self.schema.title(column)
+        first = 1 if self.schema.first_index is None else self.schema.first_index
+        return f"{'word' if self.counts else 'column'} {column + first}"
 
     def incomplete(self, rows: RowStore, counting_blanks: bool = False) -> Array:
         """For each row, whether it has an empty cell."""

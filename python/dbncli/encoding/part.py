@@ -1,6 +1,6 @@
 """What every part of an encoding provides. A part turns some columns into some visible units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, ClassVar
 
 import msgspec
@@ -9,7 +9,7 @@ import numpy as np
 from dbncli.arrays import Array, Floats
 from dbncli.data.fields.values import SchemaReader
 from dbncli.data.matrices import Matrix
-from dbncli.data.schema import Position
+from dbncli.data.schema import Position, Schema
 
 # Nats, for a value of a kind that training never saw: rarer than one row in ten billion.
 NOVELTY = 25.0
@@ -23,6 +23,10 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
     def runs(self) -> list[tuple[str, int]]:
         """The types and numbers of its units."""
         return [(self.unit_type, len(self.columns))]
+
+    def unit_name(self, unit: int, column_name: Callable[[int], str], schema: Schema) -> str:
+        """What one of its units, counted from 0, stands for."""
+        return column_name(self.columns[unit])
 
     def read(self, reader: SchemaReader) -> Matrix:
         """Its columns of a file, in a compact form."""

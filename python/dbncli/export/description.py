@@ -11,15 +11,15 @@ import numpy as np
 from dbncli import __version__
 from dbncli.arrays import Array
 from dbncli.data.preparation import Windows
-from dbncli.data.windows import LEAST_MAGNITUDE, NOISE_FLOOR, taper
+from dbncli.data.reading.windows import LEAST_MAGNITUDE, NOISE_FLOOR, taper
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import Category
 from dbncli.encoding.channels import Channels
 from dbncli.encoding.encoding import AnyPart, Encoding
 from dbncli.encoding.real import Counts, Numbers
 from dbncli.export.steps import Chain
-from dbncli.model import Model
-from dbncli.tasks import Classes, Quantities, Reconstruction
+from dbncli.model.model import Model
+from dbncli.model.tasks import Classes, Quantities, Reconstruction
 
 _FORMAT_VERSION = 1
 _UNBOUNDED = sys.float_info.max  # JSON has no infinity

@@ -1,7 +1,7 @@
 """The formats that a model is exported in. Each one's library is imported only when needed."""
 
 from dbncli.errors import InputError
-from dbncli.model import Model
+from dbncli.model.model import Model
 
 SUFFIXES = (".onnx", ".safetensors", ".mat")
 _LISTING = f"{', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}"

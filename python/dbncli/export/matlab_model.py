@@ -3,7 +3,7 @@
 from dbncli.export.description import describe
 from dbncli.export.mat_file import check_size, mat_file
 from dbncli.export.steps import Chain
-from dbncli.model import Model
+from dbncli.model.model import Model
 
 
 def to_mat(model: Model) -> bytes:

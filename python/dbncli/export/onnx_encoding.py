@@ -8,9 +8,9 @@ from onnx import TensorProto
 from dbncli.data.fields.values import MISSING, category_places
 from dbncli.data.missing import USUAL_WORDS
 from dbncli.data.preparation import Windows
+from dbncli.data.reading.windows import LEAST_MAGNITUDE, NOISE_FLOOR, taper
 from dbncli.data.schema import Field, Schema
 from dbncli.data.spelling import UNSEEN
-from dbncli.data.windows import LEAST_MAGNITUDE, NOISE_FLOOR, taper
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.category import Category
 from dbncli.encoding.channels import Channels

@@ -21,8 +21,8 @@ from dbncli.export.steps import (
     Softplus,
     Step,
 )
-from dbncli.model import Model
-from dbncli.tasks import Quantities, Reconstruction
+from dbncli.model.model import Model
+from dbncli.model.tasks import Quantities, Reconstruction
 
 # Runtimes lag behind the onnx package's defaults.
 _IR_VERSION = 8

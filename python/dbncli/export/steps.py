@@ -7,8 +7,8 @@ import numpy as np
 from dbncli.architecture import Convolution
 from dbncli.arrays import Floats
 from dbncli.errors import InputError
-from dbncli.model import Model
-from dbncli.tasks import Classes
+from dbncli.model.model import Model
+from dbncli.model.tasks import Classes
 
 
 @dataclass(frozen=True)

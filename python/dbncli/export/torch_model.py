@@ -10,7 +10,7 @@ from dbncli.arrays import Floats
 from dbncli.errors import InputError
 from dbncli.export.description import describe
 from dbncli.export.steps import Chain, Linear, Plain, Sigmoid, Softmax, Softplus
-from dbncli.model import Model
+from dbncli.model.model import Model
 
 _LARGEST_HEADER = 99_000_000  # readers stop at 100 MB, which includes the list of tensors
 

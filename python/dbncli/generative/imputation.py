@@ -11,14 +11,14 @@ from dbncli.data.content import NumberRows, Table
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.matching import locate
 from dbncli.data.matrices import blocks, dense
-from dbncli.data.rows import RowStore, whole
 from dbncli.encoding.binary import Presence
+from dbncli.encoding.rows import RowStore, whole
 from dbncli.errors import InputError
 from dbncli.generative.streams import Stream
-from dbncli.machine import useful_threads
-from dbncli.model import Model
-from dbncli.native import core
-from dbncli.result import Result
+from dbncli.model.model import Model
+from dbncli.results.result import Result
+from dbncli.system.machine import useful_threads
+from dbncli.system.native import core
 
 _SWEEPS = 400
 _FEWEST_SWEEPS = 120

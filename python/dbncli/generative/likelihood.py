@@ -7,13 +7,13 @@ import numpy as np
 
 from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import blocks
-from dbncli.data.rows import RowStore
+from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.generative import partition
 from dbncli.generative.stack import Stack
 from dbncli.generative.streams import Stream
-from dbncli.model import Model
-from dbncli.native import core
+from dbncli.model.model import Model
+from dbncli.system.native import core
 
 _FEWEST_DRAWS = 50_000  # from q, over all rows
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.data.rows import whole
+from dbncli.encoding.rows import whole
 from dbncli.generative.streams import Stream
-from dbncli.layer import Layer
-from dbncli.machine import useful_threads
-from dbncli.native import core
+from dbncli.model.layer import Layer
+from dbncli.system.machine import useful_threads
+from dbncli.system.native import core
 
 Tend = Callable[[], None] | None  # is called between slices of work
 

@@ -6,16 +6,16 @@ import numpy as np
 
 from dbncli.arrays import Floats
 from dbncli.data.matrices import blocks
-from dbncli.data.rows import whole
 from dbncli.data.spelling import UNSEEN, places_among
+from dbncli.encoding.rows import whole
 from dbncli.errors import InputError
 from dbncli.generative import partition
 from dbncli.generative.stack import Stack
 from dbncli.generative.streams import Stream
-from dbncli.layer import Layer, units_of_type
-from dbncli.model import Model
-from dbncli.native import core
+from dbncli.model.layer import Layer, units_of_type
+from dbncli.model.model import Model
 from dbncli.settings import SWEEPS, SWEEPS_AFTER_CD
+from dbncli.system.native import core
 
 _CANDIDATES = 8
 

@@ -7,12 +7,12 @@ import numpy as np
 from dbncli.arrays import Array
 from dbncli.data.dataset import Dataset
 from dbncli.data.matrices import blocks
-from dbncli.data.rows import RowStore
+from dbncli.encoding.rows import RowStore
 from dbncli.generative import partition
 from dbncli.generative.stack import Stack
-from dbncli.layer import units_of_type
-from dbncli.model import Model
-from dbncli.result import Result
+from dbncli.model.layer import units_of_type
+from dbncli.model.model import Model
+from dbncli.results.result import Result
 
 _DRAWS = (16, 256)  # from q: the most for the smallest stacks
 _WORK_PER_ROW = 2e5

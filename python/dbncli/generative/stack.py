@@ -15,9 +15,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.data.rows import whole
-from dbncli.model import Model
-from dbncli.native import core
+from dbncli.encoding.rows import whole
+from dbncli.model.model import Model
+from dbncli.system.native import core
 
 # Given a shape, uniform numbers that broadcast to it.
 Uniforms = Callable[[tuple[int, ...]], Array]

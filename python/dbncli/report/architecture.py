@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.model import Model
-from dbncli.tasks import Classes, Quantities
+from dbncli.model.model import Model
+from dbncli.model.tasks import Classes, Quantities
 
 _UNIT_TYPES = {"gaussian": "Gaussian", "counts": "count"}
 

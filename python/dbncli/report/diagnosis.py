@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.model import Model
+from dbncli.model.model import Model
+from dbncli.model.tasks import Classes, Task
 from dbncli.report.stages import Stage, stages
 from dbncli.report.trial import Trial
-from dbncli.tasks import Classes, Task
 
 _FEWEST_ROWS = 30  # with fewer, chance explains too much
 _RECONSTRUCTION = "reconstruction_cross_entropy"

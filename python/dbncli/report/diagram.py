@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dbncli.model import Model
+from dbncli.model.model import Model
 from dbncli.report.architecture import bin_counts, connections, nodes
 
 _BINS = 25

@@ -8,11 +8,11 @@ import numpy as np
 from dbncli.arrays import Array, Floats
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.targets import class_column, label_texts, plain_labels
-from dbncli.data.fingerprint import RowsFingerprint
 from dbncli.data.spelling import UNSEEN
-from dbncli.model import Model
-from dbncli.streaming import Accepted
-from dbncli.tasks import Classes, Quantities
+from dbncli.encoding.fingerprint import RowsFingerprint
+from dbncli.inference.streaming import Accepted
+from dbncli.model.model import Model
+from dbncli.model.tasks import Classes, Quantities
 
 _MOST_ROWS, _FEWEST_ROWS = 2000, 8
 _MOST_CELLS = 1 << 23

@@ -71,3 +71,12 @@ def cell(value: Any, longest: int = _LONGEST_NAME) -> str:
     text = "-" if value is None else str(value)
     shown = "".join(c if c.isprintable() else " " for c in text[:longest])
     return shown + "…" * (len(text) > longest)
+
+
+def strongest_units(encoding: Encoding, values: Array, count: int) -> list[tuple[str, float]]:
+    """Given a value for each visible unit, the names of those that are furthest from 0, each with
+    its value as a share of the furthest."""
+    units = np.argsort(-np.abs(values), kind="stable")[:count]
+    names = (cell(encoding.unit_name(unit), 2 * _LONGEST_NAME) for unit in units)
+    shares = (float(values[unit] / abs(values[units[0]])) for unit in units if values[unit])
+    return list(zip(names, shares, strict=False))

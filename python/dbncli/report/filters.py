@@ -7,10 +7,9 @@ import numpy as np
 from dbncli.arrays import Array, Floats
 from dbncli.encoding.binary import Presence
 from dbncli.encoding.encoding import Encoding
-from dbncli.model import Model
+from dbncli.model.model import Model
 from dbncli.report.charts import Charts
-from dbncli.report.exhibits import Exhibit, Picture, Rankings
-from dbncli.report.names import UnitNames
+from dbncli.report.exhibits import Exhibit, Picture, Rankings, strongest_units
 from dbncli.report.pictures import ACROSS, MOST_PIXELS, grid_png, image_shape, signed
 from dbncli.report.receptive_fields import field_exhibit, fields
 
@@ -49,8 +48,10 @@ def filter_exhibits(model: Model, index: int, charts: Charts) -> list[Exhibit]:
             picture = grid_png(filter_pictures(filters, encoding, shape), pixels)
             exhibits.append(Picture(title, picture, note))
         else:
-            names = UnitNames(encoding)
-            lists = [names.strongest(each, _NAMES) for each in _on_inputs(weights, units, encoding)]
+            lists = [
+                strongest_units(encoding, each, _NAMES)
+                for each in _on_inputs(weights, units, encoding)
+            ]
             titles = [f"h{unit + 1}" for unit in units]
             exhibits.append(Rankings(title, list(zip(titles, lists, strict=True)), note))
         note = "The same units."

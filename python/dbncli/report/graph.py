@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dbncli.model import Model
+from dbncli.model.model import Model
 from dbncli.report.architecture import Connection, Node, connections, nodes
 from dbncli.report.charts import Charts
 from dbncli.report.exhibits import Chart, Exhibit

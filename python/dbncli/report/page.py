@@ -7,13 +7,13 @@ from importlib import resources
 import jinja2
 
 from dbncli import __version__
-from dbncli.model import Model
+from dbncli.model.model import Model
+from dbncli.model.tasks import Classes, Quantities
 from dbncli.report import graph, responses, rows, training
 from dbncli.report.charts import Charts, drawing
 from dbncli.report.diagnosis import diagnose
 from dbncli.report.exhibits import Exhibit, cell
 from dbncli.report.trial import Trial
-from dbncli.tasks import Classes, Quantities
 
 _Groups = list[tuple[str, list[Exhibit]]]  # each under a heading, or ""
 

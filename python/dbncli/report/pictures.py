@@ -12,7 +12,7 @@ from dbncli.arrays import Array
 from dbncli.encoding.category import Category
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
-from dbncli.pictures import picture_grid, picture_shape
+from dbncli.results.pictures import picture_grid, picture_shape
 
 ACROSS = 12
 MOST_PIXELS = 300_000  # in one grid

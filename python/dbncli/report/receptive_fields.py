@@ -6,7 +6,7 @@ import numpy as np
 
 from dbncli.architecture import Convolution
 from dbncli.arrays import Array, Floats
-from dbncli.layer import Form
+from dbncli.model.layer import Form
 from dbncli.report.charts import Charts
 from dbncli.report.exhibits import Chart, Exhibit, Picture
 from dbncli.report.pictures import grid_png, signed

@@ -5,15 +5,15 @@ from collections import Counter
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.data.rows import RowStore
-from dbncli.model import Model
-from dbncli.reconstruction import fit_pca
+from dbncli.encoding.rows import RowStore
+from dbncli.inference.reconstruction import fit_pca
+from dbncli.model.model import Model
+from dbncli.model.tasks import Classes, Quantities
 from dbncli.report.charts import COLOURS, Charts
 from dbncli.report.exhibits import Chart, Exhibit, Raster, Remark, Table, cell
 from dbncli.report.pictures import coloured, png
 from dbncli.report.training import at_the_ends
 from dbncli.report.trial import Answers, Trial
-from dbncli.tasks import Classes, Quantities
 
 _MOST_CLASSES, _MOST_TARGETS, _MOST_LAYERS = 20, 12, 4
 

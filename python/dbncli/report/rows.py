@@ -8,14 +8,22 @@ from dbncli.arrays import Array, Floats
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
 from dbncli.generative.sampling import sample_units
-from dbncli.model import Model
-from dbncli.pictures import shades
-from dbncli.reconstruction import Reconstructor
+from dbncli.inference.reconstruction import Reconstructor
+from dbncli.model.model import Model
 from dbncli.report.charts import Charts
-from dbncli.report.exhibits import Chart, Exhibit, Picture, Rankings, Remark, Table, cell
-from dbncli.report.names import UnitNames
+from dbncli.report.exhibits import (
+    Chart,
+    Exhibit,
+    Picture,
+    Rankings,
+    Remark,
+    Table,
+    cell,
+    strongest_units,
+)
 from dbncli.report.pictures import ACROSS, grid_png, image_shape
-from dbncli.result import as_table
+from dbncli.results.pictures import shades
+from dbncli.results.result import as_table
 from dbncli.settings import SWEEPS, SWEEPS_AFTER_CD
 
 _MOST_COLUMNS, _MOST_LETTERS, _MOST_POINTS = 30, 300, 512
@@ -78,8 +86,10 @@ def _shown(
     labels = [f"{name} {row + 1}" for row in range(count) for name in versions]
     units = np.stack(list(versions.values()), axis=1).reshape(len(labels), -1)
     if encoding.counts or (encoding.pixels and encoding.units > _MOST_COLUMNS):
-        names = UnitNames(encoding)
-        lists = [(label, names.strongest(row, 8)) for label, row in zip(labels, units, strict=True)]
+        lists = [
+            (label, strongest_units(encoding, row, 8))
+            for label, row in zip(labels, units, strict=True)
+        ]
         return [Rankings(title, lists, f"{note} The largest values of each.")]
     columns = _columns(encoding, units, mean)
     if encoding.sequences:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dbncli.arrays import Array
-from dbncli.model import Figures, Model, Record
+from dbncli.model.model import Figures, Model, Record
 
 
 @dataclass(frozen=True)

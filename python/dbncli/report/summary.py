@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 from dbncli.arrays import Floats
-from dbncli.model import Figures, Model, Record
-from dbncli.model_file import FORMAT_VERSION
+from dbncli.model.file import FORMAT_VERSION
+from dbncli.model.model import Figures, Model, Record
 from dbncli.report.diagnosis import diagnose
 from dbncli.report.trial import Trial
 

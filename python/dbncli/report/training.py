@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from dbncli.model import Model
+from dbncli.model.model import Model
 from dbncli.report.charts import Charts
 from dbncli.report.exhibits import Chart, Exhibit, Remark, Table, cell
 from dbncli.report.stages import Stage, named_runs, stages

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.data.rows import RowStore, whole
-from dbncli.inference import predictor
-from dbncli.layer import network_of, stuck_units
-from dbncli.model import Model
+from dbncli.encoding.rows import RowStore, whole
+from dbncli.inference.prediction import predictor
+from dbncli.inference.streaming import Accepted
+from dbncli.model.layer import network_of, stuck_units
+from dbncli.model.model import Model
+from dbncli.model.tasks import Classes, Task
 from dbncli.report.excerpt import Excerpt, excerpt_of
-from dbncli.streaming import Accepted
-from dbncli.tasks import Classes, Task
 
 _RASTER = 48, 96  # rows by units
 _MOST_WORK = 1e11  # multiplications, for labels in the top RBM, each of which takes a pass

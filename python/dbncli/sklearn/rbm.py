@@ -11,12 +11,12 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 
 from dbncli.arrays import Array, RowNumbers
 from dbncli.data.matrices import Matrix, blocks, compact, dense, is_sparse
-from dbncli.data.rows import whole
+from dbncli.encoding.rows import whole
 from dbncli.errors import Diverged
-from dbncli.layer import base_bias
-from dbncli.machine import MOST_THREADS, default_threads, useful_threads
-from dbncli.native import core
-from dbncli.training.rbm_learner import work_per_update
+from dbncli.model.layer import base_bias
+from dbncli.system.machine import MOST_THREADS, default_threads, useful_threads
+from dbncli.system.native import core
+from dbncli.training.learners.rbm import work_per_update
 
 
 class RBM(BernoulliRBM):  # type: ignore[misc]

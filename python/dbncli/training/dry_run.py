@@ -12,7 +12,7 @@ from dbncli.data.matrices import dense
 from dbncli.data.schema import Field
 from dbncli.encoding.encoding import Encoding
 from dbncli.phrases import counted, listing
-from dbncli.training.job import Job
+from dbncli.training.run.job import Job
 
 _MOST_ARRAY_COLUMNS = 100  # of those that are shown one by one
 _UNITS = {"gaussian": "Gaussian", "counts": "word count"}

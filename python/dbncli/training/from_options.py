@@ -8,12 +8,10 @@ from dataclasses import replace
 
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
-from dbncli.data.holdout import Validation
-from dbncli.data.read import Sources, check_form
+from dbncli.data.reading.read import Sources, check_form
 from dbncli.errors import InputError
-from dbncli.model import Model
+from dbncli.model.model import Model
 from dbncli.phrases import once_each
-from dbncli.reading import training_data
 from dbncli.settings import (
     EncodingSettings,
     FinetuneSettings,
@@ -23,13 +21,15 @@ from dbncli.settings import (
     flag,
     per_layer,
 )
-from dbncli.training.autoencoding import Autoencoding
 from dbncli.training.dry_run import DryRun
-from dbncli.training.finetune import Finetuning
-from dbncli.training.job import Job
-from dbncli.training.pretrain import Pretraining
-from dbncli.training.ranks import Ranks
-from dbncli.training.up_down import UpDown
+from dbncli.training.finetuning.autoencoding import Autoencoding
+from dbncli.training.finetuning.supervised import Finetuning
+from dbncli.training.finetuning.up_down import UpDown
+from dbncli.training.pretraining.greedy import Pretraining
+from dbncli.training.reading import training_data
+from dbncli.training.run.job import Job
+from dbncli.training.run.ranks import Ranks
+from dbncli.training.splits.holdout import Validation
 
 MakeJob = Callable[[Model | None, Sources, Ranks], Job]
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from dbncli.arrays import Array
-from dbncli.data import storage
 from dbncli.data.column import Column
 from dbncli.data.content import NumberRows
 from dbncli.data.dataset import Dataset
@@ -35,6 +34,7 @@ from dbncli.data.schema import Field, Schema
 from dbncli.data.spelling import UNSEEN, Spellings, meaning
 from dbncli.errors import RowError
 from dbncli.phrases import Tell, counted, keep_quiet, listing
+from dbncli.system import storage
 
 MISSING = -2  # in place of a category, as UNSEEN is for a value that training never had
 

@@ -21,7 +21,7 @@ from dbncli.data.options import ReadOptions
 from dbncli.data.origin import Origin
 from dbncli.data.text.numbers import NumberParser
 from dbncli.errors import InputError
-from dbncli.machine import require_memory
+from dbncli.system.machine import require_memory
 
 _TOKEN = re.compile(r"""[^\0- ,%'"{}]+|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|['"{}]""")
 _PUNCTUATION = re.compile(r"""[%'"{}]""")

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from dbncli.data import naming, storage
+from dbncli.data.formats import naming
 from dbncli.data.formats.idx import is_idx, read_idx
 from dbncli.data.formats.npy import NPY_MAGIC, Archive, read_npy
 from dbncli.data.formats.sparse_npz import is_sparse_npz, read_sparse_npz
@@ -19,7 +19,8 @@ from dbncli.data.matrices import Matrix, dense
 from dbncli.data.options import ReadOptions
 from dbncli.data.sources import Arrays, Loaded, Source
 from dbncli.errors import InputError
-from dbncli.files import ZIP_MAGIC, Input, Watched, size_of
+from dbncli.system import storage
+from dbncli.system.inputs import ZIP_MAGIC, Input, Watched, size_of
 
 _WAV_MAGIC = (b"RIFF", b"RIFX", b"RF64")
 _PICTURE_MAGIC = (b"\x89PNG", b"\xff\xd8\xff")
@@ -87,7 +88,7 @@ def arrays_in(content: Input) -> Mapping[str, Matrix] | None:
         file = content.seekable()
         return {"X": (read_idx if is_idx(head) else read_npy)(file, size_of(file), name)}
     if head.startswith((b"MATLAB 5.0", b"MATLAB 7.3")):
-        from dbncli.data.formats.matlab import read_matlab
+        from dbncli.data.formats.matlab.variables import read_matlab
 
         return read_matlab(content.seekable(), name)
     if _PICKLE.match(head):
@@ -103,7 +104,7 @@ def is_spreadsheet(content: Input) -> bool:
 def table_in(content: Input, selector: str | None, options: ReadOptions) -> Source:
     name = content.name
     if is_spreadsheet(content):
-        from dbncli.data.formats.spreadsheet import read_spreadsheet
+        from dbncli.data.formats.sheets.workbook import read_spreadsheet
 
         return Loaded(read_spreadsheet(content.seekable(), name, selector, options))
     if selector is not None:
@@ -123,7 +124,7 @@ def _from_text(content: Input, options: ReadOptions) -> Source:
     texts = itertools.chain([first], texts)
     kind = "table" if options.skip_lines else _text_format(first, name, options)
     if kind == "table" and options.transpose:
-        from dbncli.data.formats.sheet import table_from_rows
+        from dbncli.data.formats.sheets.rows import table_from_rows
         from dbncli.data.text.delimited import all_rows
 
         rows = all_rows(whole_text(texts, name), options)

@@ -6,8 +6,8 @@ from typing import IO
 import numpy as np
 
 from dbncli.arrays import Array
-from dbncli.data import storage
 from dbncli.errors import InputError
+from dbncli.system import storage
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 

@@ -11,9 +11,9 @@ from typing import IO
 from numpy.lib import format as npy_format
 
 from dbncli.arrays import Array
-from dbncli.data import storage
 from dbncli.errors import InputError
-from dbncli.files import size_of
+from dbncli.system import storage
+from dbncli.system.inputs import size_of
 
 try:
     from lzma import LZMAError

@@ -9,7 +9,6 @@ from typing import Literal
 import numpy as np
 
 from dbncli.arrays import Array
-from dbncli.data import storage
 from dbncli.data.choices import Choices
 from dbncli.data.column import Column
 from dbncli.data.content import NumberRows, check_width
@@ -20,6 +19,7 @@ from dbncli.data.options import ReadOptions
 from dbncli.data.origin import Origin
 from dbncli.data.sources import Block
 from dbncli.errors import InputError, RowError
+from dbncli.system import storage
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".pjpeg")
 _OTHER_IMAGES = (".bmp", ".gif", ".heic", ".tif", ".tiff", ".webp")

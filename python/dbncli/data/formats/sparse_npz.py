@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dbncli.arrays import Array
 from dbncli.data.matrices import Matrix
 from dbncli.errors import InputError
-from dbncli.machine import require_memory
+from dbncli.system.machine import require_memory
 
 
 def is_sparse_npz(arrays: Mapping[str, Array]) -> bool:

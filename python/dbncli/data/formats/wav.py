@@ -14,9 +14,9 @@ from dbncli.data.dataset import Dataset
 from dbncli.data.origin import Origin
 from dbncli.data.sources import Loaded
 from dbncli.errors import InputError
-from dbncli.files import size_of
-from dbncli.machine import require_memory
 from dbncli.phrases import Tell
+from dbncli.system.inputs import size_of
+from dbncli.system.machine import require_memory
 
 
 def read_wav(file: IO[bytes], name: str, note: Tell) -> Loaded:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from dbncli.data.options import ReadOptions
 from dbncli.errors import InputError
-from dbncli.files import Input
-from dbncli.machine import require_memory
+from dbncli.system.inputs import Input
+from dbncli.system.machine import require_memory
 
 LONGEST_LINE = 16 << 20  # bytes
 

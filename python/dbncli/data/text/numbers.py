@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbncli.arrays import Array
-from dbncli.data import storage
 from dbncli.data.column import NO_WORD, Column, fractional
 from dbncli.data.matrices import smallest_type
 from dbncli.data.missing import AMONG_NUMBERS
 from dbncli.data.options import ReadOptions
 from dbncli.data.written import ArrowCells, number_column, unguarded
+from dbncli.system import storage
 
 _PROOF = 3  # so many distinct cells prove a decimal mark that was not expected
 _CURRENCY = "[$€£¥]"

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbncli.arrays import Array
-from dbncli.data import storage
 from dbncli.data.column import Column
 from dbncli.data.content import Table, unique_names
 from dbncli.data.dataset import Dataset
@@ -22,6 +21,7 @@ from dbncli.data.text.numbers import NumberParser
 from dbncli.data.written import joined, stored
 from dbncli.errors import InputError, RowError
 from dbncli.phrases import numbered
+from dbncli.system import storage
 
 _TOTALS = {"total", "totals", "total:", "grand total", "sum"}
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from dbncli.errors import InputError
 from dbncli.settings import LayerSettings
-from dbncli.training.blueprint import Blank
 from dbncli.training.defaults.rules import epochs_for, filled, momentum_for
+from dbncli.training.pretraining.blueprint import Blank
 
 
 def for_convolution(given: LayerSettings, rows: int, blank: Blank) -> LayerSettings:

@@ -10,7 +10,6 @@ from dbncli.arrays import Runs
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
 from dbncli.settings import LayerSettings
-from dbncli.training.blueprint import Blank
 from dbncli.training.defaults.convolution import for_convolution
 from dbncli.training.defaults.rules import (
     batch_size_for,
@@ -20,6 +19,7 @@ from dbncli.training.defaults.rules import (
     momentum_for,
     refuse,
 )
+from dbncli.training.pretraining.blueprint import Blank
 
 _SMALL = 20_000  # weights
 _INIT_STD = 0.01

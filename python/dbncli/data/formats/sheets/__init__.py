@@ -1,0 +1,1 @@
+"""Spreadsheets, and other tables whose rows are all in memory."""

@@ -1,0 +1,95 @@
+"""Encoded rows, as the core reads them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dbncli.arrays import Array, Floats, RowNumbers
+from dbncli.caching import cached
+from dbncli.data.matrices import Matrix, assembled, blocks, bytes_in
+from dbncli.encoding.fingerprint import RowsFingerprint
+from dbncli.system.native import core
+
+# Past both, encoded rows are made again whenever they are wanted. Sparse ones usually are.
+_MOST_GROWTH = 16
+_SMALL_BYTES = 256 << 20
+
+
+def whole(values: Floats) -> core.Rows:
+    return core.Rows(values, np.arange(len(values)))
+
+
+@dataclass(frozen=True)
+class RowStore:
+    """Rows of unit values, each being stored * scale + offset: bytes stay bytes.
+
+    They are an array, or a function that encodes the ones that are wanted.
+    """
+
+    stored: Array | Callable[[RowNumbers | slice], Floats]
+    count: int
+    units: int
+    scale: float = 1
+    offset: float = 0
+    sources: Sequence[Matrix] = ()  # the columns that they come from
+    notes: Sequence[str] = ()  # what the user should know of their encoding
+
+    def __len__(self) -> int:
+        return self.count
+
+    @cached
+    def fingerprint(self) -> str:
+        """Identifies the inputs by content, whatever file, order or number type they came in."""
+        fingerprint = RowsFingerprint()
+        fingerprint.add(self.sources)
+        return fingerprint.finish()
+
+    def held(self, rows: RowNumbers | None = None) -> "RowStore":
+        """Ready to be read many times: all rows, or a store of only some."""
+        if rows is None and not callable(self.stored):
+            return self
+        chosen = np.arange(self.count) if rows is None else rows
+
+        def stored(wanted: RowNumbers | slice) -> Array:
+            return self._stored(chosen[wanted])
+
+        part = replace(self, stored=stored, count=len(chosen), sources=())
+        dtype = stored(slice(1)).dtype
+        size = dtype.itemsize * self.count * self.units
+        if self.sources and size > max(
+            _SMALL_BYTES, _MOST_GROWTH * sum(map(bytes_in, self.sources))
+        ):
+            return part
+        return replace(part, stored=assembled(len(chosen), self.units, dtype, stored))
+
+    def beside(self, classes: Array, count: int) -> "RowStore":
+        """With a unit more for each of so many classes, and each row's own one on."""
+        off, on = (round((value - self.offset) / self.scale) for value in (0, 1))
+
+        def stored(rows: RowNumbers | slice) -> Array:
+            values = self._stored(rows)
+            labels = np.where(classes[rows, None] == np.arange(count), on, off)
+            return np.hstack([values, labels.astype(values.dtype)])
+
+        return replace(self, stored=stored, units=self.units + count, sources=()).held()
+
+    def take(self, rows: RowNumbers | slice) -> core.Rows:
+        if callable(self.stored):
+            values = self.stored(rows)
+            return core.Rows(values, np.arange(len(values)), self.scale, self.offset)
+        numbers = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
+        return core.Rows(self.stored, numbers, self.scale, self.offset)
+
+    def values(self, rows: RowNumbers | slice) -> Floats:
+        return np.asarray(self._stored(rows) * np.float32(self.scale) + np.float32(self.offset))
+
+    def mean(self, rows: RowNumbers) -> Array:
+        total = sum(
+            self._stored(rows[block]).sum(axis=0, dtype=np.float64)
+            for block in blocks(len(rows), self.units)
+        )
+        return np.asarray(total / len(rows) * self.scale + self.offset)
+
+    def _stored(self, rows: RowNumbers | slice) -> Array:
+        return self.stored(rows) if callable(self.stored) else self.stored[rows]

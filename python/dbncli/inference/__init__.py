@@ -1,0 +1,1 @@
+"""Running a model on rows, and measuring how well it does."""

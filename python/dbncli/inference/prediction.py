@@ -1,0 +1,87 @@
+"""Running a model on rows. Results come block by block, so memory does not grow with the data."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from dbncli.arrays import Floats
+from dbncli.data.matrices import blocks
+from dbncli.encoding.rows import RowStore
+from dbncli.errors import InputError
+from dbncli.generative.stack import Stack
+from dbncli.inference.reconstruction import Reconstructor
+from dbncli.model.layer import Dense, network_of
+from dbncli.model.model import Model
+from dbncli.model.tasks import Classes, Reconstruction
+from dbncli.results.result import Result, as_table
+
+Answer = Callable[[RowStore], Iterator[Result]]
+_Compute = Callable[[RowStore, slice], Floats]
+
+
+def transformer(model: Model, layer: int | None, threads: int) -> Answer:
+    """Gives the mean activity of a hidden layer, counted from 1; by default the top one."""
+    layers = model.feature_layers()
+    if layer is not None and not 1 <= layer <= len(layers):
+        raise InputError(f"--layer must be from 1 to {len(layers)} for this model, not {layer}.")
+    layers = layers[:layer]
+    names = [f"h{unit + 1}" for unit in range(model.sizes[len(layers)])]
+    linear = model.linear_layer == len(layers) - 1
+    forward = _in_blocks(
+        _network(layers, "linear" if linear else "sigmoid", model, threads), model, threads
+    )
+    return lambda rows: (Result({}, features, names) for features in forward(rows))
+
+
+def predictor(model: Model, probabilities: bool, threads: int) -> Answer:
+    """Gives predicted values; or the likeliest class and, if asked, every probability; or an
+    autoencoder's reconstruction."""
+    if (task := model.task) is None:
+        raise InputError("This model is only pretrained: run `dbn finetune` on it first.")
+    if probabilities and not isinstance(task, Classes):
+        kind = "an autoencoder" if isinstance(task, Reconstruction) else "a regression"
+        raise InputError(f"--proba is for classifiers, but this model is {kind}.")
+    names = [f"p_{label}" for label in task.classes] if isinstance(task, Classes) else []
+
+    def result(output: Floats) -> Result:
+        if isinstance(task, Reconstruction):
+            return as_table(model.encoding, output, mean=True)
+        columns = task.predictions(output)
+        return Result(columns, output, names) if probabilities else Result(columns)
+
+    forward = _in_blocks(_outputs(model, threads), model, threads)
+    return lambda rows: map(result, forward(rows))
+
+
+def _outputs(model: Model, threads: int) -> _Compute:
+    if model.network is None:
+        stack = Stack.of(model)
+        return lambda rows, block: stack.class_probabilities(rows.values(block), threads)
+    if isinstance(task := model.network.task, Reconstruction):
+        autoencoder = Reconstructor.of(model)
+        return lambda rows, block: autoencoder.means(rows.values(block), threads)
+    return _network(model.network.layers, task.output, model, threads)
+
+
+def _network(layers: list[Dense], output: str, model: Model, threads: int) -> _Compute:
+    network = network_of(layers, output, model.forms)
+    return lambda rows, block: network.predict(rows.take(block), threads)
+
+
+def _in_blocks(
+    compute: _Compute, model: Model, threads: int
+) -> Callable[[RowStore], Iterator[Floats]]:
+    """The next block is computed while the caller writes this one."""
+    pool = ThreadPoolExecutor(1)
+    widest = max(*model.sizes, model.task.outputs if isinstance(model.task, Classes) else 1)
+
+    def forward(rows: RowStore) -> Iterator[Floats]:
+        running = (
+            pool.submit(compute, rows, block) for block in blocks(len(rows), widest, threads)
+        )
+        current = next(running)
+        for following in running:
+            yield current.result()
+            current = following
+        yield current.result()
+
+    return forward

@@ -1,0 +1,1 @@
+"""A trained model: its layers, its network, its task and its file."""

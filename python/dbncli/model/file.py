@@ -1,0 +1,238 @@
+"""The model file: an uncompressed .npz of float32 arrays and JSON (docs/model-file.md)."""
+
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from dbncli.architecture import Architecture, Image
+from dbncli.arrays import Array, Floats, Runs
+from dbncli.data.formats.npy import Archive
+from dbncli.data.schema import Targets
+from dbncli.encoding.encoding import Encoding
+from dbncli.errors import InputError
+from dbncli.model.format1 import migrated
+from dbncli.model.layer import Form, Layer, units_of_type
+from dbncli.model.model import Labels, Model, Network, Record
+from dbncli.model.tasks import Reconstruction, Task
+from dbncli.system.inputs import ZIP_MAGIC, open_input
+from dbncli.system.machine import require_memory
+from dbncli.system.outputs import open_output
+from dbncli.system.overwriting import Kind
+
+FORMAT_VERSION = 2
+_LONGEST_AXIS = 1 << 24  # that the core takes
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+class _NetworkMeta(msgspec.Struct):
+    task: Task | Reconstruction
+    targets: Targets
+    record: Record
+
+
+class _Meta(_Version):
+    layers: list[int]
+    units: list[tuple[str, int]]
+    encoding: Encoding
+    pretraining: Record | None
+    network: _NetworkMeta | None
+    forms: list[Form]
+    labels: Labels | None
+    up_down: Record | None
+
+    def __post_init__(self) -> None:
+        classes = self.labels.task.outputs if self.labels else 0
+        *lower, top = self.forms
+        if any(each.labels or each.linear for each in lower) or top.labels != classes:
+            raise ValueError("only the top layer may have labels or linear units")
+        if len(self.forms) != len(self.layers) - 1 or (classes and top != Form(classes)):
+            raise ValueError("the forms do not fit the layers")
+        convolutions = [form.convolution for form in self.forms if form.convolution]
+        if not convolutions:
+            return
+        image = Image.of(self.encoding.shape or (1,))
+        fitted = Architecture(None, (), tuple(c.filters for c in convolutions)).convolutions(image)
+        generative = (
+            classes or self.up_down or (self.network and self.network.task == Reconstruction())
+        )
+        if (
+            self.forms[: len(fitted)] != [Form(convolution=each) for each in fitted]
+            or self.encoding.runs() not in ([("binary", image.size)], [("gaussian", image.size)])
+            or generative
+        ):
+            raise ValueError("the convolutions do not fit the model")
+
+
+def save_model(model: Model, path: str) -> None:
+    with open_output(path, Kind.MODEL) as file:
+        file.write(model_bytes(model))
+
+
+def layer_arrays(stack: Sequence[Layer]) -> dict[str, Array]:
+    return {
+        f"layer{index}.{part}": values
+        for index, layer in enumerate(stack)
+        for part, values in layer.arrays().items()
+    }
+
+
+def model_bytes(model: Model) -> memoryview:
+    arrays = layer_arrays(model.stack)
+    network_meta = None
+    if network := model.network:
+        network_meta = _NetworkMeta(network.task, network.targets, network.record)
+        for index, (weight, bias) in enumerate(network.layers):
+            arrays |= {f"network{index}.weight": weight, f"network{index}.bias": bias}
+        if network.pca:
+            arrays |= {"pca.components": network.pca[0], "pca.mean": network.pca[1]}
+    meta = _Meta(
+        FORMAT_VERSION,
+        model.sizes,
+        model.encoding.runs(),
+        model.encoding,
+        model.record,
+        network_meta,
+        model.forms,
+        model.labels,
+        model.up_down,
+    )
+    # Through memory, since a zip written straight to a pipe has other bytes than one in a file.
+    content = io.BytesIO()
+    np.savez(content, allow_pickle=False, meta=msgspec.json.encode(meta).decode(), **arrays)
+    return content.getbuffer()
+
+
+def load_model(path: str) -> Model:
+    with open_input(path) as content:
+        name = content.name
+        arrays = Archive(content.seekable(), name) if content.head.startswith(ZIP_MAGIC) else {}
+        return _read_model(arrays, name)
+
+
+def model_from_bytes(content: bytes) -> Model:
+    return _read_model(Archive(io.BytesIO(content), "the model"), "the model")
+
+
+def _read_model(arrays: Mapping[str, Array], name: str) -> Model:
+    meta = _read_meta(arrays, name) if "meta" in arrays else None
+    if "layer0.weight" not in arrays:
+        raise InputError(f"{name} is not a dbn model: it has no array named layer0.weight.")
+    stack = read_stack(
+        arrays, meta.encoding.runs() if meta else (), meta.forms if meta else (), name
+    )
+    if meta is None:
+        if "layer0.log_variance" in arrays:
+            raise InputError(
+                f"{name} has Gaussian units but no meta: only binary stacks can be bare."
+            )
+        return Model(Encoding.of_probabilities(len(stack[0].visible_bias)), stack)
+    model = Model(meta.encoding, stack, meta.pretraining, None, meta.labels, meta.up_down)
+    if model.sizes != meta.layers:
+        raise InputError(f"{name} is damaged: its arrays do not have the sizes that it records.")
+    if meta.network is None:
+        return model
+    return replace(model, network=_read_network(_Parameters(arrays, name), meta.network, model))
+
+
+def _read_network(parameters: "_Parameters", meta: _NetworkMeta, model: Model) -> Network:
+    pca, shapes = None, [weight.shape for weight, _ in model.stack_upwards()]
+    if isinstance(meta.task, Reconstruction):
+        pca = (
+            parameters.take("pca.components", (model.sizes[0], None)),
+            parameters.take("pca.mean", (model.sizes[0],)),
+        )
+        shapes += [shape[::-1] for shape in reversed(shapes)]
+    else:
+        shapes.append((model.sizes[-1], meta.task.outputs))
+    layers = [
+        (
+            parameters.take(f"network{index}.weight", shape),
+            parameters.take(f"network{index}.bias", shape[1:]),
+        )
+        for index, shape in enumerate(shapes)
+    ]
+    return Network(layers, meta.task, meta.targets, meta.record, pca)
+
+
+def read_stack(
+    arrays: Mapping[str, Array], runs: Runs, forms: Sequence[Form], name: str
+) -> list[Layer]:
+    """`runs` are the types of the data's units."""
+    parameters, stack = _Parameters(arrays, name), list[Layer]()
+    while f"{(prefix := f'layer{len(stack)}')}.weight" in arrays:
+        form = forms[len(stack)] if len(stack) < len(forms) else Form()
+        if stack:
+            runs = [("binary", stack[-1].outputs)]
+        runs = [*runs, *[("softmax", form.labels)] * bool(form.labels)]
+        stack.append(parameters.layer(prefix, runs, form))
+    return stack
+
+
+def _read_meta(arrays: Mapping[str, Array], name: str) -> _Meta:
+    text = str(arrays["meta"])
+    try:
+        version = msgspec.json.decode(text, type=_Version).format_version
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{name} has format version {version}, and this dbn reads up to version "
+                f"{FORMAT_VERSION}: upgrade dbn."
+            )
+        return msgspec.json.decode(migrated(text) if version == 1 else text, type=_Meta)
+    except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+        raise InputError(f"{name} is damaged or not a dbn model (in meta: {error}).") from error
+
+
+class _Parameters:
+    """A file's arrays, each checked before the core sees it."""
+
+    def __init__(self, arrays: Mapping[str, Array], name: str) -> None:
+        self._arrays, self._name = arrays, name
+
+    def layer(self, prefix: str, runs: Runs, form: Form) -> Layer:
+        if each := form.convolution:
+            weight = self.take(f"{prefix}.weight", (each.taps, each.filters.count))
+        else:
+            weight = self.take(f"{prefix}.weight", (sum(size for _, size in runs) or None, None))
+        visible, hidden = (each.image.channels if each else len(weight),), weight.shape[1:]
+        shapes = {
+            "base_bias": visible,
+            "recognition_weight": weight.shape,
+            "recognition_bias": hidden,
+            "generative_weight": weight.shape,
+            "generative_bias": visible,
+        }
+        optional = {
+            part: self.take(f"{prefix}.{part}", shape)
+            for part, shape in shapes.items()
+            if f"{prefix}.{part}" in self._arrays
+        }
+        if (gaussian := units_of_type(runs, "gaussian")).any():
+            log_variance = self.take(f"{prefix}.log_variance", visible)
+            optional["log_variance"] = np.clip(log_variance, -40, 40) * gaussian[: visible[0]]
+        biases = (
+            self.take(f"{prefix}.visible_bias", visible),
+            self.take(f"{prefix}.hidden_bias", hidden),
+        )
+        return Layer(weight, *biases, runs=runs, form=form, **optional)
+
+    def take(self, key: str, shape: tuple[int | None, ...]) -> Floats:
+        """The array, which must have this shape; None stands for any size."""
+        if key not in self._arrays:
+            raise InputError(f"{self._name} is not a whole model: it has no array named {key}.")
+        array = self._arrays[key]
+        fits = array.ndim == len(shape) and all(
+            wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
+        )
+        if not fits or not array.size or max(array.shape) > _LONGEST_AXIS:
+            wanted = " by ".join("any" if size is None else str(size) for size in shape)
+            raise InputError(f"{self._name}: {key} has the shape {array.shape}, not {wanted}.")
+        if array.dtype.kind not in "fiu" or not np.all(np.abs(array) <= np.finfo(np.float32).max):
+            raise InputError(f"{self._name}: {key} must hold finite numbers.")
+        require_memory(16 * array.size, f"{self._name}: {key}")
+        return np.array(array, np.float32, order="C")

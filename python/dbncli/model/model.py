@@ -1,0 +1,165 @@
+"""A trained model: the stack of RBMs, the fine-tuned network beside it, and how each was made."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+
+from dbncli.architecture import Architecture
+from dbncli.data.dataset import Dataset
+from dbncli.data.fields.matching import conformed, with_targets
+from dbncli.data.schema import Targets
+from dbncli.encoding.encoding import Encoding
+from dbncli.encoding.rows import RowStore
+from dbncli.errors import InputError
+from dbncli.model.layer import Dense, Form, Layer
+from dbncli.model.tasks import Classes, Reconstruction, Task
+
+Figures = dict[str, float | int | None]
+
+
+class Recipe(msgspec.Struct, frozen=True):
+    """Everything that decides a training run's result. Inputs are named by their fingerprints."""
+
+    version: str
+    inputs: dict[str, str]
+    settings: dict[str, Any]
+
+
+class Record(msgspec.Struct, frozen=True):
+    """A finished training run."""
+
+    recipe: Recipe
+    rows: int
+    validation_rows: int
+    history: list[Figures]
+    best_epoch: int | None = None
+    earlier: "list[Record]" = []  # the runs that this one continued, oldest first
+
+
+class Labels(msgspec.Struct, frozen=True):
+    """What the top RBM's label units stand for."""
+
+    task: Classes
+    targets: Targets
+
+
+@dataclass(frozen=True)
+class Network:
+    """The stack's layers after backpropagation, then an output layer or a decoder."""
+
+    layers: list[Dense]
+    task: Task | Reconstruction
+    targets: Targets
+    record: Record
+    pca: Dense | None = None  # an autoencoder's baseline: the components, and the mean
+
+
+@dataclass(frozen=True)
+class Model:
+    encoding: Encoding
+    stack: list[Layer]
+    record: Record | None = None  # None for weights trained elsewhere
+    network: Network | None = None
+    labels: Labels | None = None
+    up_down: Record | None = None
+
+    @property
+    def sizes(self) -> list[int]:
+        """The units of each layer, from the visible one up: after pooling, and without labels."""
+        return [self.stack[0].inputs, *(layer.outputs for layer in self.stack)]
+
+    @property
+    def architecture(self) -> Architecture:
+        filters = tuple(form.convolution.filters for form in self.forms if form.convolution)
+        return Architecture(None, tuple(self.sizes[1 + len(filters) :]), filters)
+
+    @property
+    def fan_in(self) -> int:
+        """The most inputs that a hidden unit has, or an output above the stack."""
+        return max(self.sizes[-1], *(len(layer.given_label(None).weight) for layer in self.stack))
+
+    @property
+    def forms(self) -> list[Form]:
+        return [layer.form for layer in self.stack]
+
+    @property
+    def linear_layer(self) -> int | None:
+        return len(self.stack) - 1 if self.stack[-1].form.linear else None
+
+    @property
+    def top_method(self) -> str:
+        """How the top layer was last trained."""
+        record = self.up_down or self.record
+        method = record.recipe.settings.get("method") if record else None
+        return str(method[-1] if isinstance(method, list) and method else method)
+
+    @property
+    def task(self) -> Task | Reconstruction | None:
+        """What `predict` gives."""
+        return self.network.task if self.network else self.labels.task if self.labels else None
+
+    @property
+    def recipe(self) -> Recipe | None:
+        """That of the last training run."""
+        return self.records[-1].recipe if self.records else None
+
+    @property
+    def pretrainings(self) -> list[Record]:
+        return [*self.record.earlier, self.record] if self.record else []
+
+    @property
+    def tunings(self) -> list[Record]:
+        return [each for each in (self.up_down, self.network and self.network.record) if each]
+
+    @property
+    def records(self) -> list[Record]:
+        """Of every training run, oldest first."""
+        return self.pretrainings + self.tunings
+
+    def was_trained_on(self, fingerprint: str) -> bool:
+        return any(record.recipe.inputs.get("data") == fingerprint for record in self.records)
+
+    def with_targets(self, data: Dataset) -> Dataset:
+        """The data with the model's target columns marked, if it has them."""
+        known = (each.targets for each in (self.network, self.labels) if each)
+        schema = self.encoding.schema
+        targets = next((targets for targets in known if targets.positions), schema.targets)
+        return with_targets(conformed(data, schema), targets)
+
+    def accept(
+        self, data: Dataset, any_size: bool = False, **leniency: bool
+    ) -> tuple[Dataset, RowStore]:
+        """The data with its targets marked, and its rows as Encoding.apply gives them."""
+        data = self.with_targets(
+            replace(data, content=data.content.clamped()) if any_size else data
+        )
+        return data, self.encoding.apply(data, **leniency)
+
+    def stack_upwards(self) -> list[Dense]:
+        """The pretrained stack read as a feed-forward network of sigmoid layers."""
+        return [layer.upwards() for layer in self.stack]
+
+    def feature_layers(self) -> list[Dense]:
+        """The layers that make features: the fine-tuned ones if there are any."""
+        return self.network.layers[: len(self.stack)] if self.network else self.stack_upwards()
+
+    def unrolled(self) -> list[Dense]:
+        """Up the pretrained stack, and down again."""
+        return [*self.stack_upwards(), *(layer.downwards() for layer in reversed(self.stack))]
+
+    def require_dense(self, purpose: str) -> None:
+        if self.architecture.filters:
+            raise InputError(
+                f"{purpose} is not defined for a stack with convolutions. Pretrain one without."
+            )
+
+    def require_energy(self, purpose: str) -> None:
+        self.require_dense(purpose)
+        if any(layer.form.autoencoder for layer in self.stack):
+            cause = "autoencoders have no energy. Pretrain without --method autoencoder"
+        elif self.stack[-1].form.linear:
+            cause = "a linear code is only for reconstruction. Pretrain without --code linear"
+        else:
+            return
+        raise InputError(f"{purpose} needs a stack of RBMs with binary hidden units: {cause}.")

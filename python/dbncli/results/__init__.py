@@ -1,0 +1,1 @@
+"""Rows of results, and the files that hold them."""

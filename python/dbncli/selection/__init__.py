@@ -1,0 +1,1 @@
+"""Comparing ways to train, on held-out folds."""

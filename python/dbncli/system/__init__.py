@@ -1,0 +1,1 @@
+"""The native core, the machine, worker processes, and input and output files."""

@@ -1,0 +1,1 @@
+"""Training a whole stack: by backpropagation, or by up-down."""

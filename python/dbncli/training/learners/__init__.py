@@ -1,0 +1,1 @@
+"""What the loop trains: each learner wraps one learning rule of the core."""

@@ -1,0 +1,48 @@
+"""A denoising autoencoder as a layer: it learns to restore inputs of which some were blanked."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dbncli.arrays import Floats
+from dbncli.encoding.rows import RowStore
+from dbncli.model.layer import Layer
+from dbncli.settings import FinetuneSettings, LayerSettings
+from dbncli.training.learners.network import NetworkLearner, Objective
+from dbncli.training.run.examples import Examples
+from dbncli.training.run.plan import Plan
+from dbncli.training.run.share import Share
+
+
+class DenoisingLearner(NetworkLearner):
+    def __init__(
+        self,
+        layer: Layer,
+        rows: RowStore,
+        held_out: Floats,
+        settings: LayerSettings,
+        plan: Plan,
+        share: Share,
+    ) -> None:
+        self._layer = layer
+        rule = FinetuneSettings(input_dropout=settings.dropout, weight_decay=settings.weight_decay)
+        super().__init__(
+            [layer.upwards(), layer.downwards()],
+            Objective(layer.runs, rule, [layer.form]),
+            Examples(rows),
+            Examples(RowStore(held_out, len(held_out), rows.units)),
+            plan,
+            share,
+        )
+
+    def layer(self) -> Layer:
+        """The last epoch's: on clean rows, the best would be the one that has learnt to copy."""
+        (weight, bias), (decoder, visible_bias) = self._network.parameters()
+        return replace(
+            self._layer,
+            weight=weight,
+            hidden_bias=bias,
+            visible_bias=visible_bias,
+            generative_weight=np.ascontiguousarray(decoder.T),
+            generative_bias=visible_bias,
+        )

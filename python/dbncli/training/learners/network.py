@@ -1,0 +1,163 @@
+"""Training a feed-forward network, and keeping its best epoch."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dbncli.arrays import Array, Floats, RowNumbers, Runs
+from dbncli.data.matrices import blocks
+from dbncli.inference.reconstruction import Reconstructor
+from dbncli.model.layer import Dense, Form, network_of
+from dbncli.model.model import Figures
+from dbncli.model.tasks import Task
+from dbncli.settings import FinetuneSettings
+from dbncli.system.native import core
+from dbncli.training.run.checkpoint import State, flattened, shaped_like
+from dbncli.training.run.examples import Examples, monitored
+from dbncli.training.run.plan import Plan
+from dbncli.training.run.share import Share
+
+
+@dataclass(frozen=True)
+class Objective:
+    goal: Task | Runs  # or the types of the input units, which are to be reconstructed
+    settings: FinetuneSettings
+    forms: Sequence[Form]  # of the stack that the first layers come from
+    class_weights: Array | None = None
+
+    def row_weights(self, targets: Array) -> Array:
+        return np.ones(len(targets)) if self.class_weights is None else self.class_weights[targets]
+
+
+class NetworkLearner:
+    def __init__(
+        self,
+        layers: list[Dense],
+        objective: Objective,
+        training: Examples,
+        held_out: Examples,
+        plan: Plan,
+        share: Share,
+    ) -> None:
+        self._objective, self._training, self._held_out = objective, training, held_out
+        self._plan, self._share, settings, goal = plan, share, objective.settings, objective.goal
+        output = goal.output if isinstance(goal, Task) else "linear"
+        self._network = network_of(layers, output, objective.forms)
+        self._rule = core.Backpropagation(
+            self._network,
+            input_dropout=settings.input_dropout or 0,
+            dropout=settings.dropout or 0,
+            weight_decay=settings.weight_decay or 0,
+            label_smoothing=settings.label_smoothing or 0,
+            seed=share.ranks.own_seed(plan.seed),
+            reconstruct=() if isinstance(goal, Task) else goal,
+            average=share.ranks.gradient_average(share.weight),
+        )
+        if isinstance(goal, Task):
+            self._trivial = goal.trivial_loss
+        else:
+            nothing = [(0 * weight, 0 * bias) for weight, bias in layers]
+            sample = training.rows.values(monitored(plan.rows))
+            self._trivial = Reconstructor.of_network(nothing, (), goal).errors(sample, 1)[0].mean()
+        self._loss = 0.0  # summed over this epoch's rows
+        self._kept_loss = 0.0  # the mean for the epoch whose weights are kept
+        self._least_validation_loss = math.inf
+        self._best: list[Floats] = []
+        self.best_epoch: int | None = None
+        self.inputs = training.rows.units
+        self._widest = max(self.inputs, *(max(weight.shape) for weight, _ in layers))
+        # Three products of floats, each costing several of binary states.
+        uses = itertools.chain((form.sites for form in objective.forms), itertools.repeat(1))
+        weights = sum(weight.size * next(uses) for weight, _ in layers)
+        self.work_per_update = float(12 * weights * (plan.batch_size + 10))
+
+    def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
+        targets = self._training.targets_of(rows)
+        loss = self._rule.train(
+            self._training.rows.take(rows),
+            targets,
+            self._objective.row_weights(targets),
+            self._plan.batch_size,
+            first_step,
+            rates,
+            threads,
+        )
+        self._loss += float(self._share.ranks.sum(np.array([loss]))[0])
+
+    def state(self) -> State:
+        numbers = [self._loss, self._kept_loss, self._least_validation_loss, self.best_epoch or 0]
+        return {
+            "rule": self._rule.shared_state(),
+            "best": flattened(self._best),
+            "numbers": np.array(numbers),
+        }
+
+    def own_state(self) -> bytes:
+        return b""
+
+    def resume(self, state: State, own: Array | None) -> None:
+        self._rule.resume(state["rule"], None)
+        self._best = shaped_like(self._parameters(), state["best"])
+        self._loss, self._kept_loss, self._least_validation_loss, best = state["numbers"].tolist()
+        self.best_epoch = int(best) or None
+
+    def healthy(self) -> bool:
+        return math.isfinite(self._loss)
+
+    def wrecked(self, threads: int) -> bool:
+        return self._kept_loss > 3 * self._trivial
+
+    def measure(
+        self, epoch: int, thorough: bool, threads: int, tend: Callable[[], None]
+    ) -> Figures:
+        loss = self._loss / (len(self._plan.rows) * self._plan.ranks)
+        figures: Figures = {"loss": loss}
+        if len(self._held_out.rows):
+            validation_loss, others = self._validate(threads, tend)
+            figures |= {"validation_loss": validation_loss, **others}
+            if validation_loss < self._least_validation_loss:
+                self._least_validation_loss = validation_loss
+                self._best, self.best_epoch = self._parameters(), epoch
+        if self.best_epoch in (None, epoch):
+            self._kept_loss = loss
+        self._loss = 0.0
+        return figures
+
+    def result(self) -> list[Dense]:
+        parameters = self._best or self._parameters()
+        return list(zip(parameters[::2], parameters[1::2], strict=True))
+
+    def _parameters(self) -> list[Floats]:
+        return list(itertools.chain.from_iterable(self._network.parameters()))
+
+    def _validate(self, threads: int, tend: Callable[[], None]) -> tuple[float, Figures]:
+        """The loss that training minimises, without dropout, and the task's own figure."""
+        held_out, objective, goal = self._held_out, self._objective, self._objective.goal
+        targets = held_out.targets_of(slice(0, len(held_out.rows)))
+        if not isinstance(goal, Task):
+            autoencoder = Reconstructor.of_network(
+                self._network.parameters(), objective.forms, goal
+            )
+        losses, errors = np.empty((2, len(targets)))
+        # Ranks may differ in threads, but must tend equally often.
+        for block in blocks(len(targets), self._widest, threads if self._plan.ranks == 1 else 8):
+            tend()
+            if isinstance(goal, Task):
+                output, smoothing = (
+                    self._network.predict(held_out.rows.take(block), threads),
+                    objective.settings.label_smoothing,
+                )
+                losses[block], errors[block] = goal.losses(output, targets[block], smoothing or 0)
+            else:
+                losses[block], errors[block] = autoencoder.errors(
+                    held_out.rows.values(block), threads
+                )
+        if held_out.weights is not None:
+            losses *= held_out.weights
+        loss, error = float(np.mean(losses * objective.row_weights(targets))), float(errors.mean())
+        return loss, goal.validation_figure(error) if isinstance(goal, Task) else {
+            "validation_squared_error": error
+        }

@@ -1,0 +1,1 @@
+"""Training a stack one layer at a time, without labels."""

@@ -1,0 +1,31 @@
+"""The rows that a learner trains on, and those that it watches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dbncli.arrays import Array, RowNumbers
+from dbncli.encoding.rows import RowStore
+from dbncli.model.layer import Form
+
+MONITORED_ROWS = 500
+_MONITORED_DETECTORS = 1 << 21
+
+
+@dataclass(frozen=True)
+class Examples:
+    rows: RowStore
+    targets: Array | None = None  # an autoencoder has none
+    weights: Array | None = None
+
+    def targets_of(self, rows: RowNumbers | slice) -> Array:
+        count = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+        return np.empty((count, 0), np.float32) if self.targets is None else self.targets[rows]
+
+
+def monitored(rows: RowNumbers, forms: Sequence[Form] = ()) -> RowNumbers:
+    """A fixed sample from all over the file. Convolutions make much of each row."""
+    widest = max((form.convolution.detectors for form in forms if form.convolution), default=1)
+    count = np.clip(_MONITORED_DETECTORS // widest, 8, MONITORED_ROWS)
+    return np.sort(np.random.default_rng(0).permutation(rows)[:count])

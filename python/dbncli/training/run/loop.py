@@ -1,0 +1,114 @@
+"""The one training loop. It feeds any learner short slices of batches, epoch after epoch."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+from dbncli.arrays import Array, RowNumbers
+from dbncli.errors import Diverged
+from dbncli.model.model import Figures
+from dbncli.system.machine import useful_threads
+from dbncli.training.run.checkpoint import Checkpoint, Resumable
+from dbncli.training.run.plan import Plan
+
+# Work is counted in multiplications of one weight by one state.
+_WORK_PER_SLICE = 2e10  # some hundredths of a second, after which signals and progress are served
+_CELLS_PER_SLICE = 1 << 24  # of rows that are encoded only when they are wanted
+_BATCHES_PER_SLICE = 1000  # a small one costs more than its work, above all between machines
+
+
+class Learner(Resumable, Protocol):
+    inputs: int
+    work_per_update: float
+    best_epoch: int | None  # so far, if the learner keeps that one
+
+    def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
+        """Make one update for each rate, on consecutive batches of the rows."""
+
+    def healthy(self) -> bool:
+        """False once a parameter is no longer finite."""
+
+    def wrecked(self, threads: int) -> bool:
+        """Whether the finished result is finite, but plainly worse than no training at all."""
+
+    def measure(
+        self, epoch: int, thorough: bool, threads: int, tend: Callable[[], None]
+    ) -> Figures:
+        """The figures that end an epoch. Costly ones are taken only if `thorough`. If that takes
+        long it calls `tend` now and then, before it has changed its state."""
+
+
+class Observer:
+    """Hears how training goes. This one ignores it."""
+
+    def note(self, message: str) -> None: ...
+
+    def warn(self, message: str) -> None:
+        """A note that something in the data was skipped, clipped, recoded or unknown."""
+        self.note(message)
+
+    def stage_started(self, plan: Plan, rows_done: int) -> None: ...
+
+    def advanced(self, rows: int) -> None: ...
+
+    def epoch_ended(self, plan: Plan, epoch: int, figures: Figures, seconds: float) -> None: ...
+
+
+def run_stage(
+    learner: Learner, plan: Plan, threads: int, observer: Observer, checkpoint: Checkpoint
+) -> None:
+    """Train by the plan, from the checkpoint's position. Its history gains the figures of evenly
+    spaced epochs, the last and the best among them."""
+    threads = useful_threads(learner.work_per_update, threads)
+    batches_per_slice = math.ceil(
+        min(
+            _WORK_PER_SLICE / learner.work_per_update,
+            _CELLS_PER_SLICE / learner.inputs / plan.batch_size,
+            _BATCHES_PER_SLICE,
+        )
+    )
+    checkpoint.resume(learner)
+    at = checkpoint.position
+    if not checkpoint.same_ranks:  # their epochs may have had more batches
+        at.batch = min(at.batch, plan.batches - 1)
+    observer.stage_started(plan, (at.epoch - 1) * len(plan.rows) + at.batch * plan.batch_size)
+    while at.epoch <= plan.epochs:
+        started = time.perf_counter()
+        order = plan.order(at.epoch)
+        while at.batch < plan.batches:
+            checkpoint.tend(learner)
+            count = min(batches_per_slice, plan.batches - at.batch)
+            rows = order[at.batch * plan.batch_size : (at.batch + count) * plan.batch_size]
+            step = (at.epoch - 1) * plan.batches + at.batch
+            learner.train(rows, step, plan.rates(step, count), threads)
+            at.batch += count
+            if not learner.healthy():
+                raise _diverged(plan, at.epoch)
+            observer.advanced(len(rows))
+        recorded = plan.records(at.epoch)
+        figures = learner.measure(at.epoch, recorded, threads, lambda: checkpoint.tend(learner))
+        if not all(math.isfinite(value) for value in figures.values() if value is not None):
+            raise _diverged(plan, at.epoch)
+        if learner.best_epoch == at.epoch:  # an earlier best stays only if it is a regular one
+            at.history[:] = [
+                each
+                for each in at.history
+                if each.get("layer") != plan.layer
+                or not each["epoch"]
+                or plan.records(int(each["epoch"]))
+            ]
+        if recorded or learner.best_epoch == at.epoch:
+            layer = {} if plan.layer is None else {"layer": plan.layer}
+            at.history.append({**layer, "epoch": at.epoch, **figures})
+        observer.epoch_ended(plan, at.epoch, figures, time.perf_counter() - started)
+        at.epoch, at.batch, at.epochs_done = at.epoch + 1, 0, at.epochs_done + 1
+    if plan.epochs and learner.wrecked(threads):
+        raise _diverged(plan, plan.epochs)
+
+
+def _diverged(plan: Plan, epoch: int) -> Diverged:
+    return Diverged(
+        f"Training diverged ({plan.title}, epoch {epoch}), so no model was written. "
+        f"Try a --learning-rate well below {plan.learning_rate:g}."
+    )

@@ -1,0 +1,1 @@
+"""Holding rows out, for validation or as folds."""

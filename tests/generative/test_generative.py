@@ -1,0 +1,112 @@
+"""A small stack as a distribution, against enumeration."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import twins
+from dbncli.architecture import Architecture
+from dbncli.data.dataset import Dataset
+from dbncli.encoding.encoding import Encoding
+from dbncli.generative.likelihood import Likelihood
+from dbncli.generative.sampling import sample_units
+from dbncli.generative.scoring import scorer
+from dbncli.model.model import Model
+from dbncli.settings import RunSettings
+from dbncli.training.pretraining.greedy import Pretraining
+from dbncli.training.run.loop import Observer
+from dbncli.training.splits.holdout import Holdout
+from helpers import pretrain
+
+
+def small_stack(rng, sizes):
+    """The model, all its visible states, their probabilities, and their variational bounds."""
+    rbms = [
+        twins.MixedRbm.random(rng, [("binary", v)], h, 1.0) for v, h in itertools.pairwise(sizes)
+    ]
+    tables = [rbm.enumerated() for rbm in rbms]
+    p, bound = tables[-1].marginal, np.log(tables[-1].marginal)
+    for table in reversed(tables[:-1]):
+        q, down = table.hidden_given_visible, table.visible_given_hidden
+        p, bound = p @ down, (q * (np.log(down.T) + bound - np.log(q))).sum(axis=1)
+    model = Model(
+        Encoding.of_probabilities(sizes[0]),
+        [replace(rbm.layer(), log_variance=None) for rbm in rbms],
+    )
+    return model, tables[0].v, p, bound
+
+
+def report(model, values):
+    measure = Likelihood(model, 0, 2, print)
+    measure.add(*model.accept(Dataset.from_array(values)))
+    return measure.report()
+
+
+def scores(model, values):
+    data, rows = model.accept(Dataset.from_array(values), check_scale=False)
+    return np.concatenate([result.columns["score"] for result in scorer(model, 2)(data, rows)])
+
+
+@pytest.mark.parametrize("sizes", [(4, 3), (4, 3, 3), (4, 3, 2, 3)])
+def test_sample_frequencies(rng, sizes):
+    model, _, p, _ = small_stack(rng, sizes)
+    samples = np.concatenate(list(sample_units(model, 40_000, 60, False, 0, 2)))
+    twins.assert_frequencies(np.bincount(twins.state_numbers(samples), minlength=16), p)
+
+
+def test_a_lone_rbm_has_its_exact_likelihood_and_scores_by_free_energy(rng):
+    model, states, p, _ = small_stack(rng, (5, 4))
+    found = report(model, states)
+    assert found["log_likelihood"] == pytest.approx(np.log(p).mean(), abs=1e-5)
+    assert found["likelihood_method"] == "exact" and not found["binarised_by_sampling"]
+    np.testing.assert_allclose(scores(model, states) - found["log_z"], np.log(p), atol=1e-5)
+    assert report(model, rng.random((50, 5)))["binarised_by_sampling"]
+
+
+@pytest.mark.parametrize("sizes", [(4, 3, 3), (4, 3, 2, 3)])
+def test_the_bound_of_a_stack_is_the_enumerated_one_and_below_the_likelihood(rng, sizes):
+    model, states, p, bound = small_stack(rng, sizes)
+    found = report(model, np.tile(states, (100, 1)))
+    assert "lower bound" in found["likelihood_method"]
+    # 50,000 draws, whose deviation is under 3 nats.
+    assert found["log_likelihood"] == pytest.approx(bound.mean(), abs=6 * 3 / np.sqrt(50_000))
+    assert found["log_likelihood"] < np.log(p).mean()
+    each = scores(model, states)
+    np.testing.assert_allclose(each, bound, atol=4 * 3 / np.sqrt(256))
+    np.testing.assert_allclose(scores(model, states[::-1])[::-1], each, atol=1e-5)
+
+
+def test_a_tied_layer_starts_with_the_likelihood_of_the_one_below(rng):
+    values = (rng.random((400, 1)) < 0.5) ^ (rng.random((400, 6)) < 0.1)
+    data = Dataset.from_array(values)
+    lone = pretrain(data, (4,), epochs=100)
+    sizes, given = Architecture(None, (4, 6)), {"epochs": [0]}
+    stack = Pretraining(data, sizes, lone, given, Holdout(0), RunSettings()).run(1, Observer())
+    one, two = (report(model, values)["log_likelihood"] for model in (lone, stack))
+    assert one > 6 * np.log(0.5) + 1
+    assert two == pytest.approx(one, abs=5 * 1.4 / np.sqrt(40_000))  # draws of 4 units' surprise
+
+
+@pytest.mark.parametrize("heavy", [False, True])
+def test_a_density_is_in_the_datas_own_units(rng, heavy):
+    """Its integral over the column is 1, by the trapezoid rule."""
+    values = 500 + 40 * (rng.standard_cauchy((400, 1)) if heavy else rng.normal(size=(400, 1)))
+    model = pretrain(Dataset.from_array(values), (3,), epochs=20)
+    (part,) = model.encoding.parts
+    assert (part.knee[0] > 0) == heavy
+    units = np.linspace(-5, 5, 81) * part.scale[0] + part.centre[0]
+    grid = part.shift[0] + (np.sinh(units) * part.knee[0] if heavy else units)
+    log_density = np.array([report(model, [[x]] * np.ones((1, 1)))["log_likelihood"] for x in grid])
+    slope = np.cosh(units) * part.knee[0] if heavy else 1
+    assert np.trapezoid(np.exp(log_density) * slope, units) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("method", ["pcd", "pt"])
+def test_persistent_training_recovers_a_weighted_distribution(rng, method):
+    _, states, p, _ = small_stack(rng, (4, 2))
+    data = Dataset.from_array(np.tile(states, (20, 1)))
+    model = pretrain(data.choosing(weights=np.tile(p, 20)), (4,), 0.0, method=method, epochs=500)
+    log_q = scores(model, states) - report(model, states)["log_z"]
+    assert p @ (np.log(p) - log_q) < p @ np.log(p * len(p)) / 20  # a twentieth of a uniform model's

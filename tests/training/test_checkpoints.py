@@ -1,0 +1,132 @@
+"""A run that is stopped between any two slices, again and again, ends with the same model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+from dbncli.architecture import Architecture
+from dbncli.data.dataset import Dataset
+from dbncli.errors import InputError, Stopped
+from dbncli.model.file import model_bytes
+from dbncli.settings import EncodingSettings, FinetuneSettings, RunSettings
+from dbncli.training.finetuning.autoencoding import Autoencoding
+from dbncli.training.finetuning.supervised import Finetuning
+from dbncli.training.finetuning.up_down import UpDown
+from dbncli.training.pretraining.greedy import Pretraining
+from dbncli.training.run.checkpoint import Checkpoint
+from dbncli.training.run.loop import Observer
+from dbncli.training.run.ranks import Ranks
+from dbncli.training.splits.holdout import Holdout
+from helpers import patterns, pretrain
+
+
+class Interrupter(Observer):
+    def __init__(self, checkpoint):
+        self.checkpoint = checkpoint
+
+    def advanced(self, rows):
+        self.checkpoint.signal = 15
+
+
+def pretraining(data, top=None, layers="auto,70,9", **settings):
+    given = {name: [value] for name, value in ({"epochs": 3} | settings).items()}
+    return Pretraining(
+        data,
+        replace(Architecture.parse(layers), **top or {}),
+        EncodingSettings(),
+        given,
+        Holdout(0.2),
+        RunSettings(),
+    )
+
+
+def assert_stops_change_nothing(job, path):
+    unbroken, stops = job.run(1, Observer()), 0
+    while True:
+        checkpoint = Checkpoint(job.recipe, Ranks(), str(path))
+        checkpoint.load()
+        try:
+            resumed = job.run(1 + stops % 2, Interrupter(checkpoint), checkpoint)
+            break
+        except Stopped:
+            stops += 1
+    assert stops > sum(plan.epochs for plan in getattr(job, "plans", None) or [job.plan])
+    assert model_bytes(resumed) == model_bytes(unbroken)
+
+
+@pytest.fixture(autouse=True)
+def several_slices_an_epoch(monkeypatch):
+    monkeypatch.setattr("dbncli.training.run.loop._BATCHES_PER_SLICE", 4)
+
+
+@pytest.mark.parametrize("kind", ["binary", "gaussian", "counts"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"method": "cd", "sparsity_target": 0.1},
+        {"method": "pcd", "chains": 7, "average": 0.9},
+        {"method": "pt", "temperatures": 4},
+        {"method": "autoencoder"},
+    ],
+    ids=lambda settings: settings["method"],
+)
+def test_pretraining(tmp_path, rng, kind, settings):
+    values = {
+        "binary": patterns(200)[0],
+        "gaussian": rng.normal(size=(200, 70)),
+        "counts": scipy.sparse.csr_array(rng.poisson(0.4, (200, 70))),
+    }[kind]
+    assert_stops_change_nothing(pretraining(Dataset.from_array(values), **settings), tmp_path / "c")
+
+
+@pytest.mark.parametrize("validation", [0.0, 0.2])
+def test_finetuning(tmp_path, validation):
+    data = Dataset.from_array(*patterns(200))
+    settings = FinetuneSettings(epochs=4, dropout=0.2, learning_rate=0.1, schedule="constant")
+    job = Finetuning(
+        pretrain(data, (20,), epochs=1), data, settings, Holdout(validation), RunSettings()
+    )
+    assert_stops_change_nothing(job, tmp_path / "c")
+
+
+@pytest.mark.parametrize("top", [{}, {"joint_labels": True}, {"linear_code": True}], ids=str)
+def test_the_classic_tasks(tmp_path, top, monkeypatch):
+    monkeypatch.setattr("dbncli.training.finetuning.up_down_learner._TEMPERATURES", 10)
+    images, labels = patterns(200)
+    data = Dataset.from_array(images, np.where(np.arange(200) % 4, labels, np.nan))
+    assert_stops_change_nothing(job := pretraining(data, top), tmp_path / "c")
+    kind = Autoencoding if "linear_code" in top else UpDown
+    job = kind(
+        job.run(1, Observer()), data, FinetuneSettings(epochs=3), Holdout(0.2), RunSettings()
+    )
+    assert_stops_change_nothing(job, tmp_path / "d")
+
+
+@pytest.mark.parametrize(("method", "kind"), [("cd", "binary"), ("pcd", "gaussian")])
+def test_convolutions(tmp_path, method, kind, rng):
+    images, labels = patterns(120)
+    data = Dataset.from_array(images if kind == "binary" else rng.normal(images), labels)
+    job = pretraining(data, layers="auto,conv20x3,pool2,conv70x3,5", method=method, batch_size=16)
+    assert_stops_change_nothing(job, tmp_path / "c")
+    settings = FinetuneSettings(epochs=2, dropout=0.2)
+    job = Finetuning(job.run(1, Observer()), data, settings, Holdout(0.2), RunSettings())
+    assert_stops_change_nothing(job, tmp_path / "d")
+
+
+def test_another_cpu_resumes_with_a_warning_and_damage_is_refused(tmp_path, rng, monkeypatch):
+    job, path = pretraining(Dataset.from_array(patterns(200)[0])), tmp_path / "c"
+    checkpoint = Checkpoint(job.recipe, Ranks(), str(path))
+    with pytest.raises(Stopped):
+        job.run(1, Interrupter(checkpoint), checkpoint)
+    assert "may differ" not in Checkpoint(job.recipe, Ranks(), str(path)).load()
+    monkeypatch.setattr("dbncli.system.native.core.blas_kernel", lambda: "Other")
+    assert "may differ" in Checkpoint(job.recipe, Ranks(), str(path)).load()
+
+    content = np.fromfile(path, np.uint8)
+    content[len(content) // 2] ^= 1
+    for damaged in (content, content[:-30]):
+        damaged.tofile(path)
+        with pytest.raises(InputError, match="--restart"):
+            Checkpoint(job.recipe, Ranks(), str(path)).load()
