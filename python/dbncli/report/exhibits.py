@@ -4,6 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
+from dbncli.arrays import Array
+from dbncli.encoding.encoding import Encoding
+
 _LONGEST_NAME = 40
 
 
