@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dbncli.model.layer import Layer
+from dbncli.model.layer_spec import LayerSpec
 
 
 def sigmoid(x):
@@ -89,7 +90,8 @@ class MixedRbm:
         return WORDS if "counts" in dict(self.runs) else 1
 
     def layer(self):
-        return Layer(*(array.astype(np.float32) for array in self.parameters), runs=self.runs)
+        spec = LayerSpec(self.runs, self.parameters[0].shape[1])
+        return Layer(spec, *(array.astype(np.float32) for array in self.parameters))
 
     def rbm(self):
         return self.layer().rbm()

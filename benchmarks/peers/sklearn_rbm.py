@@ -3,10 +3,11 @@
 import argparse
 
 import numpy as np
-import sklearn
 from sklearn.neural_network import BernoulliRBM
 from stack import stack_parser, time_stack
 from timing import Floats, Indices, openblas_kernel
+
+import sklearn
 
 
 class SklearnRbm:

@@ -1,4 +1,4 @@
-"""What --layers and --shape say, and the sizes that follow from them."""
+"""The text of --layers and --shape, and the geometry of the convolutions that it asks for."""
 
 import math
 import re
@@ -30,7 +30,10 @@ class Filters:
 
 @dataclass(frozen=True)
 class Image:
-    """Channels come last. A signal has a height of 1, which filters and pools then keep."""
+    """The sizes of a convolution's input or output, whose channels come last.
+
+    A signal has a height of 1, which filters and pools then keep.
+    """
 
     height: int
     width: int
@@ -62,7 +65,7 @@ class Image:
 
 @dataclass(frozen=True)
 class Convolution:
-    """Filters on their input. Making one checks that they fit."""
+    """Filters laid over an image. The constructor refuses filters that do not fit it."""
 
     image: Image
     filters: Filters
@@ -94,43 +97,45 @@ class Convolution:
 
     @property
     def plane(self) -> tuple[int, int]:
-        """The places where a filter fits."""
+        """The height and width of the grid of places at which a filter fits."""
         return self.image.height - self.patch[0] + 1, self.image.width - self.patch[1] + 1
 
     @property
     def output(self) -> Image:
-        """After pooling, which leaves out what is over at the far edges."""
+        """The image after pooling. Places at the far edges that fill no pool are left out."""
         height, width = (size // pool for size, pool in zip(self.plane, self.pool, strict=True))
         return Image(height, width, self.filters.count, self.image.signal)
 
     @property
     def taps(self) -> int:
-        """The weights of one filter."""
+        """The number of weights in one filter."""
         return math.prod(self.patch) * self.image.channels
 
     @property
     def group(self) -> int:
+        """The number of units in one pool."""
         return math.prod(self.pool)
 
     @property
     def sites(self) -> int:
-        """The places where a filter is used."""
+        """The number of places at which each filter is used."""
         return self.output.height * self.output.width * self.group
 
     @property
     def detectors(self) -> int:
-        """The hidden units before pooling."""
+        """The number of hidden units before pooling."""
         return self.sites * self.filters.count
 
 
 @dataclass(frozen=True)
 class Architecture:
+    """The layers that the user asks for. With the data's units, it gives each LayerSpec."""
+
     inputs: int | None  # None: as many as the data has
     dense: tuple[int, ...]
     filters: tuple[Filters, ...] = ()  # below the dense layers
-    # Of the top layer.
-    linear_code: bool = False
-    joint_labels: bool = False
+    code: str = "binary"  # the type of the top layer's hidden units
+    joint_labels: bool = False  # whether the top RBM has labels among its visible units
 
     @property
     def hidden(self) -> tuple[Filters | int, ...]:

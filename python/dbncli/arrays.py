@@ -9,4 +9,5 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
 RowNumbers = NDArray[np.int64]
-Runs = Sequence[tuple[str, int]]  # a visible layer, as types of unit and their numbers
+# A visible layer: for each group of units in turn, its type and its number of units.
+UnitGroups = Sequence[tuple[str, int]]

@@ -30,7 +30,8 @@ def test_free_energy_and_hidden_means(isa, rng, model):
     np.testing.assert_allclose(rbm.free_energy(rows(v), 2), energies, atol=tolerance)
     means = exact.hidden_given_visible[chosen] @ exact.h
     np.testing.assert_allclose(rbm.hidden_means(rows(v), 2), means, atol=tolerance)
-    weight, bias = model.layer().upwards()
+    upwards = model.layer().upwards()
+    weight, bias = upwards.weight, upwards.bias
     np.testing.assert_allclose(twins.sigmoid(v @ weight + bias), means, atol=tolerance)
 
 

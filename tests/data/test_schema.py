@@ -199,7 +199,7 @@ def test_lone_values_among_common_ones_are_not_kept(field_of):
 
 def unit_types(array):
     encoding = fit_encoding(Dataset.from_array(array), EncodingSettings())
-    return [kind for kind, size in encoding.runs() for _ in range(size)]
+    return [kind for kind, size in encoding.unit_groups() for _ in range(size)]
 
 
 @pytest.mark.parametrize("towns", [20, 1200])

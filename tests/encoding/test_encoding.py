@@ -36,7 +36,7 @@ def test_each_kind_of_column(table):
     data = table(houses(300), target="price,rent,grade")
     encoding = fit(data)
     # area, district, age, garden, floors, visits, and whether age is filled
-    assert [f"{kind[0]}{size}" for kind, size in encoding.runs()] == [
+    assert [f"{kind[0]}{size}" for kind, size in encoding.unit_groups()] == [
         "g1",
         "s3",
         "g1",
@@ -72,7 +72,7 @@ FLAGS = RNG.random((300, 60)) < 0.2
     ],
 )
 def test_unit_types_follow_the_data(array, kinds):
-    assert {kind for kind, _ in fit(Dataset.from_array(array)).runs()} == kinds
+    assert {kind for kind, _ in fit(Dataset.from_array(array)).unit_groups()} == kinds
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_visible_overrides_the_choice(rng, visible, kind):
     model = pretrain(
         Dataset.from_array(rng.integers(4, size=(50, 5))), (3,), visible=visible, epochs=2
     )
-    assert {each for each, _ in model.stack[0].runs} == {kind}
+    assert {each for each, _ in model.specs[0].visible} == {kind}
 
 
 def test_rows_made_on_demand_give_the_same_model(monkeypatch, rng):
@@ -118,8 +118,8 @@ def test_a_stray_word_is_reported_and_can_be_settled(table):
     with pytest.raises(InputError, match="line 42, column area: 'big' is not a number"):
         fit(data)
     assert units(fit(data, numeric="area"), data)[40, 0] == 0
-    assert fit(data, categorical="area").runs()[0][0] == "softmax"
-    assert fit(table({"children": ["0", "1", "2", "3+"] * 25})).runs() == [("softmax", 4)]
+    assert fit(data, categorical="area").unit_groups()[0][0] == "softmax"
+    assert fit(table({"children": ["0", "1", "2", "3+"] * 25})).unit_groups() == [("softmax", 4)]
 
 
 def test_another_scale_is_refused_but_not_an_outlier(rng):

@@ -20,8 +20,9 @@ from dbncli.data.reading.read import read_dataset
 from dbncli.errors import InputError
 from dbncli.export import graph, mat_file, torch_model
 from dbncli.export.formats import SUFFIXES, export_format, exported
-from dbncli.export.steps import Chain, LabelEnergies, Linear, Sigmoid, Softmax
+from dbncli.export.steps import SOFTMAX, Chain, LabelEnergies, Linear
 from dbncli.model.file import load_model, save_model
+from dbncli.model.hidden import HIDDEN_TYPES
 from dbncli.model.tasks import Classes, Quantities
 from dbncli.settings import EncodingSettings, FinetuneSettings, RunSettings
 from dbncli.training.finetuning.autoencoding import Autoencoding
@@ -53,9 +54,9 @@ KINDS = {
     "joint_tuned": ("pixels", {"target": "digit"}, {"joint_labels": True}, "classify"),
     "joint_up_down": ("pixels", {"target": "digit"}, {"joint_labels": True}, "generate"),
     "up_down": ("pixels", {"ignore": "digit"}, {}, "generate"),
-    "linear_code": ("pixels", {"ignore": "digit"}, {"linear_code": True}, None),
-    "linear_classifier": ("pixels", {"target": "digit"}, {"linear_code": True}, "classify"),
-    "autoencoder": ("table", {"ignore": "price,grade"}, {"linear_code": True}, "autoencode"),
+    "linear_code": ("pixels", {"ignore": "digit"}, {"code": "linear"}, None),
+    "linear_classifier": ("pixels", {"target": "digit"}, {"code": "linear"}, "classify"),
+    "autoencoder": ("table", {"ignore": "price,grade"}, {"code": "linear"}, "autoencode"),
     "count_autoencoder": ("counts", {"ignore": "topic"}, {"visible": "counts"}, "autoencode"),
     "denoising": ("counts", {"ignore": "topic"}, {"method": "autoencoder"}, None),
     "windows": ("recording", RECORDING, {}, "classify"),
@@ -121,9 +122,9 @@ def rounding(steps, v):
             size = np.abs(v) @ np.abs(step.weight) + np.abs(step.bias)
             error = error @ np.abs(step.weight) + (1 + len(step.weight) ** 0.5) * EPSILON * size
             v = v @ step.weight + step.bias
-        elif isinstance(step, Sigmoid):
+        elif step == HIDDEN_TYPES["binary"].activation:
             v, error = (1 + np.tanh(v / 2)) / 2, error / 4 + 4 * EPSILON
-        elif isinstance(step, Softmax):
+        elif step == SOFTMAX:
             error = error.max(axis=1, keepdims=True) / 2 + 4 * EPSILON
         else:
             v = np.logaddexp(0, v)

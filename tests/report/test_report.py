@@ -19,6 +19,7 @@ from dbncli.data.reading.read import read_dataset
 from dbncli.encoding.encoding import Encoding
 from dbncli.model.file import load_model, save_model
 from dbncli.model.layer import Layer
+from dbncli.model.layer_spec import LayerSpec
 from dbncli.model.model import Model
 from dbncli.report.diagnosis import diagnose
 from dbncli.report.diagram import diagram
@@ -65,7 +66,10 @@ def kinds(model, data=None):
 
 
 def bare(*weights):
-    layers = [Layer(w, np.zeros(len(w), "f4"), np.zeros(w.shape[1], "f4")) for w in weights]
+    layers = [
+        Layer(LayerSpec.binary(*w.shape), w, np.zeros(len(w), "f4"), np.zeros(w.shape[1], "f4"))
+        for w in weights
+    ]
     return Model(Encoding.of_probabilities(len(weights[0])), layers)
 
 
@@ -127,16 +131,19 @@ def test_bad_finetuning_is_diagnosed(clothes, sound, rng):
     assert "not_learning" in kinds(finetune(sound, clothes, epochs=4, learning_rate=1e-8))
     hasty = finetune(sound, clothes, epochs=20, learning_rate=1, schedule="constant")
     assert "rate_too_high" in kinds(hasty)
-    swollen = replace(hasty.network, layers=[(100 * w, b) for w, b in hasty.network.layers])
+    layers = [replace(each, weight=100 * each.weight) for each in hasty.network.layers]
+    swollen = replace(hasty.network, layers=layers)
     assert "huge_weights" in kinds(replace(hasty, network=swollen))
     assert all(each.advice.startswith("Lower finetune --learning-rate") for each in diagnose(hasty))
 
 
 def test_data_shows_stuck_units_and_useless_predictions(clothes, sound):
     tuned = finetune(sound, clothes, epochs=0)
-    first, (weight, bias), last = tuned.network.layers
+    first, second, last = tuned.network.layers
     stuck = np.where(np.arange(16) < 10, -100, 100).astype("f4")
-    network = replace(tuned.network, layers=[first, (weight, bias + stuck), last])
+    network = replace(
+        tuned.network, layers=[first, replace(second, bias=second.bias + stuck), last]
+    )
     broken = replace(tuned, network=network)
     assert kinds(broken, clothes) - kinds(broken) == {"dead_units", "no_better_than_baseline"}
     top = summarise(broken, tried(broken, clothes))["data"]["layers"][1]
@@ -223,7 +230,7 @@ KINDS = {
     "joint labels": (lambda: _images(joint_labels=True), "8 binary + 4 labels"),
     "up-down": (lambda: _retrained(UpDown, "generate", joint_labels=True), ">recognition<"),
     "autoencoder": (
-        lambda: _retrained(Autoencoding, "autoencode", linear_code=True),
+        lambda: _retrained(Autoencoding, "autoencode", code="linear"),
         "144 reconstructed",
     ),
     "one target": (lambda: _houses("price"), ">target<"),

@@ -91,13 +91,13 @@ def test_finetuning(tmp_path, validation):
     assert_stops_change_nothing(job, tmp_path / "c")
 
 
-@pytest.mark.parametrize("top", [{}, {"joint_labels": True}, {"linear_code": True}], ids=str)
+@pytest.mark.parametrize("top", [{}, {"joint_labels": True}, {"code": "linear"}], ids=str)
 def test_the_classic_tasks(tmp_path, top, monkeypatch):
     monkeypatch.setattr("dbncli.training.finetuning.up_down_learner._TEMPERATURES", 10)
     images, labels = patterns(200)
     data = Dataset.from_array(images, np.where(np.arange(200) % 4, labels, np.nan))
     assert_stops_change_nothing(job := pretraining(data, top), tmp_path / "c")
-    kind = Autoencoding if "linear_code" in top else UpDown
+    kind = Autoencoding if "code" in top else UpDown
     job = kind(
         job.run(1, Observer()), data, FinetuneSettings(epochs=3), Holdout(0.2), RunSettings()
     )

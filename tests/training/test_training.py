@@ -92,7 +92,7 @@ def test_every_finetuning_setting_changes_the_weights(name):
     stack = pretrain(DATA, (8,), epochs=2)
     changes = ({}, {name: FINETUNING_CHANGES[name]})
     models = [finetune(stack, DATA, **{"epochs": 2} | change) for change in changes]
-    assert not np.array_equal(*(model.network.layers[0][0] for model in models))
+    assert not np.array_equal(*(model.network.layers[0].weight for model in models))
     assert models[0].recipe != models[1].recipe
 
 
@@ -148,7 +148,7 @@ def test_the_best_epoch_is_kept(rng):
     ).network
     losses = [entry["validation_loss"] for entry in network.record.history]
     assert network.record.best_epoch == np.argmin(losses) + 1 < 100
-    (w1, b1), (w2, b2) = network.layers
+    (w1, b1), (w2, b2) = ((each.weight, each.bias) for each in network.layers)
     drive = twins.sigmoid(held_out.content.values / 255 @ w1 + b1) @ w2 + b2
     kept = np.mean(
         np.logaddexp.reduce(drive, axis=1)

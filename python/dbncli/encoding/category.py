@@ -31,7 +31,7 @@ class Category(Part, frozen=True):
         binary = len(categories) == 2 and not softmax
         return cls(columns=[column], shares=shares.tolist(), binary=binary, blank="" in categories)
 
-    def runs(self) -> list[tuple[str, int]]:
+    def unit_groups(self) -> list[tuple[str, int]]:
         return [("binary", 1) if self.binary else ("softmax", len(self.shares))]
 
     def unit_name(self, unit: int, column_name: Callable[[int], str], schema: Schema) -> str:

@@ -75,13 +75,13 @@ class Encoding(msgspec.Struct, frozen=True):
             return decoded
         return np.asarray(np.array(self.schema.fields[part.columns[0]].categories)[decoded])
 
-    def runs(self) -> list[tuple[str, int]]:
-        """The visible layer, as runs of units of one type."""
-        return [run for part in self.parts for run in part.runs()]
+    def unit_groups(self) -> list[tuple[str, int]]:
+        """The visible layer: each group's type of unit, and its number of units."""
+        return [group for part in self.parts for group in part.unit_groups()]
 
     @property
     def units(self) -> int:
-        return sum(size for _, size in self.runs())
+        return sum(size for _, size in self.unit_groups())
 
     @property
     def pixels(self) -> Pixels | None:
@@ -95,7 +95,10 @@ class Encoding(msgspec.Struct, frozen=True):
 
     def spans(self) -> list[tuple[AnyPart, slice]]:
         """Each part with its units."""
-        ends = [0, *itertools.accumulate(sum(n for _, n in part.runs()) for part in self.parts)]
+        ends = [
+            0,
+            *itertools.accumulate(sum(n for _, n in part.unit_groups()) for part in self.parts),
+        ]
         return [(part, slice(*ends[i : i + 2])) for i, part in enumerate(self.parts)]
 
     def unit_name(self, unit: int) -> str:
@@ -170,7 +173,7 @@ class Encoding(msgspec.Struct, frozen=True):
         kinds: Counter[str] = Counter()
         for part in self.parts:
             if not isinstance(part, Presence):
-                kinds[part.runs()[0][0]] += len(part.columns)
+                kinds[part.unit_groups()[0][0]] += len(part.columns)
         listing = ", ".join(f"{count:,} {names.get(kind, kind)}" for kind, count in kinds.items())
         return f"{kinds.total():,} columns ({listing}), as {self.units:,} visible units"
 

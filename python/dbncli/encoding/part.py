@@ -20,7 +20,7 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
 
     unit_type: ClassVar[str]
 
-    def runs(self) -> list[tuple[str, int]]:
+    def unit_groups(self) -> list[tuple[str, int]]:
         """The types and numbers of its units."""
         return [(self.unit_type, len(self.columns))]
 

@@ -93,7 +93,7 @@ def _units(part: AnyPart) -> dict[str, Array]:
         case _:
             assert_never(part)
     entries: dict[str, Any] = {"kind": "", "column": part.columns, "category": -1} | _NEUTRAL | own
-    size = sum(size for _, size in part.runs())
+    size = sum(size for _, size in part.unit_groups())
     return {name: np.broadcast_to(value, size) for name, value in entries.items()}
 
 

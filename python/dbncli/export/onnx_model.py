@@ -11,16 +11,8 @@ from dbncli.export.description import input_columns
 from dbncli.export.graph import Graph, floats
 from dbncli.export.onnx_decoding import add_decoding
 from dbncli.export.onnx_encoding import add_encoding, describe_input
-from dbncli.export.steps import (
-    Chain,
-    Convolve,
-    LabelEnergies,
-    Linear,
-    Sigmoid,
-    Softmax,
-    Softplus,
-    Step,
-)
+from dbncli.export.steps import Chain, Convolve, LabelEnergies, Linear, Step
+from dbncli.model.hidden import Activation
 from dbncli.model.model import Model
 from dbncli.model.tasks import Quantities, Reconstruction
 
@@ -83,11 +75,11 @@ def _add_step(graph: Graph, step: Step, x: str) -> str:
     match step:
         case Linear(weight, bias):
             return add("Gemm", x, weight, bias)
-        case Sigmoid() | Softplus() | Softmax():
-            return add(type(step).__name__, x)
-        case LabelEnergies(drive, weight, bias):
+        case Activation():
+            return add(step.onnx, x)
+        case LabelEnergies(preactivation, weight, bias):
             # Broadcasting saves copying the weights; the difference keeps the sum's rounding small.
-            x = add("Unsqueeze", _add_step(graph, drive, x), np.array([1]))
+            x = add("Unsqueeze", _add_step(graph, preactivation, x), np.array([1]))
             gains = add("Sub", add("Softplus", add("Add", x, weight)), add("Softplus", x))
             return add("Add", add("ReduceSum", gains, np.array([2]), keepdims=0), bias)
         case Convolve():

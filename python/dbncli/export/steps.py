@@ -7,6 +7,7 @@ import numpy as np
 from dbncli.architecture import Convolution
 from dbncli.arrays import Floats
 from dbncli.errors import InputError
+from dbncli.model.hidden import HIDDEN_TYPES, Activation
 from dbncli.model.model import Model
 from dbncli.model.tasks import Classes
 
@@ -17,48 +18,38 @@ class Linear:
     bias: Floats
 
 
-@dataclass(frozen=True)
-class Sigmoid:
-    pass
-
-
-@dataclass(frozen=True)
-class Softplus:
-    pass
-
-
-@dataclass(frozen=True)
-class Softmax:
-    pass
-
-
-Plain = Linear | Sigmoid | Softplus | Softmax
+SOFTPLUS = Activation("Softplus", "Softplus")
+SOFTMAX = Activation("Softmax", "Softmax")
+Plain = Linear | Activation
 
 
 @dataclass(frozen=True)
 class LabelEnergies:
     """Minus the top RBM's free energy with each label on, less the terms that all labels share:
-    the sum over hidden units of softplus(drive + weight[label]), plus bias[label]."""
+    the sum over hidden units of softplus(preactivation + weight[label]), plus bias[label]."""
 
-    drive: Linear
+    preactivation: Linear
     weight: Floats  # labels by hidden units
     bias: Floats
 
     def plain(self) -> list[Plain]:
-        """With a copy of each hidden unit for each label."""
+        """The same function as ordinary layers, with a copy of each hidden unit for each label."""
         labels, hidden = self.weight.shape
         copies = Linear(
-            np.repeat(self.drive.weight, labels, axis=1),
-            (self.drive.bias + self.weight).T.ravel(),
+            np.repeat(self.preactivation.weight, labels, axis=1),
+            (self.preactivation.bias + self.weight).T.ravel(),
         )
         # Measuring from the first label keeps the running sums small, and so their rounding.
         each = np.eye(labels, dtype=np.float32)
-        return [copies, Softplus(), Linear(np.tile(each - each[:, :1], (hidden, 1)), self.bias)]
+        return [copies, SOFTPLUS, Linear(np.tile(each - each[:, :1], (hidden, 1)), self.bias)]
 
     @property
     def plain_bytes(self) -> int:
-        """Known before the copies are made, for they may not fit in memory."""
-        return self.weight.nbytes * (len(self.drive.weight) + 1 + len(self.bias)) + self.bias.nbytes
+        """The size of the ordinary layers, which may be too large to make."""
+        return (
+            self.weight.nbytes * (len(self.preactivation.weight) + 1 + len(self.bias))
+            + self.bias.nbytes
+        )
 
 
 @dataclass(frozen=True)
@@ -75,38 +66,39 @@ Step = Plain | LabelEnergies | Convolve
 
 @dataclass(frozen=True)
 class Chain:
-    """From visible units to probabilities, standardised targets, the visible units' input (for an
-    autoencoder), or the top layer's features."""
+    """The steps from the visible units to the model's output: probabilities, standardised targets,
+    the visible units' input (for an autoencoder), or the top layer's features."""
 
     steps: list[Step]
     feature_steps: list[int]  # how many steps lead to each hidden layer's features
 
     @classmethod
     def of(cls, model: Model) -> "Chain":
-        layers = model.network.layers if model.network else model.feature_layers()
-        hidden = layers if model.task is None else layers[:-1]
+        layers = model.predictor.layers
+        *hidden, last = layers
         steps: list[Step] = []
         ends = []
-        for index, layer in enumerate(hidden):
-            convolution = model.forms[index].convolution if index < len(model.stack) else None
-            steps.append(Convolve(*layer, convolution) if convolution else Linear(*layer))
-            if index != model.linear_layer:
-                steps.append(Sigmoid())
+        for layer in layers if model.task is None else hidden:
+            linear = layer.weight, layer.bias
+            steps.append(
+                Convolve(*linear, layer.convolution) if layer.convolution else Linear(*linear)
+            )
+            if activation := HIDDEN_TYPES[layer.activation].activation:
+                steps.append(activation)
             ends.append(len(steps))
-        if model.network:
-            steps.append(Linear(*layers[-1]))
+        output = Linear(last.weight, last.bias)
+        if model.predictor.fine_tuned:
+            steps.append(output)
         elif model.labels:
             top = model.stack[-1]
-            labels = slice(top.inputs, None)
-            steps.append(
-                LabelEnergies(Linear(*layers[-1]), top.weight[labels], top.visible_bias[labels])
-            )
+            labels = slice(top.spec.inputs, None)
+            steps.append(LabelEnergies(output, top.weight[labels], top.visible_bias[labels]))
         if isinstance(model.task, Classes):
-            steps.append(Softmax())
+            steps.append(SOFTMAX)
         return cls(steps, ends[: len(model.stack)])
 
     def plain(self) -> list[Plain]:
-        """For formats that have only ordinary layers."""
+        """The steps, for a format that has only linear layers and activations."""
         steps: list[Plain] = []
         for step in self.steps:
             if isinstance(step, Convolve):

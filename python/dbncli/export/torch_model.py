@@ -1,6 +1,6 @@
 """A model as a .safetensors file that loads into a torch.nn.Sequential."""
 
-from typing import Any, assert_never
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -9,7 +9,7 @@ import safetensors.numpy
 from dbncli.arrays import Floats
 from dbncli.errors import InputError
 from dbncli.export.description import describe
-from dbncli.export.steps import Chain, Linear, Plain, Sigmoid, Softmax, Softplus
+from dbncli.export.steps import SOFTMAX, Chain, Linear, Plain
 from dbncli.model.model import Model
 
 _LARGEST_HEADER = 99_000_000  # readers stop at 100 MB, which includes the list of tensors
@@ -35,16 +35,8 @@ def to_safetensors(model: Model) -> bytes:
 
 
 def _module(step: Plain) -> tuple[str, dict[str, Any], dict[str, Floats]]:
-    """Its class in torch.nn, the arguments that make it, and its state."""
-    match step:
-        case Linear(weight, bias):
-            sizes = {"in_features": len(weight), "out_features": len(bias)}
-            return "Linear", sizes, {"weight": weight.T, "bias": bias}
-        case Sigmoid():
-            return "Sigmoid", {}, {}
-        case Softplus():
-            return "Softplus", {}, {}
-        case Softmax():
-            return "Softmax", {"dim": 1}, {}
-        case _:
-            assert_never(step)
+    """The step's class in torch.nn, the arguments of its constructor, and its state."""
+    if isinstance(step, Linear):
+        sizes = {"in_features": len(step.weight), "out_features": len(step.bias)}
+        return "Linear", sizes, {"weight": step.weight.T, "bias": step.bias}
+    return step.torch, {"dim": 1} if step == SOFTMAX else {}, {}

@@ -77,7 +77,7 @@ class Imputer:
             numbers = incomplete[block]
             known = np.hstack([part.known(dense(source[numbers])) for (part, _), source in spans])
             start = np.where(np.isnan(known), rows.values(numbers), known).astype(np.float32)
-            free = ((0, 0), (0, labels := model.stack[0].form.labels))
+            free = ((0, 0), (0, labels := model.stack[0].spec.labels))
             start = np.pad(start, free, constant_values=1 / max(1, labels))
             known = np.pad(known.astype(np.float32), free, constant_values=np.nan)
             key = (self._seed, Stream.IMPUTE, next(self._steps) if draw else 0)

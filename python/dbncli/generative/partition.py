@@ -45,9 +45,11 @@ def exact(layer: Layer, threads: int) -> Partition | None:
     choices: list[tuple[list[Array], int, Callable[[core.Rows], Array]]] = []
     if hidden <= 25:
         choices.append(([_BIT] * hidden, visible, lambda h: rbm.hidden_free_energy(h, 1, threads)))
-    runs = layer.runs or [("binary", visible)]
-    if visible <= 2000 and all(kind in ("binary", "softmax") for kind, _ in runs):
-        factors = [f for kind, n in runs for f in ([_BIT] * n if kind == "binary" else [np.eye(n)])]
+    groups = layer.spec.visible
+    if visible <= 2000 and all(kind in ("binary", "softmax") for kind, _ in groups):
+        factors = [
+            f for kind, n in groups for f in ([_BIT] * n if kind == "binary" else [np.eye(n)])
+        ]
         choices.append((factors, hidden, lambda v: rbm.free_energy(v, threads)))
     for factors, others, free_energy in sorted(choices, key=lambda choice: _count(choice[0])):
         if _count(factors) <= min(_MOST_STATES, _MOST_TERMS / others):

@@ -12,7 +12,8 @@ from dbncli.errors import InputError
 from dbncli.generative import partition
 from dbncli.generative.stack import Stack
 from dbncli.generative.streams import Stream
-from dbncli.model.layer import Layer, units_of_type
+from dbncli.model.layer import Layer
+from dbncli.model.layer_spec import units_of_type
 from dbncli.model.model import Model
 from dbncli.settings import SWEEPS, SWEEPS_AFTER_CD
 from dbncli.system.native import core
@@ -45,14 +46,14 @@ def sample_units(
     data, and cooling would find false modes elsewhere, so after CD they start cold and stop sooner.
     """
     *lower, top = model.stack
-    classes = top.form.labels
+    classes = top.spec.labels
     top = top if label is None else top.given_label(label)
     rbms = [*(layer.generator().rbm() for layer in lower), top.rbm()]
     cold = model.top_method == "cd"
     sweeps = sweeps or (SWEEPS_AFTER_CD if cold else SWEEPS)
     cooling = np.empty(0) if cold else partition.schedule(sweeps // 2 + 1)[1:]
     betas = np.concatenate([cooling, np.ones(sweeps - len(cooling))])
-    words = units_of_type(model.encoding.runs(), "counts")
+    words = units_of_type(model.encoding.unit_groups(), "counts")
     generator = np.random.default_rng(seed)
     for number, block in enumerate(blocks(count, 4 * max(model.sizes))):
         rows = block.stop - block.start
@@ -76,7 +77,7 @@ def sample_units(
             else:
                 down = (seed, Stream.DOWNWARD + index, number)
                 states = core.sample_visible(rbms[index], whole(states), lengths, down, threads)
-            if index == len(lower) and top.form.labels:
+            if index == len(lower) and top.spec.labels:
                 states, labels = np.ascontiguousarray(states[:, :-classes]), states[:, -classes:]
         yield np.hstack([states, labels], dtype=np.float32)
 
@@ -97,6 +98,6 @@ def _cold_starts(top: Layer, label: int | None, blank: Floats, seed: int, thread
     )
     chains.follow([1] * 10, threads)
     states = chains.visible()
-    fits = Stack((), (), top.rbm(), top.form.labels).class_probabilities(states, threads)[:, label]
+    fits = Stack((), (), top.rbm(), top.spec.labels).class_probabilities(states, threads)[:, label]
     best = fits.reshape(tries, -1).argmax(axis=0)
     return np.asarray(states[best * len(blank) + np.arange(len(blank))])

@@ -10,7 +10,7 @@ from dbncli.data.matrices import blocks
 from dbncli.encoding.rows import RowStore
 from dbncli.generative import partition
 from dbncli.generative.stack import Stack
-from dbncli.model.layer import units_of_type
+from dbncli.model.layer_spec import units_of_type
 from dbncli.model.model import Model
 from dbncli.results.result import Result
 
@@ -31,7 +31,7 @@ def scorer(model: Model, threads: int) -> Callable[[Dataset, RowStore], Iterator
             found.log_z,
             int(np.clip(_WORK_PER_ROW / sum(each.weight.size for each in model.stack), *_DRAWS)),
         )
-    words = units_of_type(model.encoding.runs(), "counts")
+    words = units_of_type(model.encoding.unit_groups(), "counts")
 
     def score(data: Dataset, rows: RowStore) -> Iterator[Result]:
         unused = model.encoding.surprise_of_unused(data)

@@ -35,7 +35,7 @@ class Stack:
         *lower, top = model.stack
         ups = tuple(layer.recogniser().rbm() for layer in lower)
         downs = tuple(layer.generator().rbm() for layer in lower)
-        return cls(ups, downs, top.rbm(), top.form.labels)
+        return cls(ups, downs, top.rbm(), top.spec.labels)
 
     def class_probabilities(self, v: Floats, threads: int) -> Floats:
         """After a pass of means upwards, p(label) is proportional to exp(-F(h, label))."""

@@ -9,8 +9,8 @@ from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.generative.stack import Stack
 from dbncli.inference.reconstruction import Reconstructor
-from dbncli.model.layer import Dense, network_of
 from dbncli.model.model import Model
+from dbncli.model.network import NetworkLayer, native_network
 from dbncli.model.tasks import Classes, Reconstruction
 from dbncli.results.result import Result, as_table
 
@@ -20,15 +20,12 @@ _Compute = Callable[[RowStore, slice], Floats]
 
 def transformer(model: Model, layer: int | None, threads: int) -> Answer:
     """Gives the mean activity of a hidden layer, counted from 1; by default the top one."""
-    layers = model.feature_layers()
+    layers = model.predictor.features
     if layer is not None and not 1 <= layer <= len(layers):
         raise InputError(f"--layer must be from 1 to {len(layers)} for this model, not {layer}.")
     layers = layers[:layer]
     names = [f"h{unit + 1}" for unit in range(model.sizes[len(layers)])]
-    linear = model.linear_layer == len(layers) - 1
-    forward = _in_blocks(
-        _network(layers, "linear" if linear else "sigmoid", model, threads), model, threads
-    )
+    forward = _in_blocks(_through(layers, threads), model, threads)
     return lambda rows: (Result({}, features, names) for features in forward(rows))
 
 
@@ -53,17 +50,17 @@ def predictor(model: Model, probabilities: bool, threads: int) -> Answer:
 
 
 def _outputs(model: Model, threads: int) -> _Compute:
-    if model.network is None:
+    if not model.predictor.fine_tuned:  # the labels are units of the top RBM
         stack = Stack.of(model)
         return lambda rows, block: stack.class_probabilities(rows.values(block), threads)
-    if isinstance(task := model.network.task, Reconstruction):
+    if isinstance(model.task, Reconstruction):
         autoencoder = Reconstructor.of(model)
         return lambda rows, block: autoencoder.means(rows.values(block), threads)
-    return _network(model.network.layers, task.output, model, threads)
+    return _through(model.predictor.layers, threads)
 
 
-def _network(layers: list[Dense], output: str, model: Model, threads: int) -> _Compute:
-    network = network_of(layers, output, model.forms)
+def _through(layers: list[NetworkLayer], threads: int) -> _Compute:
+    network = native_network(layers)
     return lambda rows, block: network.predict(rows.take(block), threads)
 
 

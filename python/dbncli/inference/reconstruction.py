@@ -1,14 +1,16 @@
-"""Passing rows up to a code and down again, and PCA, which does the same with straight lines."""
+"""Reconstructing rows from a model's code, and from their principal components as a baseline."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from dbncli.architecture import Convolution
-from dbncli.arrays import Array, Floats, RowNumbers, Runs
+from dbncli.arrays import Array, Floats, RowNumbers, UnitGroups
 from dbncli.encoding.rows import RowStore, whole
-from dbncli.model.layer import Dense, Form, Layer, network_of, units_of_type
+from dbncli.model.layer import Layer
+from dbncli.model.layer_spec import LayerSpec
 from dbncli.model.model import Model
+from dbncli.model.network import NetworkLayer, native_network
 from dbncli.model.tasks import Reconstruction
 from dbncli.system.native import core
 
@@ -17,30 +19,33 @@ _SITES_AT_ONCE = 1 << 20
 
 
 class Reconstructor:
-    def __init__(self, inner: list[Dense], forms: Sequence[Form], last: Sequence[Layer]) -> None:
-        """The inner layers lead up and part of the way down, and the `last` the rest."""
-        linear = len(inner) <= len(forms) and forms[len(inner) - 1].linear
-        self._inner = network_of(inner, "linear" if linear else "sigmoid", forms)
-        self._last = [(layer.form.convolution, layer.rbm()) for layer in last]
-        self._words = units_of_type(last[-1].runs, "counts")
-        self._most_sites = max(layer.form.sites for layer in last)
+    """An encoder and a decoder, whose last layers are RBMs: they know the visible units' types."""
+
+    def __init__(self, inner: Sequence[NetworkLayer], last: Sequence[Layer]) -> None:
+        """The `inner` layers lead up and part of the way down, and the `last` lead the rest."""
+        self._inner = native_network(inner)
+        self._last = [(layer.spec.convolution, layer.rbm()) for layer in last]
+        self._words = last[-1].spec.is_of_type("counts")
+        self._most_sites = max(layer.spec.sites for layer in last)
 
     @classmethod
-    def of_network(cls, layers: list[Dense], forms: Sequence[Form], runs: Runs) -> "Reconstructor":
-        """The last layer gives the input of visible units of these types."""
-        *inner, (weight, bias) = layers
-        return cls(
-            inner, forms, [Layer(weight.T, bias, np.zeros(len(weight), np.float32), runs=runs)]
+    def of_network(cls, layers: Sequence[NetworkLayer], visible: UnitGroups) -> "Reconstructor":
+        """An autoencoder whose last layer gives the input of these visible units."""
+        *inner, last = layers
+        spec, unused_bias = (
+            LayerSpec(visible, len(last.weight)),
+            np.zeros(len(last.weight), np.float32),
         )
+        return cls(inner, [Layer(spec, last.weight.T, last.bias, unused_bias)])
 
     @classmethod
     def of(cls, model: Model) -> "Reconstructor":
         """The fine-tuned autoencoder if there is one, or else the stack."""
-        if model.network and isinstance(model.network.task, Reconstruction):
-            return cls.of_network(model.network.layers, model.forms, model.encoding.runs())
+        if isinstance(model.task, Reconstruction):
+            return cls.of_network(model.predictor.layers, model.encoding.unit_groups())
         count = max(1, len(model.architecture.filters))
         last = [layer.given_label(None).generator() for layer in reversed(model.stack[:count])]
-        return cls(model.unrolled()[:-count], model.forms, last)
+        return cls(model.unrolled()[:-count], last)
 
     def means(self, v: Floats, threads: int) -> Floats:
         rbm = self._last[-1][1]
@@ -49,14 +54,14 @@ class Reconstructor:
         return means
 
     def errors(self, v: Floats, threads: int) -> Array:
-        """Each row's cross-entropy, and below that its squared error."""
+        """An array of 2 by rows: each row's cross-entropy, and its squared error."""
         rbm = self._last[-1][1]
         return np.hstack(
             [rbm.reconstruction_errors(h, rows, threads) for rows, h in self._hidden(v, threads)]
         )
 
     def _hidden(self, v: Floats, threads: int) -> Iterator[tuple[core.Rows, core.Rows]]:
-        """Some rows, and the first hidden layer on their way down."""
+        """For each block of rows: the block, and the first hidden layer's means on the way down."""
         for part in np.array_split(v, min(len(v), 1 + len(v) * self._most_sites // _SITES_AT_ONCE)):
             rows = whole(np.ascontiguousarray(part))
             h = self._inner.predict(rows, threads)
@@ -74,7 +79,7 @@ def _unpooled(means: Floats, convolution: Convolution | None) -> core.Rows:
     return core.Rows(blocks, numbers, 1 / convolution.group)
 
 
-def fit_pca(rows: RowStore, chosen: RowNumbers, size: int) -> Dense:
+def fit_pca(rows: RowStore, chosen: RowNumbers, size: int) -> tuple[Floats, Floats]:
     """The components and the mean of a sample of the rows, by randomised subspace iteration."""
     generator = np.random.default_rng(0)
     sample = rows.values(np.sort(generator.permutation(chosen)[: 1 + _PCA_CELLS // rows.units]))
@@ -86,7 +91,7 @@ def fit_pca(rows: RowStore, chosen: RowNumbers, size: int) -> Dense:
     return np.ascontiguousarray(basis @ np.linalg.eigh(projected.T @ projected)[1][:, -size:]), mean
 
 
-def pca_errors(pca: Dense, v: Floats) -> Array:
+def pca_errors(pca: tuple[Floats, Floats], v: Floats) -> Array:
     components, mean = pca
     centred = v - mean
     return np.asarray(np.square(centred - centred @ components @ components.T).sum(axis=1))

@@ -3,19 +3,22 @@
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Annotated
 
 import msgspec
 import numpy as np
 
-from dbncli.architecture import Architecture, Image
-from dbncli.arrays import Array, Floats, Runs
+from dbncli.arrays import Array, Floats
 from dbncli.data.formats.npy import Archive
 from dbncli.data.schema import Targets
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
 from dbncli.model.format1 import migrated
-from dbncli.model.layer import Form, Layer, units_of_type
+from dbncli.model.hidden import HIDDEN_TYPES
+from dbncli.model.layer import Layer
+from dbncli.model.layer_spec import LayerSpec, architecture_of, layer_specs
 from dbncli.model.model import Labels, Model, Network, Record
+from dbncli.model.network import NetworkLayer
 from dbncli.model.tasks import Reconstruction, Task
 from dbncli.system.inputs import ZIP_MAGIC, open_input
 from dbncli.system.machine import require_memory
@@ -42,31 +45,31 @@ class _Meta(_Version):
     encoding: Encoding
     pretraining: Record | None
     network: _NetworkMeta | None
-    forms: list[Form]
+    forms: Annotated[list[LayerSpec], msgspec.Meta(min_length=1)]
     labels: Labels | None
     up_down: Record | None
 
     def __post_init__(self) -> None:
-        classes = self.labels.task.outputs if self.labels else 0
-        *lower, top = self.forms
-        if any(each.labels or each.linear for each in lower) or top.labels != classes:
-            raise ValueError("only the top layer may have labels or linear units")
-        if len(self.forms) != len(self.layers) - 1 or (classes and top != Form(classes)):
+        """The core trusts the layers' sizes, so they must be those that training would choose."""
+        architecture, top = architecture_of(self.forms), self.forms[-1]
+        if architecture.code not in HIDDEN_TYPES:
+            raise ValueError(f"there is no type of hidden unit named {architecture.code!r}")
+        plain = layer_specs(architecture, self.encoding)
+        expected = [
+            spec.as_autoencoder(stored.autoencoder and not spec.convolution)
+            for spec, stored in zip(plain, self.forms, strict=True)
+        ]
+        if self.labels:
+            expected[-1] = LayerSpec(plain[-1].visible, top.hidden).with_labels(
+                self.labels.task.outputs
+            )
+        if self.forms != expected:
             raise ValueError("the forms do not fit the layers")
-        convolutions = [form.convolution for form in self.forms if form.convolution]
-        if not convolutions:
-            return
-        image = Image.of(self.encoding.shape or (1,))
-        fitted = Architecture(None, (), tuple(c.filters for c in convolutions)).convolutions(image)
-        generative = (
-            classes or self.up_down or (self.network and self.network.task == Reconstruction())
-        )
-        if (
-            self.forms[: len(fitted)] != [Form(convolution=each) for each in fitted]
-            or self.encoding.runs() not in ([("binary", image.size)], [("gaussian", image.size)])
-            or generative
-        ):
-            raise ValueError("the convolutions do not fit the model")
+        if convolution := self.forms[0].convolution:
+            size, decodes = convolution.image.size, self.network and self.network.task
+            one_type = self.forms[0].visible in ([("binary", size)], [("gaussian", size)])
+            if not one_type or self.labels or self.up_down or decodes == Reconstruction():
+                raise ValueError("the convolutions do not fit the model")
 
 
 def save_model(model: Model, path: str) -> None:
@@ -87,18 +90,18 @@ def model_bytes(model: Model) -> memoryview:
     network_meta = None
     if network := model.network:
         network_meta = _NetworkMeta(network.task, network.targets, network.record)
-        for index, (weight, bias) in enumerate(network.layers):
-            arrays |= {f"network{index}.weight": weight, f"network{index}.bias": bias}
+        for index, layer in enumerate(network.layers):
+            arrays |= {f"network{index}.weight": layer.weight, f"network{index}.bias": layer.bias}
         if network.pca:
             arrays |= {"pca.components": network.pca[0], "pca.mean": network.pca[1]}
     meta = _Meta(
         FORMAT_VERSION,
         model.sizes,
-        model.encoding.runs(),
+        model.encoding.unit_groups(),
         model.encoding,
         model.record,
         network_meta,
-        model.forms,
+        model.specs,
         model.labels,
         model.up_down,
     )
@@ -123,9 +126,7 @@ def _read_model(arrays: Mapping[str, Array], name: str) -> Model:
     meta = _read_meta(arrays, name) if "meta" in arrays else None
     if "layer0.weight" not in arrays:
         raise InputError(f"{name} is not a dbn model: it has no array named layer0.weight.")
-    stack = read_stack(
-        arrays, meta.encoding.runs() if meta else (), meta.forms if meta else (), name
-    )
+    stack = read_stack(arrays, meta.forms if meta else (), name)
     if meta is None:
         if "layer0.log_variance" in arrays:
             raise InputError(
@@ -141,36 +142,33 @@ def _read_model(arrays: Mapping[str, Array], name: str) -> Model:
 
 
 def _read_network(parameters: "_Parameters", meta: _NetworkMeta, model: Model) -> Network:
-    pca, shapes = None, [weight.shape for weight, _ in model.stack_upwards()]
-    if isinstance(meta.task, Reconstruction):
+    pca = None
+    if isinstance(task := meta.task, Reconstruction):
         pca = (
             parameters.take("pca.components", (model.sizes[0], None)),
             parameters.take("pca.mean", (model.sizes[0],)),
         )
-        shapes += [shape[::-1] for shape in reversed(shapes)]
-    else:
-        shapes.append((model.sizes[-1], meta.task.outputs))
+    pretrained = model.unrolled() if pca else model.stack_upwards()
     layers = [
-        (
-            parameters.take(f"network{index}.weight", shape),
-            parameters.take(f"network{index}.bias", shape[1:]),
-        )
-        for index, shape in enumerate(shapes)
+        layer.with_parameters(*parameters.network_layer(index, layer.weight.shape))
+        for index, layer in enumerate(pretrained)
     ]
-    return Network(layers, meta.task, meta.targets, meta.record, pca)
+    if not isinstance(task, Reconstruction):
+        output = parameters.network_layer(len(layers), (model.sizes[-1], task.outputs))
+        layers.append(NetworkLayer(*output, task.activation))
+    return Network(layers, task, meta.targets, meta.record, pca)
 
 
-def read_stack(
-    arrays: Mapping[str, Array], runs: Runs, forms: Sequence[Form], name: str
-) -> list[Layer]:
-    """`runs` are the types of the data's units."""
+def read_stack(arrays: Mapping[str, Array], specs: Sequence[LayerSpec], name: str) -> list[Layer]:
+    """The layers that the arrays hold. Any beyond `specs` are taken for binary RBMs."""
     parameters, stack = _Parameters(arrays, name), list[Layer]()
     while f"{(prefix := f'layer{len(stack)}')}.weight" in arrays:
-        form = forms[len(stack)] if len(stack) < len(forms) else Form()
-        if stack:
-            runs = [("binary", stack[-1].outputs)]
-        runs = [*runs, *[("softmax", form.labels)] * bool(form.labels)]
-        stack.append(parameters.layer(prefix, runs, form))
+        if len(stack) < len(specs):
+            spec = specs[len(stack)]
+        else:
+            inputs = stack[-1].spec.outputs if stack else None
+            spec = LayerSpec.binary(*parameters.take(f"{prefix}.weight", (inputs, None)).shape)
+        stack.append(parameters.layer(prefix, spec))
     return stack
 
 
@@ -194,12 +192,9 @@ class _Parameters:
     def __init__(self, arrays: Mapping[str, Array], name: str) -> None:
         self._arrays, self._name = arrays, name
 
-    def layer(self, prefix: str, runs: Runs, form: Form) -> Layer:
-        if each := form.convolution:
-            weight = self.take(f"{prefix}.weight", (each.taps, each.filters.count))
-        else:
-            weight = self.take(f"{prefix}.weight", (sum(size for _, size in runs) or None, None))
-        visible, hidden = (each.image.channels if each else len(weight),), weight.shape[1:]
+    def layer(self, prefix: str, spec: LayerSpec) -> Layer:
+        weight = self.take(f"{prefix}.weight", spec.weight_shape)
+        visible, hidden = (spec.visible_biases,), (spec.hidden,)
         shapes = {
             "base_bias": visible,
             "recognition_weight": weight.shape,
@@ -212,14 +207,19 @@ class _Parameters:
             for part, shape in shapes.items()
             if f"{prefix}.{part}" in self._arrays
         }
-        if (gaussian := units_of_type(runs, "gaussian")).any():
+        if (gaussian := spec.is_of_type("gaussian")).any():
             log_variance = self.take(f"{prefix}.log_variance", visible)
             optional["log_variance"] = np.clip(log_variance, -40, 40) * gaussian[: visible[0]]
         biases = (
             self.take(f"{prefix}.visible_bias", visible),
             self.take(f"{prefix}.hidden_bias", hidden),
         )
-        return Layer(weight, *biases, runs=runs, form=form, **optional)
+        return Layer(spec, weight, *biases, **optional)
+
+    def network_layer(self, index: int, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
+        """The weight, which must have this shape, and the bias of one layer of the network."""
+        weight = self.take(f"network{index}.weight", shape)
+        return weight, self.take(f"network{index}.bias", shape[1:])
 
     def take(self, key: str, shape: tuple[int | None, ...]) -> Floats:
         """The array, which must have this shape; None stands for any size."""

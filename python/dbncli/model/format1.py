@@ -42,7 +42,17 @@ def _migrated(meta: Json) -> Json:
             task["missing"] = _MISSING
         elif task["task"] == "regress":
             task["missing"] = [[] for _ in task["names"]]
+    _complete_forms(meta["forms"], meta["units"], meta["layers"][1:])
     return meta | {"format_version": 2}
+
+
+def _complete_forms(forms: list[Json], visible: list[Any], outputs: list[int]) -> None:
+    """A form held only how a layer differed from a binary RBM, and none of its sizes."""
+    for form, units in zip(forms, outputs, strict=True):
+        form["visible"] = visible + [["softmax", form["labels"]]] * bool(form["labels"])
+        form["hidden"] = form["convolution"]["filters"]["count"] if form["convolution"] else units
+        form["hidden_type"] = "linear" if form.pop("linear") else "binary"
+        visible = [["binary", units]]
 
 
 def _schema(layout: Json) -> Json:

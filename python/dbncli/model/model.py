@@ -1,18 +1,22 @@
 """A trained model: the stack of RBMs, the fine-tuned network beside it, and how each was made."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import msgspec
 
 from dbncli.architecture import Architecture
+from dbncli.arrays import Floats
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.matching import conformed, with_targets
 from dbncli.data.schema import Targets
 from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
-from dbncli.model.layer import Dense, Form, Layer
+from dbncli.model.layer import Layer
+from dbncli.model.layer_spec import LayerSpec, architecture_of
+from dbncli.model.network import NetworkLayer, Predictor
 from dbncli.model.tasks import Classes, Reconstruction, Task
 
 Figures = dict[str, float | int | None]
@@ -48,11 +52,11 @@ class Labels(msgspec.Struct, frozen=True):
 class Network:
     """The stack's layers after backpropagation, then an output layer or a decoder."""
 
-    layers: list[Dense]
+    layers: list[NetworkLayer]
     task: Task | Reconstruction
     targets: Targets
     record: Record
-    pca: Dense | None = None  # an autoencoder's baseline: the components, and the mean
+    pca: tuple[Floats, Floats] | None = None  # an autoencoder's baseline: components and mean
 
 
 @dataclass(frozen=True)
@@ -67,12 +71,11 @@ class Model:
     @property
     def sizes(self) -> list[int]:
         """The units of each layer, from the visible one up: after pooling, and without labels."""
-        return [self.stack[0].inputs, *(layer.outputs for layer in self.stack)]
+        return [self.specs[0].inputs, *(spec.outputs for spec in self.specs)]
 
     @property
     def architecture(self) -> Architecture:
-        filters = tuple(form.convolution.filters for form in self.forms if form.convolution)
-        return Architecture(None, tuple(self.sizes[1 + len(filters) :]), filters)
+        return architecture_of(self.specs)
 
     @property
     def fan_in(self) -> int:
@@ -80,16 +83,24 @@ class Model:
         return max(self.sizes[-1], *(len(layer.given_label(None).weight) for layer in self.stack))
 
     @property
-    def forms(self) -> list[Form]:
-        return [layer.form for layer in self.stack]
+    def specs(self) -> list[LayerSpec]:
+        return [layer.spec for layer in self.stack]
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        if self.network is None:
+            return Predictor(self.stack_upwards(), [])
+        depth = len(self.stack)
+        return Predictor(self.network.layers[:depth], self.network.layers[depth:])
 
     @property
-    def linear_layer(self) -> int | None:
-        return len(self.stack) - 1 if self.stack[-1].form.linear else None
+    def finetuning(self) -> Record | None:
+        """The run of backpropagation that made the network, if there was one."""
+        return self.network.record if self.network else None
 
     @property
     def top_method(self) -> str:
-        """How the top layer was last trained."""
+        """The --method with which the top layer was last trained."""
         record = self.up_down or self.record
         method = record.recipe.settings.get("method") if record else None
         return str(method[-1] if isinstance(method, list) and method else method)
@@ -101,7 +112,7 @@ class Model:
 
     @property
     def recipe(self) -> Recipe | None:
-        """That of the last training run."""
+        """The recipe of the last training run."""
         return self.records[-1].recipe if self.records else None
 
     @property
@@ -110,11 +121,11 @@ class Model:
 
     @property
     def tunings(self) -> list[Record]:
-        return [each for each in (self.up_down, self.network and self.network.record) if each]
+        return [each for each in (self.up_down, self.finetuning) if each]
 
     @property
     def records(self) -> list[Record]:
-        """Of every training run, oldest first."""
+        """The record of every training run, oldest first."""
         return self.pretrainings + self.tunings
 
     def was_trained_on(self, fingerprint: str) -> bool:
@@ -136,17 +147,15 @@ class Model:
         )
         return data, self.encoding.apply(data, **leniency)
 
-    def stack_upwards(self) -> list[Dense]:
-        """The pretrained stack read as a feed-forward network of sigmoid layers."""
+    def stack_upwards(self) -> list[NetworkLayer]:
+        """The pretrained stack read as a feed-forward network."""
         return [layer.upwards() for layer in self.stack]
 
-    def feature_layers(self) -> list[Dense]:
-        """The layers that make features: the fine-tuned ones if there are any."""
-        return self.network.layers[: len(self.stack)] if self.network else self.stack_upwards()
-
-    def unrolled(self) -> list[Dense]:
-        """Up the pretrained stack, and down again."""
-        return [*self.stack_upwards(), *(layer.downwards() for layer in reversed(self.stack))]
+    def unrolled(self) -> list[NetworkLayer]:
+        """The pretrained stack as an autoencoder, whose output is the visible units' input."""
+        first, *upper = self.stack
+        decoder = [layer.downwards("binary") for layer in reversed(upper)]
+        return [*self.stack_upwards(), *decoder, first.downwards("linear")]
 
     def require_dense(self, purpose: str) -> None:
         if self.architecture.filters:
@@ -156,10 +165,11 @@ class Model:
 
     def require_energy(self, purpose: str) -> None:
         self.require_dense(purpose)
-        if any(layer.form.autoencoder for layer in self.stack):
+        if any(layer.spec.autoencoder for layer in self.stack):
             cause = "autoencoders have no energy. Pretrain without --method autoencoder"
-        elif self.stack[-1].form.linear:
-            cause = "a linear code is only for reconstruction. Pretrain without --code linear"
+        elif not (top := self.specs[-1]).binary_states:
+            code = top.hidden_type
+            cause = f"a {code} code is only for reconstruction. Pretrain without --code {code}"
         else:
             return
         raise InputError(f"{purpose} needs a stack of RBMs with binary hidden units: {cause}.")

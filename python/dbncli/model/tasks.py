@@ -29,9 +29,9 @@ _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 class Classes(msgspec.Struct, frozen=True, tag_field="task", tag="classify"):
     classes: Annotated[list[int | str], msgspec.Meta(min_length=2)]
-    missing: list[str] = []  # as a field has them
+    missing: list[str] = []  # the spellings that mean a missing label
 
-    output: ClassVar[str] = "softmax"
+    activation: ClassVar[str] = "softmax"
 
     def __post_init__(self) -> None:
         names = np.array(self.classes)
@@ -59,7 +59,7 @@ class Classes(msgspec.Struct, frozen=True, tag_field="task", tag="classify"):
 
     @property
     def trivial_loss(self) -> float:
-        """That of guessing."""
+        """The loss of giving every class the same probability."""
         return math.log(self.outputs)
 
     def targets(self, data: Dataset) -> Array:
@@ -79,9 +79,9 @@ class Classes(msgspec.Struct, frozen=True, tag_field="task", tag="classify"):
 
     def losses(self, output: Floats, targets: Array, smoothing: float) -> tuple[Array, Array]:
         """Each row's cross-entropy, and whether it is classified wrongly."""
-        surprise = -np.log(output + 1e-37)
-        of_label = surprise[np.arange(len(output)), targets]
-        loss = (1 - smoothing) * of_label + smoothing * surprise.mean(axis=1)
+        negative_log_likelihood = -np.log(output + 1e-37)
+        of_label = negative_log_likelihood[np.arange(len(output)), targets]
+        loss = (1 - smoothing) * of_label + smoothing * negative_log_likelihood.mean(axis=1)
         return loss, output.argmax(axis=1) != targets
 
     def validation_figure(self, mean_error: float) -> dict[str, float | None]:
@@ -103,7 +103,7 @@ class Quantities(msgspec.Struct, frozen=True, tag_field="task", tag="regress"):
     scale: list[float]
     missing: list[list[str]]  # for each target, the numbers that mean a missing one
 
-    output: ClassVar[str] = "linear"
+    activation: ClassVar[str] = "linear"
 
     def __post_init__(self) -> None:
         sizes = {len(each) for each in (self.names, self.centre, self.scale, self.missing)}
@@ -133,7 +133,7 @@ class Quantities(msgspec.Struct, frozen=True, tag_field="task", tag="regress"):
 
     @property
     def trivial_loss(self) -> float:
-        """That of answering with the mean."""
+        """The loss of always answering with the mean."""
         return self.outputs / 2
 
     def values(self, data: Dataset) -> Array:

@@ -34,39 +34,41 @@ class Connection:
 
 def layer_label(model: Model, index: int) -> tuple[str, str]:
     """A layer's name and what it is made of. The visible layer is 0."""
-    if index and (convolution := model.forms[index - 1].convolution):
+    if index and (convolution := model.specs[index - 1].convolution):
         return (
             f"Hidden {index}",
             f"{convolution.output.channels} maps of {convolution.output.plane}",
         )
     if index:
-        name, kind = f"Hidden {index}", "linear" if model.linear_layer == index - 1 else "binary"
+        name, kind = f"Hidden {index}", model.specs[index - 1].hidden_type
     else:
-        kinds = dict.fromkeys(_UNIT_TYPES.get(kind, kind) for kind, _ in model.encoding.runs())
+        kinds = dict.fromkeys(
+            _UNIT_TYPES.get(kind, kind) for kind, _ in model.encoding.unit_groups()
+        )
         name, kind = "Visible", ", ".join(kinds)
-    labels = model.stack[index].form.labels if index < len(model.stack) else 0
+    labels = model.stack[index].spec.labels if index < len(model.stack) else 0
     return name, f"{model.sizes[index]:,} {kind}" + f" + {labels:,} labels" * bool(labels)
 
 
 def nodes(model: Model) -> list[Node]:
     layers = [Node(*layer_label(model, index), size) for index, size in enumerate(model.sizes)]
-    if not model.network:
+    if not (head := model.predictor.head):
         return layers
-    task, units = model.network.task, len(model.network.layers[-1][1])
+    task, units = model.task, len(head[-1].bias)
     kind = "classes" if isinstance(task, Classes) else "target" + "s" * (units > 1)
     kind = kind if isinstance(task, Classes | Quantities) else "reconstructed"
     return [*layers, Node("Output", f"{units:,} {kind}", units)]
 
 
 def connections(model: Model) -> list[Connection]:
-    """One fewer than the nodes. An autoencoder's whole decoder counts as one."""
-    found, tuned = [], model.network.layers if model.network else []
-    for index, layer in enumerate(model.stack):
-        tuned_weight, tuned_bias = tuned[index] if tuned else (None, None)
+    """The connection above each node but the last. An autoencoder's whole decoder counts as one."""
+    found, predictor = [], model.predictor
+    for index, (layer, tuned) in enumerate(zip(model.stack, predictor.features, strict=True)):
+        tuned_weight, tuned_bias = (tuned.weight, tuned.bias) if predictor.head else (None, None)
         found.append(
             Connection(
-                f"{'Autoencoder' if layer.form.autoencoder else 'RBM'} {index + 1}"
-                + (f": {each.filters}" if (each := layer.form.convolution) else ""),
+                f"{'Autoencoder' if layer.spec.autoencoder else 'RBM'} {index + 1}"
+                + (f": {each.filters}" if (each := layer.spec.convolution) else ""),
                 _versions(
                     layer.weight, layer.recognition_weight, layer.generative_weight, tuned_weight
                 ),
@@ -74,8 +76,8 @@ def connections(model: Model) -> list[Connection]:
                 _versions(layer.hidden_bias, layer.recognition_bias, None, tuned_bias),
             )
         )
-    if above := tuned[len(model.stack) :]:
-        weight, bias = above[-1]
+    if predictor.head:
+        weight, bias = predictor.head[-1].weight, predictor.head[-1].bias
         name = "Output layer" if isinstance(model.task, Classes | Quantities) else "Decoder's end"
         found.append(Connection(name, {"fine-tuned": weight}, {}, {"fine-tuned": bias}))
     return found

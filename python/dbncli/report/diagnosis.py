@@ -67,16 +67,16 @@ def _faults(model: Model, trial: Trial | None) -> Iterator[tuple[_Fault, str, in
     if model.record and not history:
         evidence = "No epoch was run, so these are the weights that training would start from."
         yield ("untrained", evidence, "To train them, raise pretrain --epochs."), "pretrain", None
-    if model.network and not model.network.record.history:
+    if model.finetuning and not model.finetuning.history:
         evidence = "No epoch of fine-tuning was run, so the network is as it would start."
         yield ("untrained", evidence, "To train it, raise finetune --epochs."), "finetune", None
-    rules = _unsteady, _guessing, _huge_weights, _stuck, _memorising, _diverging, _idle, _unmixed
+    rules = _unsteady, _guessing, _huge_weights, _stuck, _memorising, _overfitting, _idle, _unmixed
     for stage in history:
         for rule in rules:
             if fault := rule(model, stage):
                 yield fault, stage.command, stage.layer
     if trial and len(trial.excerpt.units) >= _FEWEST_ROWS:
-        command = "finetune" if model.network else "pretrain"
+        command = "finetune" if model.finetuning else "pretrain"
         for layer, each in enumerate(trial.activities, 1):
             if evidence := _stuck_units(layer, each.dead, each.saturated, len(each.means)):
                 advice = (
@@ -108,8 +108,8 @@ def _huge_weights(model: Model, stage: Stage) -> _Fault | None:
     """With inputs in the tens a sigmoid is a step, through which nothing more is learned."""
     if stage.layer:
         weights = [model.stack[stage.layer - 1].weight]
-    elif model.network and stage.record is model.network.record:
-        weights = [weight for weight, _ in model.network.layers]
+    elif stage.record is model.finetuning:
+        weights = [layer.weight for layer in model.predictor.layers]
     else:
         return None
     sizes = [size for each in weights if (size := _size(each)) > max(1, 30 / len(each) ** 0.5)]
@@ -157,7 +157,7 @@ def _memorising(model: Model, stage: Stage) -> _Fault | None:
     return "overfitting", evidence, advice
 
 
-def _diverging(model: Model, stage: Stage) -> _Fault | None:
+def _overfitting(model: Model, stage: Stage) -> _Fault | None:
     """The held-out loss ends far above the training loss, or has turned and risen as that fell."""
     seen, held_out = stage.values("loss"), stage.values("validation_loss")
     if not (len(seen) and len(held_out)) or stage.record.validation_rows < _FEWEST_ROWS:
@@ -237,7 +237,7 @@ def _trivial(model: Model, trial: Trial) -> _Fault | None:
         errors, baselines = answers.errors()
         poor = bool(np.all(errors >= 0.99 * baselines) and baselines.all())
         evidence = f"Its RMSE is {errors[0]:.3g}; that of the mean, {baselines[0]:.3g}."
-    command = "finetune" if model.network else "pretrain"
+    command = "finetune" if model.finetuning else "pretrain"
     advice = f"Check the labels, then raise {command} --epochs or change --learning-rate."
     return ("no_better_than_baseline", evidence, advice) if poor else None
 

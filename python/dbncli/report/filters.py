@@ -19,15 +19,15 @@ _MOST_CELLS = 1 << 23
 
 
 def filter_exhibits(model: Model, index: int, charts: Charts) -> list[Exhibit]:
-    """Of the units with the largest weights in one layer, before and after any fine-tuning."""
+    """Show one layer's units with the largest weights, before and after any fine-tuning."""
     encoding, depth, shape = model.encoding, len(model.stack), image_shape(model.encoding)
     stack = [layer.given_label(None).recogniser().weight for layer in model.stack[: index + 1]]
     versions = {"Filters": stack}
-    if model.network:
-        tuned = [weight for weight, _ in model.network.layers[: index + 1]]
+    if model.predictor.fine_tuned:
+        tuned = [layer.weight for layer in model.predictor.features[: index + 1]]
         versions = {"Filters, pretrained": stack, "Filters, fine-tuned": tuned}
-    rows = 1 if depth > _SHALLOW else 2 if model.network else 4
-    convolution = model.forms[0].convolution
+    rows = 1 if depth > _SHALLOW else 4 // len(versions)
+    convolution = model.specs[0].convolution
     widest = max(*model.sizes, convolution.detectors if convolution else 0)
     count = min(ACROSS * rows if shape or convolution else 4 * rows, 1 + _MOST_CELLS // widest)
     sizes = np.einsum("vh,vh->h", stack[-1], stack[-1], dtype=np.float64)
@@ -40,7 +40,7 @@ def filter_exhibits(model: Model, index: int, charts: Charts) -> list[Exhibit]:
     exhibits: list[Exhibit] = []
     for title, weights in versions.items():
         if convolution:
-            maps = fields(weights, model.forms, units)
+            maps = fields(weights, model.specs, units)
             exhibits.append(field_exhibit(title, note, maps, units, charts))
         elif shape:
             filters = _on_inputs(weights, units, encoding)
@@ -73,7 +73,7 @@ def _on_inputs(weights: Sequence[Floats], units: Array, encoding: Encoding) -> A
     for weight in reversed(weights[:-1]):
         filters = _normalised(weight @ filters)
     start = 0
-    for kind, size in encoding.runs():
+    for kind, size in encoding.unit_groups():
         if kind in ("softmax", "counts") and size > 1:  # only differences within a group matter
             filters[start : start + size] -= filters[start : start + size].mean(axis=0)
         start += size

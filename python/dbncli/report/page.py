@@ -70,10 +70,10 @@ def _on_data(model: Model, trial: Trial, charts: Charts, threads: int) -> _Group
 
 
 def _kind(model: Model) -> str:
-    if model.network:
+    if model.finetuning:
         kinds: dict[type, str] = {Classes: "Classifier", Quantities: "Regression"}
         return kinds.get(type(model.task), "Deep autoencoder")
-    if any(layer.form.autoencoder for layer in model.stack):
+    if any(layer.spec.autoencoder for layer in model.stack):
         return "Stack with denoising autoencoders"
     kind = "Deep belief network" if len(model.stack) > 1 else "Restricted Boltzmann machine"
     return kind + " with labels" * bool(model.labels) + ", tuned by up-down" * bool(model.up_down)
@@ -83,8 +83,8 @@ def _facts(model: Model) -> dict[str, str]:
     sizes = [f"{size:,}" for size in model.sizes]
     if len(sizes) > 6:
         sizes = [*sizes[:2], f"({len(sizes) - 3} more)", sizes[-1]]
-    if model.network:
-        parameters = sum(weight.size + bias.size for weight, bias in model.network.layers)
+    if model.finetuning:
+        parameters = sum(each.weight.size + each.bias.size for each in model.predictor.layers)
     else:
         parameters = sum(
             e.weight.size + e.visible_bias.size + e.hidden_bias.size for e in model.stack

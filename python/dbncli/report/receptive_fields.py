@@ -6,7 +6,7 @@ import numpy as np
 
 from dbncli.architecture import Convolution
 from dbncli.arrays import Array, Floats
-from dbncli.model.layer import Form
+from dbncli.model.layer_spec import LayerSpec
 from dbncli.report.charts import Charts
 from dbncli.report.exhibits import Chart, Exhibit, Picture
 from dbncli.report.pictures import grid_png, signed
@@ -14,9 +14,9 @@ from dbncli.report.pictures import grid_png, signed
 _MOST_CURVES, _MOST_POINTS = 4, 1024
 
 
-def fields(weights: Sequence[Floats], forms: Sequence[Form], units: Array) -> Array:
+def fields(weights: Sequence[Floats], specs: Sequence[LayerSpec], units: Array) -> Array:
     """For some units of the last layer: units by height by width by channels, from -1 to 1."""
-    layers = [(weight, form.convolution) for weight, form in zip(weights, forms, strict=False)]
+    layers = [(weight, spec.convolution) for weight, spec in zip(weights, specs, strict=False)]
     weight, convolution = layers.pop()
     maps: Array = weight[:, units].T
     if convolution:

@@ -80,7 +80,7 @@ def activity(model: Model, trial: Trial, charts: Charts) -> list[tuple[str, list
     groups = []
     for index, each in at_the_ends(list(enumerate(trial.activities)), _MOST_LAYERS):
         raster = each.raster
-        if index == model.linear_layer:
+        if not model.specs[index].binary_states:
             raster = (raster - raster.min()) / (np.ptp(raster) or 1)
         note = "The first rows down, and units across; dark is on. A plain stripe is a stuck unit."
         exhibits: list[Exhibit] = [

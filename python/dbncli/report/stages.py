@@ -49,7 +49,7 @@ def named_runs(model: Model) -> list[tuple[str, Record]]:
 
 
 def _title(model: Model, record: Record) -> str:
-    if model.network and record is model.network.record:
+    if record is model.finetuning:
         return "Fine-tuning"
     return "Up-down" if record is model.up_down else "Pretraining"
 

@@ -18,26 +18,26 @@ def summarise(model: Model, trial: Trial | None = None) -> dict[str, Any]:
         "layers": model.sizes,
         "settings": model.recipe and model.recipe.settings,
         "validation": _validation(model.records[-1]) if model.records else None,
-        "units": model.encoding.runs(),
+        "units": model.encoding.unit_groups(),
         "encoding": msgspec.to_builtins(model.encoding),
         "stack": [
             {part: _statistics(values) for part, values in layer.arrays().items()}
             for layer in model.stack
         ],
         "pretraining": _run(model.record) if model.record else None,
-        "forms": msgspec.to_builtins([layer.form for layer in model.stack]),
+        "forms": msgspec.to_builtins(model.specs),
         "joint_labels": model.labels and model.labels.task.classes,
         "up_down": _run(model.up_down) if model.up_down else None,
         "finetuning": None,
         "diagnoses": msgspec.to_builtins(diagnose(model, trial)),
         "data": _trial(trial) if trial else None,
     }
-    if network := model.network:
-        summary["finetuning"] = _run(network.record) | {
-            **msgspec.to_builtins(network.task),
+    if model.finetuning:
+        summary["finetuning"] = _run(model.finetuning) | {
+            **msgspec.to_builtins(model.task),
             "network": [
-                {"weight": _statistics(weight), "bias": _statistics(bias)}
-                for weight, bias in network.layers
+                {"weight": _statistics(layer.weight), "bias": _statistics(layer.bias)}
+                for layer in model.predictor.layers
             ],
         }
     return summary

@@ -9,8 +9,9 @@ from dbncli.arrays import Array, Floats
 from dbncli.encoding.rows import RowStore, whole
 from dbncli.inference.prediction import predictor
 from dbncli.inference.streaming import Accepted
-from dbncli.model.layer import network_of, stuck_units
+from dbncli.model.layer import stuck_units
 from dbncli.model.model import Model
+from dbncli.model.network import native_network
 from dbncli.model.tasks import Classes, Task
 from dbncli.report.excerpt import Excerpt, excerpt_of
 
@@ -20,7 +21,7 @@ _MOST_WORK = 1e11  # multiplications, for labels in the top RBM, each of which t
 
 @dataclass(frozen=True)
 class Activity:
-    """Of one hidden layer. Linear units are never dead or saturated."""
+    """How one hidden layer responds to the rows. Only binary units count as dead or saturated."""
 
     means: Array  # of each unit
     dead: int
@@ -58,13 +59,10 @@ class Trial:
 def try_out(model: Model, blocks: Iterable[Accepted], threads: int) -> Trial:
     excerpt = excerpt_of(model, blocks)
     activities, h = [], excerpt.units
-    for form, layer in zip(model.forms, model.feature_layers(), strict=True):
-        bounded = not form.linear
-        h = network_of([layer], "sigmoid" if bounded else "linear", [form]).predict(
-            whole(h), threads
-        )
-        units = h.reshape(-1, len(layer[1]))  # a filter counts once, wherever it is used
-        dead, saturated = stuck_units(units) if bounded else (0, 0)
+    for spec, layer in zip(model.specs, model.predictor.features, strict=True):
+        h = native_network([layer]).predict(whole(h), threads)
+        units = h.reshape(-1, spec.hidden)  # a filter counts once, wherever it is used
+        dead, saturated = stuck_units(units) if spec.binary_states else (0, 0)
         raster = h[: _RASTER[0], : _RASTER[1]].copy()
         activities.append(Activity(units.mean(axis=0), dead, saturated, raster))
     return Trial(excerpt, activities, h, _answers(model, excerpt, threads))
@@ -75,7 +73,7 @@ def _answers(model: Model, excerpt: Excerpt, threads: int) -> Answers | None:
         return None
     truth = excerpt.truth
     chosen = np.flatnonzero(truth != "" if isinstance(task, Classes) else task.labelled(truth))
-    if not model.network:
+    if not model.predictor.fine_tuned:
         top = model.stack[-1].weight  # a unit costs about as much as 100 multiplications
         chosen = chosen[: int(_MOST_WORK / task.outputs / (top.size + 100 * sum(top.shape)))]
     if not len(chosen):

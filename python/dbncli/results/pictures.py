@@ -17,7 +17,7 @@ def picture_shape(encoding: Encoding, count: int) -> tuple[int, ...]:
     columns = len(encoding.schema.inputs)
     shape = tuple(size for size in encoding.shape if size > 1) or (math.isqrt(columns),) * 2
     known = len(encoding.schema.of_kind("number", "category", "constant"))
-    numeric = all(kind != "softmax" for kind, _ in encoding.runs()) and known == columns
+    numeric = all(kind != "softmax" for kind, _ in encoding.unit_groups()) and known == columns
     signal = bool(encoding.shape) and Image.of(encoding.shape).signal
     if (
         signal

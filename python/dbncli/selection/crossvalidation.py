@@ -70,7 +70,7 @@ class CrossValidation:
         kind = "classify" if isinstance(task, Classes) else "regress"
         self.pipeline = replace(pipeline, tuning=replace(pipeline.tuning, task=kind))
         self.encoding = jobs[0].encoding
-        self._most_connections = max(blank.connections for job in jobs for blank in job.blanks)
+        self._most_connections = max(spec.connections for job in jobs for spec in job.specs)
         useless = self.encoding.schema.of_kind("date", "identifier", "text", "nested")
         self._data = data.choosing(ignored=(*data.choices.ignored, *useless))
         self._candidates = candidates

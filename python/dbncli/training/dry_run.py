@@ -54,7 +54,7 @@ def _columns(data: Dataset, encoding: Encoding) -> Iterator[ColumnPlan]:
     reader, left_out = SchemaReader(data, schema), dict(schema.left_out())
     units: dict[int, str] = {}
     for part in reversed(encoding.parts):
-        kind = part.runs()[0][0]
+        kind = part.unit_groups()[0][0]
         units |= dict.fromkeys(part.columns, _UNITS.get(kind, kind))
     for column, field in enumerate(schema.fields):
         name = schema.title(column)

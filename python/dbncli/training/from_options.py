@@ -51,7 +51,7 @@ def pretraining(given: Options, continued: bool) -> MakeJob:
         assert sizes is not None
         sizes = replace(
             sizes,
-            linear_code=given.get("code") == "linear",
+            code=given.get("code") or "binary",
             joint_labels=bool(given.get("joint_labels")),
         )
         if not model:

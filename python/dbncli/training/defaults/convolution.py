@@ -4,14 +4,14 @@ import math
 from dataclasses import replace
 
 from dbncli.errors import InputError
+from dbncli.model.layer_spec import LayerSpec
 from dbncli.settings import LayerSettings
 from dbncli.training.defaults.rules import epochs_for, filled, momentum_for
-from dbncli.training.pretraining.blueprint import Blank
 
 
-def for_convolution(given: LayerSettings, rows: int, blank: Blank) -> LayerSettings:
+def for_convolution(given: LayerSettings, rows: int, spec: LayerSpec) -> LayerSettings:
     """Each row shows a filter many patches, so small batches and few epochs are enough."""
-    convolution = blank.form.convolution
+    convolution = spec.convolution
     assert convolution is not None
     if given.method not in ("cd", "pcd"):
         raise InputError(
@@ -25,10 +25,10 @@ def for_convolution(given: LayerSettings, rows: int, blank: Blank) -> LayerSetti
     batch_size, persistent = min(given.batch_size or 32, rows), given.method == "pcd"
     # There are more hidden units than inputs. Unless most are off, they just copy the image.
     target = 0.25 / convolution.group if given.sparsity_target is None else given.sparsity_target
-    gaussian = blank.runs[0][0] == "gaussian"
+    gaussian = spec.visible[0][0] == "gaussian"
     # The gradient is a mean over sites, most of which have little to say, so rates can be high.
     # But all the units that are on above a pixel push it the same way.
-    pushes = math.prod(convolution.patch) * blank.hidden * (target or 1 / (1 + convolution.group))
+    pushes = math.prod(convolution.patch) * spec.hidden * (target or 1 / (1 + convolution.group))
     rate = min(1, 8 / math.sqrt(convolution.taps), 100 / pushes) / (10 if gaussian else 1)
     return filled(
         replace(

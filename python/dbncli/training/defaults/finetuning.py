@@ -77,7 +77,7 @@ def for_up_down(given: FinetuneSettings, rows: int, model: Model) -> FinetuneSet
     batch_size = batch_size_for(given.batch_size, rows, 100)
     first = LayerSettings(method="pcd", batch_size=batch_size)
     pretraining = for_rbm(
-        first, rows, model.encoding.runs(), model.sizes[1], model.encoding, Place()
+        first, rows, model.encoding.unit_groups(), model.sizes[1], model.encoding, Place()
     )
     method = given.method or ("cd" if model.labels else "pcd")
     return filled(

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from dbncli.architecture import Architecture
-from dbncli.arrays import Runs
+from dbncli.arrays import UnitGroups
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
+from dbncli.model.layer_spec import LayerSpec
 from dbncli.settings import LayerSettings
 from dbncli.training.defaults.convolution import for_convolution
 from dbncli.training.defaults.rules import (
@@ -19,7 +20,6 @@ from dbncli.training.defaults.rules import (
     momentum_for,
     refuse,
 )
-from dbncli.training.pretraining.blueprint import Blank
 
 _SMALL = 20_000  # weights
 _INIT_STD = 0.01
@@ -38,21 +38,21 @@ class Place:
 def for_stack(
     given: Sequence[LayerSettings],
     rows: int,
-    blanks: Sequence[Blank],
+    specs: Sequence[LayerSpec],
     sizes: Architecture,
     encoding: Encoding,
 ) -> list[LayerSettings]:
     """CD-1 makes good features quickly. The top RBM is the density, so its chains persist."""
-    top = given[-1].method or ("cd" if sizes.linear_code or sizes.filters else "pcd")
+    top = given[-1].method or ("cd" if sizes.code != "binary" or sizes.filters else "pcd")
     methods = [each.method or "cd" for each in given[:-1]] + [top]
     _check(given, methods, sizes, encoding)
-    runs, hidden = [blank.runs for blank in blanks], [blank.hidden for blank in blanks]
+    runs, hidden = [spec.visible for spec in specs], [spec.hidden for spec in specs]
     settings = []
     for index, (each, method) in enumerate(zip(given, methods, strict=True)):
         is_top, nearby = index == len(hidden) - 1, methods[max(0, index - 1) : index + 2]
         place = Place(
             set(nearby) <= {"pcd", "pt"},
-            is_top and sizes.linear_code,
+            is_top and sizes.code == "linear",
             is_top and sizes.joint_labels,
         )
         rbms = index > len(sizes.filters) and "autoencoder" not in nearby[:2] and not place.linear
@@ -65,7 +65,7 @@ def for_stack(
         init = each.init or ("tied" if mirrors and place.density else "random")
         each = replace(each, method=method, init=init)
         if index < len(sizes.filters):
-            settings.append(for_convolution(each, rows, blanks[index]))
+            settings.append(for_convolution(each, rows, specs[index]))
         elif method == "autoencoder":
             settings.append(_for_autoencoder(each, rows, runs[index], hidden[index]))
         else:
@@ -80,11 +80,13 @@ def _check(
 ) -> None:
     """Refuse options that clash, or that no layer would use."""
     top, persistent = methods[-1], [method in ("pcd", "pt") for method in methods]
-    if sizes.filters and (sizes.joint_labels or sizes.linear_code):
+    if sizes.filters and (sizes.joint_labels or sizes.code != "binary"):
         raise InputError("--joint-labels and --code are not for a stack with convolutions.")
-    if sizes.linear_code and (persistent[-1] or sizes.joint_labels or given[-1].sparsity_target):
+    if sizes.code != "binary" and (
+        persistent[-1] or sizes.joint_labels or given[-1].sparsity_target
+    ):
         raise InputError(
-            "A --code linear layer takes no persistent chains, labels or sparsity target."
+            f"A --code {sizes.code} layer takes no persistent chains, labels or sparsity target."
         )
     if sizes.joint_labels and (top == "autoencoder" or (len(methods) == 1 and encoding.counts)):
         raise InputError(
@@ -100,12 +102,12 @@ def _check(
         refuse(each, "autoencoders", *_RBM_ONLY)
 
 
-def _can_mirror(below: Runs, hidden: int) -> bool:
+def _can_mirror(below: UnitGroups, hidden: int) -> bool:
     return all(kind == "binary" for kind, _ in below) and sum(n for _, n in below) <= hidden
 
 
 def for_rbm(
-    given: LayerSettings, rows: int, runs: Runs, hidden: int, encoding: Encoding, place: Place
+    given: LayerSettings, rows: int, runs: UnitGroups, hidden: int, encoding: Encoding, place: Place
 ) -> LayerSettings:
     density, batch_size = place.density, batch_size_for(given.batch_size, rows, 100)
     types, visible = {kind for kind, _ in runs}, sum(size for _, size in runs)
@@ -158,7 +160,9 @@ def for_rbm(
     )
 
 
-def _for_autoencoder(given: LayerSettings, rows: int, runs: Runs, hidden: int) -> LayerSettings:
+def _for_autoencoder(
+    given: LayerSettings, rows: int, runs: UnitGroups, hidden: int
+) -> LayerSettings:
     batch_size = batch_size_for(given.batch_size, rows, 128)
     return filled(
         replace(given, batch_size=batch_size, chains=None, temperatures=None),

@@ -40,23 +40,22 @@ class Autoencoding(NetworkJob):
         super().__init__(data, model.encoding, rows, split, run, ranks)
         self.settings = defaults.for_autoencoding(settings, len(split.training), model)
         self.plan = self._plan(None, self.settings)
-        self._require_memory(model.unrolled(), model.forms)
+        self._require_memory(model.unrolled())
         self.recipe = self._recipe(asdict(self.settings), **stack_fingerprints(model))
 
     def describe(self) -> str:
         return f"Reconstructing through {self.model.sizes[-1]:,} units; {self._describe_split()}."
 
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
-        model, runs, code = self.model, self.encoding.runs(), self.model.sizes[-1]
+        model, visible, code = self.model, self.encoding.unit_groups(), self.model.sizes[-1]
         pca = fit_pca(self.rows, self.split.training, code)
         rows, layers = self.share.hold(self.rows), model.unrolled()
         if self.settings.from_scratch:
             means = self.share.mean(rows, self.share.rows)
-            *layers, (weight, _) = random_layers(layers, means, self.plan.generator(0))
-            layers.append(
-                (np.float32(0.01) * weight, base_bias(means, len(self.split.training), runs))
-            )
-        objective = Objective(runs, self.settings, model.forms)
+            *layers, last = random_layers(layers, means, self.plan.generator(0))
+            bias = base_bias(means, len(self.split.training), visible)
+            layers.append(last.with_parameters(np.float32(0.01) * last.weight, bias))
+        objective = Objective(visible, self.settings)
         examples = Examples(rows), self._held_out()
         layers, record = self._backpropagate(
             layers, objective, examples, threads, observer, checkpoint

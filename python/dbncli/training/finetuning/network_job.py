@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from dbncli.arrays import Array
-from dbncli.model.layer import Dense, Form
 from dbncli.model.model import Record
+from dbncli.model.network import NetworkLayer
 from dbncli.system.machine import require_memory
 from dbncli.training.learners.network import NetworkLearner, Objective
 from dbncli.training.run.checkpoint import Checkpoint
@@ -18,17 +18,17 @@ from dbncli.training.run.plan import Plan
 
 
 def random_layers(
-    like: Sequence[Dense], means: Array, generator: np.random.Generator
-) -> list[Dense]:
+    like: Sequence[NetworkLayer], means: Array, generator: np.random.Generator
+) -> list[NetworkLayer]:
     """Glorot's scale, times 4 for the sigmoid's slope. The bias centres each unit, given the
     means of the inputs, or of their channels."""
     layers = []
-    for inputs, outputs in (weight.shape for weight, _ in like):
+    for layer in like:
+        inputs, outputs = layer.weight.shape
         weight = generator.standard_normal((inputs, outputs), np.float32)
         weight *= 4 * math.sqrt(2 / (inputs + outputs))
-        layers.append(
-            (weight, -(np.resize(means, inputs)[:, None] * weight).sum(axis=0).astype(np.float32))
-        )
+        bias = -(np.resize(means, inputs)[:, None] * weight).sum(axis=0).astype(np.float32)
+        layers.append(layer.with_parameters(weight, bias))
         means = np.full(outputs, 0.5)
     return layers
 
@@ -36,15 +36,9 @@ def random_layers(
 class NetworkJob(Job):
     plan: Plan
 
-    def _require_memory(
-        self, layers: Sequence[Dense], forms: Sequence[Form], more: int = 0
-    ) -> None:
-        """For these layers, and so many weights more."""
-        weights = more + sum(weight.size for weight, _ in layers)
-        states = sum(sum(weight.shape) for weight, _ in layers)
-        states += sum(
-            form.sites * (len(bias) + 80) for form, (_, bias) in zip(forms, layers, strict=False)
-        )
+    def _require_memory(self, layers: Sequence[NetworkLayer], more_weights: int = 0) -> None:
+        weights = more_weights + sum(each.weight.size for each in layers)
+        states = sum(sum(each.weight.shape) + each.sites * (len(each.bias) + 80) for each in layers)
         require_memory(40 * weights + 6 * self.plan.batch_size * states, "Fine-tuning")
 
     def _held_out(self, targets: Array | None = None) -> Examples:
@@ -57,13 +51,13 @@ class NetworkJob(Job):
 
     def _backpropagate(
         self,
-        layers: list[Dense],
+        layers: list[NetworkLayer],
         objective: Objective,
         examples: tuple[Examples, Examples],
         threads: int,
         observer: Observer,
         checkpoint: Checkpoint,
-    ) -> tuple[list[Dense], Record]:
+    ) -> tuple[list[NetworkLayer], Record]:
         """`examples` are those to train on, and those held out."""
         learner = NetworkLearner(layers, objective, *examples, self.plan, self.share)
         run_stage(learner, self.plan, threads, observer, checkpoint)

@@ -9,8 +9,8 @@ from dbncli.data.fields.matching import targets_of, with_targets
 from dbncli.encoding.fingerprint import fingerprint
 from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
-from dbncli.model.layer import Dense
 from dbncli.model.model import Model, Network
+from dbncli.model.network import NetworkLayer
 from dbncli.model.task_choice import fit_task, require_labels
 from dbncli.model.tasks import Classes
 from dbncli.settings import FinetuneSettings, RunSettings
@@ -70,7 +70,7 @@ class Finetuning(NetworkJob):
         if self.settings.class_weight == "balanced":
             self.class_weights = len(labelled) / task.outputs / np.bincount(self.targets[labelled])
         self.plan = self._plan(None, self.settings)
-        self._require_memory(model.stack_upwards(), model.forms, model.sizes[-1] * task.outputs)
+        self._require_memory(model.stack_upwards(), model.sizes[-1] * task.outputs)
         self.recipe = self._recipe(
             asdict(self.settings),
             **stack_fingerprints(model),
@@ -86,7 +86,7 @@ class Finetuning(NetworkJob):
         weights = self.class_weights if isinstance(self.task, Classes) else None
         layers, record = self._backpropagate(
             self._initial_layers(training.rows),
-            Objective(self.task, self.settings, self.model.forms, weights),
+            Objective(self.task, self.settings, weights),
             (training, self._held_out(self.validation_targets)),
             threads,
             observer,
@@ -95,13 +95,13 @@ class Finetuning(NetworkJob):
         network = Network(layers, self.task, targets_of(self.data), record)
         return replace(self.model, network=network)
 
-    def _initial_layers(self, rows: RowStore) -> list[Dense]:
+    def _initial_layers(self, rows: RowStore) -> list[NetworkLayer]:
         generator = self.plan.generator(0)
         layers = self.model.stack_upwards()
         if self.settings.from_scratch:
             layers = random_layers(
                 layers,
-                self.model.forms[0].by_channel(self.share.mean(rows, self.share.rows)),
+                self.model.specs[0].by_channel(self.share.mean(rows, self.share.rows)),
                 generator,
             )
         # The new layer starts out predicting each class's frequency, or each target's mean.
@@ -114,4 +114,4 @@ class Finetuning(NetworkJob):
                 np.bincount(self.targets[self.split.training], minlength=len(bias)) + 0.5
             ) * self.class_weights
             bias += np.log(shares / shares.sum())
-        return [*layers, (weight, bias)]
+        return [*layers, NetworkLayer(weight, bias, self.task.activation)]

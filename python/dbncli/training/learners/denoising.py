@@ -27,8 +27,8 @@ class DenoisingLearner(NetworkLearner):
         self._layer = layer
         rule = FinetuneSettings(input_dropout=settings.dropout, weight_decay=settings.weight_decay)
         super().__init__(
-            [layer.upwards(), layer.downwards()],
-            Objective(layer.runs, rule, [layer.form]),
+            [layer.upwards(), layer.downwards("linear")],
+            Objective(layer.spec.visible, rule),
             Examples(rows),
             Examples(RowStore(held_out, len(held_out), rows.units)),
             plan,

@@ -2,16 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from dbncli.arrays import Array, Floats, RowNumbers, Runs
+from dbncli.arrays import Array, Floats, RowNumbers, UnitGroups
 from dbncli.data.matrices import blocks
 from dbncli.inference.reconstruction import Reconstructor
-from dbncli.model.layer import Dense, Form, network_of
 from dbncli.model.model import Figures
+from dbncli.model.network import NetworkLayer, native_network
 from dbncli.model.tasks import Task
 from dbncli.settings import FinetuneSettings
 from dbncli.system.native import core
@@ -23,9 +23,8 @@ from dbncli.training.run.share import Share
 
 @dataclass(frozen=True)
 class Objective:
-    goal: Task | Runs  # or the types of the input units, which are to be reconstructed
+    goal: Task | UnitGroups  # or the types of the input units, which are to be reconstructed
     settings: FinetuneSettings
-    forms: Sequence[Form]  # of the stack that the first layers come from
     class_weights: Array | None = None
 
     def row_weights(self, targets: Array) -> Array:
@@ -35,7 +34,7 @@ class Objective:
 class NetworkLearner:
     def __init__(
         self,
-        layers: list[Dense],
+        layers: list[NetworkLayer],
         objective: Objective,
         training: Examples,
         held_out: Examples,
@@ -44,8 +43,7 @@ class NetworkLearner:
     ) -> None:
         self._objective, self._training, self._held_out = objective, training, held_out
         self._plan, self._share, settings, goal = plan, share, objective.settings, objective.goal
-        output = goal.output if isinstance(goal, Task) else "linear"
-        self._network = network_of(layers, output, objective.forms)
+        self._layers, self._network = layers, native_network(layers)
         self._rule = core.Backpropagation(
             self._network,
             input_dropout=settings.input_dropout or 0,
@@ -59,19 +57,18 @@ class NetworkLearner:
         if isinstance(goal, Task):
             self._trivial = goal.trivial_loss
         else:
-            nothing = [(0 * weight, 0 * bias) for weight, bias in layers]
+            nothing = [each.with_parameters(0 * each.weight, 0 * each.bias) for each in layers]
             sample = training.rows.values(monitored(plan.rows))
-            self._trivial = Reconstructor.of_network(nothing, (), goal).errors(sample, 1)[0].mean()
+            self._trivial = Reconstructor.of_network(nothing, goal).errors(sample, 1)[0].mean()
         self._loss = 0.0  # summed over this epoch's rows
         self._kept_loss = 0.0  # the mean for the epoch whose weights are kept
         self._least_validation_loss = math.inf
         self._best: list[Floats] = []
         self.best_epoch: int | None = None
         self.inputs = training.rows.units
-        self._widest = max(self.inputs, *(max(weight.shape) for weight, _ in layers))
+        self._widest = max(self.inputs, *(max(each.weight.shape) for each in layers))
         # Three products of floats, each costing several of binary states.
-        uses = itertools.chain((form.sites for form in objective.forms), itertools.repeat(1))
-        weights = sum(weight.size * next(uses) for weight, _ in layers)
+        weights = sum(each.weight.size * each.sites for each in layers)
         self.work_per_update = float(12 * weights * (plan.batch_size + 10))
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
@@ -126,9 +123,13 @@ class NetworkLearner:
         self._loss = 0.0
         return figures
 
-    def result(self) -> list[Dense]:
-        parameters = self._best or self._parameters()
-        return list(zip(parameters[::2], parameters[1::2], strict=True))
+    def result(self) -> list[NetworkLayer]:
+        return self._with_parameters(self._best or self._parameters())
+
+    def _with_parameters(self, parameters: list[Floats]) -> list[NetworkLayer]:
+        return list(
+            map(NetworkLayer.with_parameters, self._layers, parameters[::2], parameters[1::2])
+        )
 
     def _parameters(self) -> list[Floats]:
         return list(itertools.chain.from_iterable(self._network.parameters()))
@@ -138,9 +139,7 @@ class NetworkLearner:
         held_out, objective, goal = self._held_out, self._objective, self._objective.goal
         targets = held_out.targets_of(slice(0, len(held_out.rows)))
         if not isinstance(goal, Task):
-            autoencoder = Reconstructor.of_network(
-                self._network.parameters(), objective.forms, goal
-            )
+            autoencoder = Reconstructor.of_network(self._with_parameters(self._parameters()), goal)
         losses, errors = np.empty((2, len(targets)))
         # Ranks may differ in threads, but must tend equally often.
         for block in blocks(len(targets), self._widest, threads if self._plan.ranks == 1 else 8):

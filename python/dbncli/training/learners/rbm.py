@@ -8,7 +8,7 @@ import numpy as np
 from dbncli.arrays import Array, Floats, RowNumbers
 from dbncli.encoding.rows import RowStore, whole
 from dbncli.generative.streams import Stream
-from dbncli.model.layer import Layer, stuck_units, units_of_type
+from dbncli.model.layer import Layer, stuck_units
 from dbncli.model.model import Figures
 from dbncli.settings import LayerSettings
 from dbncli.system.native import core
@@ -41,7 +41,7 @@ class RbmLearner:
         self._layer, self._rows, self._settings, self._plan = layer, rows, settings, plan
         self._rbm = layer.rbm()
         self._seen, self._held_out = (
-            rows.take(monitored(plan.weighted_rows(plan.generator(0)), [layer.form])),
+            rows.take(monitored(plan.weighted_rows(plan.generator(0)), [layer.spec])),
             whole(held_out),
         )
         sweeps, chains = settings.gibbs_steps or 1, share.ranks.part_of(settings.chains or 0)
@@ -67,7 +67,7 @@ class RbmLearner:
         self.inputs = rows.units
         chains = (chains or plan.batch_size) * (settings.temperatures or 1)
         self.work_per_update = work_per_update(
-            layer.weight.size * layer.form.sites, plan.batch_size, sweeps * chains
+            layer.weight.size * layer.spec.sites, plan.batch_size, sweeps * chains
         )
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
@@ -110,8 +110,8 @@ class RbmLearner:
         figures: Figures = {**self._reconstruct(watched, threads), "free_energy_gap": None}
         if len(self._held_out):  # less likely than training rows, by a growing gap: overfitting
             figures["free_energy_gap"] = self._gap(self._held_out, self._seen, threads)
-        documents = units_of_type(self._layer.runs, "counts").any()  # lengths would swamp the gap
-        if self._settings.chains and not (self._layer.form.convolution or documents):
+        documents = self._layer.spec.is_of_type("counts").any()  # lengths would swamp the gap
+        if self._settings.chains and not (self._layer.spec.convolution or documents):
             figures["chain_gap"] = self._chain_gap(epoch, threads) if thorough else None
         if self._settings.temperatures:
             rates, least_beta = self._rule.take_ladder_figures()
@@ -145,7 +145,7 @@ class RbmLearner:
     def _reconstruct(self, rows: core.Rows, threads: int) -> dict[str, float]:
         hidden = self._rbm.hidden_means(rows, threads)
         cross_entropy, _ = self._rbm.reconstruction_errors(whole(hidden), rows, threads)
-        dead, saturated = (0, 0) if self._layer.form.linear else stuck_units(hidden)
+        dead, saturated = stuck_units(hidden) if self._layer.spec.binary_states else (0, 0)
         return {
             "reconstruction_cross_entropy": float(cross_entropy.mean()),
             "hidden_activity": float(hidden.mean()),

@@ -8,7 +8,8 @@ import msgspec
 
 from dbncli.architecture import Architecture, Filters
 from dbncli.errors import InputError
-from dbncli.model.layer import Form, Layer
+from dbncli.model.layer import Layer
+from dbncli.model.layer_spec import LayerSpec
 from dbncli.model.model import Model
 from dbncli.settings import LayerSettings, check_counts
 
@@ -17,14 +18,14 @@ NETWORK_DROPPED = "The fine-tuned network is dropped: run `dbn finetune` again a
 
 def checked(model: Model, sizes: Architecture) -> Architecture:
     """A top layer keeps its labels or linear units, and so must stay at the top."""
-    top = model.stack[-1].form
+    top = model.stack[-1].spec
     if len(sizes.hidden) > len(model.stack):
-        if top.labels or top.linear:
+        if top.labels or not top.binary_states:
             raise InputError("No layer can go above one with labels or linear units.")
         return sizes
-    if (sizes.joint_labels and not top.labels) or (sizes.linear_code and not top.linear):
+    if (sizes.joint_labels and not top.labels) or sizes.code not in ("binary", top.hidden_type):
         raise InputError("With --from, --joint-labels and --code need a new layer in --layers.")
-    return replace(sizes, linear_code=top.linear, joint_labels=bool(top.labels))
+    return replace(sizes, code=top.hidden_type, joint_labels=bool(top.labels))
 
 
 def losses(model: Model) -> Iterator[str]:
@@ -34,21 +35,14 @@ def losses(model: Model) -> Iterator[str]:
         yield NETWORK_DROPPED
 
 
-def retied(layer: Layer, form: Form) -> Layer:
+def retied(layer: Layer, spec: LayerSpec) -> Layer:
     """As pretraining left it."""
-    if form.autoencoder != layer.form.autoencoder:
+    if spec.autoencoder != layer.spec.autoencoder:
         raise InputError("--method cannot turn an RBM into an autoencoder, nor the reverse.")
-    if form.autoencoder:
+    if spec.autoencoder:
         return layer
-    return Layer(
-        layer.weight,
-        layer.visible_bias,
-        layer.hidden_bias,
-        layer.log_variance,
-        layer.base_bias,
-        layer.runs,
-        form,
-    )
+    tied = layer.weight, layer.visible_bias, layer.hidden_bias, layer.log_variance, layer.base_bias
+    return Layer(spec, *tied)
 
 
 def layer_settings(

@@ -18,8 +18,10 @@ from dbncli.encoding.rows import RowStore, whole
 from dbncli.errors import InputError
 from dbncli.generative.streams import Stream
 from dbncli.model.file import layer_arrays, read_stack
-from dbncli.model.layer import Form, Layer, base_bias
+from dbncli.model.layer import Layer, base_bias
+from dbncli.model.layer_spec import layer_specs
 from dbncli.model.model import Model
+from dbncli.model.network import native_network
 from dbncli.model.task_choice import classes_if_any
 from dbncli.settings import EncodingSettings, RunSettings, per_layer
 from dbncli.system import storage
@@ -29,7 +31,6 @@ from dbncli.training.defaults.layers import for_stack
 from dbncli.training.learners.denoising import DenoisingLearner
 from dbncli.training.learners.rbm import RbmLearner
 from dbncli.training.pretraining import continuation
-from dbncli.training.pretraining.blueprint import blueprint
 from dbncli.training.pretraining.first_weights import mirror_image, random_layer
 from dbncli.training.pretraining.joint_labels import JointLabels
 from dbncli.training.run.checkpoint import Checkpoint
@@ -76,23 +77,20 @@ class Pretraining(Job):
                 f"columns of input. Start it with {inputs} or auto"
                 + (", or add --transpose." if architecture.inputs == len(data) else ".")
             )
-        self.blanks = blanks = blueprint(architecture, encoding)
+        self.specs = specs = layer_specs(architecture, encoding)
         self._plans_in_words += [
             f"Layer {number} ({each.filters}) turns {each.image} into {each.output}."
-            for number, blank in enumerate(blanks, 1)
-            if (each := blank.form.convolution)
+            for number, spec in enumerate(specs, 1)
+            if (each := spec.convolution)
         ]
         rows = encoding.apply(data, check_scale=self.start is not None)
         split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data, rows), validation)
         super().__init__(data, encoding, rows, split, run, ranks)
         self.remarks[:0] = filter(None, [encoding.describe_left_out(), *notes])
-        self.settings = for_stack(given, len(split.training), blanks, architecture, encoding)
+        self.settings = for_stack(given, len(split.training), specs, architecture, encoding)
         self.plans = [self._plan(number, each) for number, each in enumerate(self.settings, 1)]
         for index, chosen in enumerate(self.settings):
-            form = msgspec.structs.replace(
-                blanks[index].form, autoencoder=chosen.method == "autoencoder"
-            )
-            blanks[index] = replace(blanks[index], form=form)
+            specs[index] = specs[index].as_autoencoder(chosen.method == "autoencoder")
         self._joint: JointLabels | None = None
         sources = stack_fingerprints(self.start) if self.start else {}
         if architecture.joint_labels:
@@ -103,8 +101,7 @@ class Pretraining(Job):
                 self.share,
                 self.remarks.append,
             )
-            runs = [*blanks[-1].runs, ("softmax", joint.count)]
-            blanks[-1] = replace(blanks[-1], runs=runs, form=Form(labels=joint.count))
+            specs[-1] = specs[-1].with_labels(joint.count)
             self.plans[-1] = joint.labelled_only(self.plans[-1])
             self._plans_in_words.append(joint.describe())
             sources["labels"] = joint.fingerprint()
@@ -112,7 +109,7 @@ class Pretraining(Job):
         values = [asdict(each) for each in self.settings]
         self.recipe = self._recipe(
             {"layers": [inputs, *map(str, architecture.filters), *architecture.dense]}
-            | {"code": "linear" if architecture.linear_code else "binary"}
+            | {"code": architecture.code}
             | {"joint_labels": architecture.joint_labels}
             | {name: [each[name] for each in values] for name in values[0]},
             **sources,
@@ -125,29 +122,30 @@ class Pretraining(Job):
         for note in self._plans_in_words:
             observer.note(note)
         rows = self.share.hold(self.rows)
-        forms = [blank.form for blank in self.blanks]
-        held_out = self.validation_rows.values(watched := monitored(self.split.validation, forms))
-        stack = read_stack(checkpoint.results, self.encoding.runs(), forms, str(checkpoint.path))
+        specs = self.specs
+        held_out = self.validation_rows.values(watched := monitored(self.split.validation, specs))
+        stack = read_stack(checkpoint.results, specs, str(checkpoint.path))
         for index, (settings, plan) in enumerate(zip(self.settings, self.plans, strict=True)):
             if index > 0:
                 density = settings.chains and self.settings[index - 1].chains
                 seed = self.share.ranks.own_seed(self.seed) + index if density else None
                 rows = _activity(stack[index - 1], rows, seed, threads)
-                held_out = stack[index - 1].network().predict(whole(held_out), threads)
+                below = native_network([stack[index - 1].upwards()])
+                held_out = below.predict(whole(held_out), threads)
             if index < len(stack):
                 continue
-            if self._joint and forms[index].labels:
+            if self._joint and specs[index].labels:
                 rows = self._joint.beside(rows)
                 held_out = self._joint.beside_held_out(
                     held_out, self.split.validation_data, watched
                 )
             layer = self._initial_layer(stack, rows)
-            kind = DenoisingLearner if layer.form.autoencoder else RbmLearner
+            kind = DenoisingLearner if layer.spec.autoencoder else RbmLearner
             learner = kind(layer, rows, held_out, settings, plan, self.share)
             run_stage(learner, plan, threads, observer, checkpoint)
             stack.append(learner.layer())
             del learner
-            if len(stack) < len(forms):
+            if len(stack) < len(specs):
                 checkpoint.end_stage(layer_arrays(stack))
         pretrained = replace(self.start, network=None).records if self.start else []
         earlier = [msgspec.structs.replace(record, earlier=[]) for record in pretrained]
@@ -157,17 +155,17 @@ class Pretraining(Job):
         )
 
     def _require_memory(self, ranks: Ranks) -> None:
-        whole_stack = 8 * sum(math.prod(blank.weights) for blank in self.blanks)
-        layers = zip(self.blanks, self.settings, strict=True)
-        for blank, each in sorted(layers, key=lambda layer: -layer[0].connections):
+        whole_stack = 8 * sum(math.prod(spec.weight_shape) for spec in self.specs)
+        layers = zip(self.specs, self.settings, strict=True)
+        for spec, each in sorted(layers, key=lambda layer: -layer[0].connections):
             states = ranks.part_of(
                 (each.batch_size or 0) + (each.chains or 0) * (each.temperatures or 1)
             )
-            below, above = blank.weights
+            below, above = spec.weight_shape
             needed, name = 24 * below * above, f"A layer of {below:,} by {above:,} units"
-            if convolution := blank.form.convolution:
+            if convolution := spec.convolution:
                 needed += 8 * (states + 4) * convolution.sites * max(64, above)
-                needed += 32 * (states + 16) * blank.visible
+                needed += 32 * (states + 16) * spec.visible_units
                 name = f"With this --shape and --batch-size, {convolution.filters}"
             else:
                 needed += 16 * (states + 500) * (below + above)
@@ -175,26 +173,28 @@ class Pretraining(Job):
 
     def _initial_layer(self, below: list[Layer], rows: RowStore) -> Layer:
         index = len(below)
-        plan, blank, settings = self.plans[index], self.blanks[index], self.settings[index]
+        plan, spec, settings = self.plans[index], self.specs[index], self.settings[index]
         mean = self.share.mean(rows, plan.weighted_rows(plan.generator(0)))
-        tied = np.resize(by_channel := blank.form.by_channel(mean), len(mean))
-        base = base_bias(tied, len(self.split.training), blank.runs)[: len(by_channel)]
+        tied = np.resize(by_channel := spec.by_channel(mean), len(mean))
+        base = base_bias(tied, len(self.split.training), spec.visible)[: len(by_channel)]
         if self.start and index < len(self.start.stack):
-            layer = continuation.retied(self.start.stack[index], blank.form)
+            layer = continuation.retied(self.start.stack[index], spec)
             return (
                 replace(layer, base_bias=base) if plan.epochs or layer.base_bias is None else layer
             )
-        layer = random_layer(blank, base, settings, plan.generator(0))
+        layer = random_layer(spec, base, settings, plan.generator(0))
         return mirror_image(below[-1], layer) if settings.init == "tied" else layer
 
 
 def _activity(layer: Layer, rows: RowStore, seed: int | None, threads: int) -> RowStore:
     """Every row's hidden means. They will only be sampled from, so a byte each is enough.
     With a seed, grey inputs are sampled first, as they are when the likelihood is measured."""
-    stored = storage.empty((len(rows), layer.outputs), np.uint8)
-    network, rbm = layer.network(), layer.rbm()
+    stored = storage.empty((len(rows), layer.spec.outputs), np.uint8)
+    network, rbm = native_network([layer.upwards()]), layer.rbm()
     # Noise goes by the block, so with a seed their size must not follow the threads.
-    cuts = blocks(len(rows), max(layer.inputs, layer.outputs), threads if seed is None else 8)
+    cuts = blocks(
+        len(rows), max(layer.spec.inputs, layer.spec.outputs), threads if seed is None else 8
+    )
     for step, block in enumerate(cuts):
         visible = rows.take(block)
         if seed is not None:
@@ -203,4 +203,4 @@ def _activity(layer: Layer, rows: RowStore, seed: int | None, threads: int) -> R
         means = network.predict(visible, threads)
         means *= 255
         stored[block] = np.rint(means, out=means)
-    return RowStore(stored, len(stored), layer.outputs, scale=1 / 255)
+    return RowStore(stored, len(stored), layer.spec.outputs, scale=1 / 255)

@@ -7,7 +7,7 @@ import numpy as np
 
 from dbncli.arrays import Array, RowNumbers
 from dbncli.encoding.rows import RowStore
-from dbncli.model.layer import Form
+from dbncli.model.layer_spec import LayerSpec
 
 MONITORED_ROWS = 500
 _MONITORED_DETECTORS = 1 << 21
@@ -24,8 +24,8 @@ class Examples:
         return np.empty((count, 0), np.float32) if self.targets is None else self.targets[rows]
 
 
-def monitored(rows: RowNumbers, forms: Sequence[Form] = ()) -> RowNumbers:
+def monitored(rows: RowNumbers, specs: Sequence[LayerSpec] = ()) -> RowNumbers:
     """A fixed sample from all over the file. Convolutions make much of each row."""
-    widest = max((form.convolution.detectors for form in forms if form.convolution), default=1)
+    widest = max((spec.convolution.detectors for spec in specs if spec.convolution), default=1)
     count = np.clip(_MONITORED_DETECTORS // widest, 8, MONITORED_ROWS)
     return np.sort(np.random.default_rng(0).permutation(rows)[:count])

@@ -1,0 +1,63 @@
+"""The feed-forward network that a model computes with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from dbncli.architecture import Convolution
+from dbncli.arrays import Floats
+from dbncli.system.native import core
+
+
+@dataclass(frozen=True)
+class NetworkLayer:
+    """A layer that computes activation(inputs @ weight + bias)."""
+
+    weight: Floats  # inputs by outputs, or a convolution's taps by its filters
+    bias: Floats
+    activation: str  # a key of HIDDEN_TYPES, whose mean it computes, or "softmax"
+    convolution: Convolution | None = None
+
+    @property
+    def sites(self) -> int:
+        """The number of places at which each weight is used."""
+        return self.convolution.sites if self.convolution else 1
+
+    def with_parameters(self, weight: Floats, bias: Floats) -> "NetworkLayer":
+        return replace(self, weight=weight, bias=bias)
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A model's network, as inference, the report and the exports see it.
+
+    The layers are the fine-tuned ones if there are any, and otherwise the stack read upwards.
+    """
+
+    features: list[NetworkLayer]  # one for each layer of the stack
+    head: list[NetworkLayer]  # the output layer or the decoder; empty before fine-tuning
+
+    @property
+    def fine_tuned(self) -> bool:
+        return bool(self.head)
+
+    @property
+    def layers(self) -> list[NetworkLayer]:
+        return [*self.features, *self.head]
+
+
+def native_network(layers: Sequence[NetworkLayer]) -> core.Network:
+    """A copy of these layers in the core, which runs and trains them."""
+    linear = next((i for i, each in enumerate(layers[:-1]) if each.activation == "linear"), None)
+    return core.Network(
+        [(each.weight, each.bias) for each in layers],
+        layers[-1].activation.replace("binary", "sigmoid"),
+        linear,
+        [native_geometry(each.convolution) for each in layers if each.convolution],
+    )
+
+
+def native_geometry(convolution: Convolution) -> core.Geometry:
+    image = convolution.image
+    return core.Geometry(
+        (image.height, image.width, image.channels), convolution.patch, convolution.pool
+    )
