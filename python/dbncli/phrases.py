@@ -23,6 +23,11 @@ def once_each(tell: Tell) -> Tell:
     return tell_if_new
 
 
+def figure(value: float) -> str:
+    """A number to four digits, or whole if it has more before the point."""
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
 def listing(items: Sequence[str], most: int = 12) -> str:
     """The first few items with commas between, and how many more there are."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
@@ -30,12 +35,12 @@ def listing(items: Sequence[str], most: int = 12) -> str:
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
-    """Such as "1 cell" or "1,200 cells"."""
+    """A count with its noun, such as "1 cell" or "1,200 cells"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def numbered(noun: str, numbers: Sequence[int]) -> str:
-    """Such as "line 4" or "lines 1-3, 7", for numbers in rising order."""
+    """Numbers in rising order with their noun, such as "line 4" or "lines 1-3, 7"."""
     runs: list[list[int]] = []
     for number in numbers:
         if runs and runs[-1][1] == number - 1:

@@ -141,13 +141,13 @@ def test_ais_and_reverse_ais_agree_with_exact_log_z(rng, monkeypatch):
     monkeypatch.setattr(partition, "exact", lambda *_: None)
 
     monkeypatch.setattr(partition, "TEMPERATURES", (3, 3000))
-    found = partition.checked(layer, chains.visible(), 0, 2, print)
+    found = partition.estimate_log_z(layer, chains.visible(), 0, 2, print)
     assert found.reliable and found.temperatures == 3000
     width = found.interval[1] - found.interval[0]  # six standard errors
     assert abs(found.log_z - log_z) < width and abs(found.reverse_log_z - log_z) < width + 0.05
 
     monkeypatch.setattr(partition, "TEMPERATURES", (3,))
-    assert not partition.checked(layer, chains.visible(), 0, 2, print).reliable
+    assert not partition.estimate_log_z(layer, chains.visible(), 0, 2, print).reliable
 
 
 @pytest.mark.parametrize("draw", [False, True])

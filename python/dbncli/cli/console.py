@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from dbncli.phrases import figure
+
 
 def printable(text: str) -> str:
     """Users' text with control characters spelled out, so that it cannot drive the terminal."""
@@ -33,7 +35,7 @@ def number(value: Any) -> str:
     if value is None:
         return "-"
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+        return figure(value)
     return str(value)
 
 
@@ -42,7 +44,7 @@ def percent(value: float | None) -> str:
 
 
 def table(rows: Iterable[Sequence[Any]], left: int = 1) -> str:
-    """So many columns flush left, and the others flush right."""
+    """The rows as text, with the first `left` columns flush left and the rest right."""
     cells = [[printable(number(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(

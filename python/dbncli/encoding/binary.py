@@ -1,12 +1,14 @@
 """Numbers that become binary units, each on with a probability given by its value."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.matrices import Matrix, every, is_sparse, spread_sample
 from dbncli.data.schema import Schema
+from dbncli.encoding.formula import Formula
 from dbncli.encoding.part import NOVELTY, Part
 
 _RANGES = ((0, 1), (-1, 1), (0, 255))
@@ -30,8 +32,9 @@ class Pixels(Part, frozen=True):
 
     @classmethod
     def fit(cls, columns: list[int], values: Matrix, forced: bool, shaped: bool) -> "Pixels | None":
-        """Unless forced, only for two-valued data, or wide data with much mass at the ends. Rows
-        that are not `shaped` as images may also be a table, which its flags give away."""
+        """Fit the part if it is `forced`, or the data is two-valued or looks like images: wide,
+        with many values at the ends of the range. Rows that are not `shaped` as images may
+        instead be a table, which is known by its columns of flags."""
         sample = spread_sample(values, _SAMPLED_CELLS)
         filled = ~np.isnan(sample)
         if not filled.any() or not (ends := _range_of(sample[filled])):
@@ -63,6 +66,9 @@ class Pixels(Part, frozen=True):
     def offset(self) -> float:
         return -self.low * self.scale
 
+    def formula(self) -> Formula:
+        return _range_formula(self)
+
     def encode(self, source: Array) -> Floats:
         units = np.clip(source * np.float32(self.scale) + np.float32(self.offset), 0, 1)
         return np.asarray(np.nan_to_num(units, nan=self.fill), np.float32)
@@ -73,8 +79,8 @@ class Pixels(Part, frozen=True):
     def best_guess(self, means: Floats) -> Array:
         return self.decode(np.rint(means) if self.ink == 1 else means, True)
 
-    def surprise(self, source: Array) -> Array:
-        return _surprise_outside((source - float(self.low)) * self.scale)
+    def outlier_penalty(self, source: Array) -> Array:
+        return _penalty_outside((source - float(self.low)) * self.scale)
 
     def clipped(self, source: Array) -> Array:
         return np.asarray(np.sum((source < self.low) | (source > self.high), axis=0))
@@ -105,8 +111,8 @@ def _has_flags(sample: Array, high: int) -> bool:
     return bool(flags.mean() > 0.1 or np.any(flags & (most == 1) & (high == 255)))
 
 
-def _surprise_outside(units: Array) -> Array:
-    """Grows from nothing at the ends of 0..1, to a novelty's a tenth beyond them, and on."""
+def _penalty_outside(units: Array) -> Array:
+    """Each row's penalty for values outside 0..1. It is NOVELTY for one that is a tenth beyond."""
     excess = np.nan_to_num(np.maximum(units - 1, -units)).clip(0).astype(np.float64)
     return np.asarray(NOVELTY * np.log2(1 + 10 * excess).sum(axis=1))
 
@@ -147,6 +153,10 @@ class Flags(Part, frozen=True):
         low, high, fill, two_valued = map(list, zip(*map(measure, values), strict=True))
         return cls(columns=columns, low=low, high=high, fill=fill, two_valued=two_valued)
 
+    def formula(self) -> Formula:
+        whole = (np.mod(self.low, 1) == 0) & (np.mod(self.high, 1) == 0) & self.two_valued
+        return replace(_range_formula(self), whole=whole)
+
     def encode(self, source: Array) -> Floats:
         units = np.clip((source - np.array(self.low)) / np.subtract(self.high, self.low), 0, 1)
         return np.where(np.isnan(units), self.fill, units).astype(np.float32)
@@ -157,16 +167,22 @@ class Flags(Part, frozen=True):
     def best_guess(self, means: Floats) -> Array:
         return self.decode(np.where(self.two_valued, np.rint(means), means), True)
 
-    def surprise(self, source: Array) -> Array:
+    def outlier_penalty(self, source: Array) -> Array:
         units = (source - np.array(self.low)) / np.subtract(self.high, self.low)
         between = (units > 0) & (units < 1) & self.two_valued
-        return np.asarray(_surprise_outside(units) + NOVELTY * between.sum(axis=1))
+        return np.asarray(_penalty_outside(units) + NOVELTY * between.sum(axis=1))
 
     def clipped(self, source: Array) -> Array:
         return np.asarray(np.sum((source < self.low) | (source > self.high), axis=0))
 
     def ranges(self) -> tuple[Sequence[float], Sequence[float]]:
         return self.low, self.high
+
+
+def _range_formula(part: Pixels | Flags) -> Formula:
+    low, high, fill = (np.array(each, float) for each in (part.low, part.high, part.fill))
+    ends = {"low": low, "high": high, "least": low, "most": high}
+    return Formula("binary", part.columns, shift=low, scale=high - low, fill=fill, **ends)
 
 
 class Presence(Part, frozen=True):
@@ -178,6 +194,9 @@ class Presence(Part, frozen=True):
 
     def unit_name(self, unit: int, column_name: Callable[[int], str], schema: Schema) -> str:
         return f"{column_name(self.columns[unit])} is filled"
+
+    def formula(self) -> Formula:
+        return Formula("presence", self.columns, low=1.0)
 
     def encode(self, source: Array) -> Floats:
         return np.asarray(~np.isnan(source), np.float32)

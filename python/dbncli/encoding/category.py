@@ -8,6 +8,7 @@ from dbncli.arrays import Array, Floats
 from dbncli.data.fields.values import MISSING, SchemaReader
 from dbncli.data.schema import Schema
 from dbncli.data.spelling import UNSEEN
+from dbncli.encoding.formula import Formula
 from dbncli.encoding.part import NOVELTY, Part
 
 
@@ -38,16 +39,21 @@ class Category(Part, frozen=True):
         category = schema.fields[self.columns[0]].categories[unit + self.binary]
         return f"{column_name(self.columns[0])} = {category or '(empty)'}"
 
+    def formula(self) -> Formula:
+        first = int(self.binary)  # two categories share one unit, which is on for the second
+        places = np.arange(first, len(self.shares))
+        return Formula("category", self.columns * len(places), places, fill=self.shares[first:])
+
     def read(self, reader: SchemaReader) -> Array:
         return reader.categories(self.columns[0])[:, None]
 
-    def table(self) -> Floats:
+    def _table(self) -> Floats:
         """The units for each category, then for any other cell."""
         table = np.vstack([np.eye(len(self.shares)), self.shares]).astype(np.float32)
         return table[:, 1:] if self.binary else table
 
     def encode(self, source: Array) -> Floats:
-        return np.asarray(self.table()[np.maximum(source[:, 0], UNSEEN)])
+        return np.asarray(self._table()[np.maximum(source[:, 0], UNSEEN)])
 
     def decode(self, units: Floats, mean: bool) -> Array:
         chosen = (units[:, 0] > 0.5).astype(int) if self.binary else units.argmax(axis=1)
@@ -62,7 +68,7 @@ class Category(Part, frozen=True):
             units[:, 0] = 0
         return units
 
-    def surprise(self, source: Array) -> Array:
+    def outlier_penalty(self, source: Array) -> Array:
         return np.asarray(NOVELTY * (source[:, 0] == UNSEEN))
 
     @property

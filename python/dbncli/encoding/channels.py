@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
+import msgspec
 import numpy as np
 
 from dbncli.arrays import Array, Floats
+from dbncli.encoding.formula import Formula
 from dbncli.encoding.part import Part
 from dbncli.encoding.real import Numbers
 
 
 class Channels(Part, frozen=True):
-    """Its columns take the channels in turn."""
+    """The columns take the channels in turn, as the pixels of an RGB image do."""
 
     each: Numbers  # with a column for each channel
 
@@ -23,6 +25,9 @@ class Channels(Part, frozen=True):
     def by_channel(self, rows: Array) -> Array:
         return rows.reshape(-1, len(self.each.columns))
 
+    def formula(self) -> Formula:
+        return self._by_column().formula()
+
     def encode(self, source: Array) -> Floats:
         return self.each.encode(self.by_channel(source)).reshape(source.shape)
 
@@ -30,11 +35,14 @@ class Channels(Part, frozen=True):
         return np.reshape(self.each.decode(self.by_channel(units), mean), units.shape)
 
     def clipped(self, source: Array) -> Array:
-        low, high = (self._for_each_column(ends) for ends in (self.each.low, self.each.high))
-        return np.asarray(np.sum((source < low) | (source > high), axis=0))
+        return self._by_column().clipped(source)
 
     def ranges(self) -> tuple[Sequence[float], Sequence[float]]:
-        return self._for_each_column(self.each.least), self._for_each_column(self.each.most)
+        return self._by_column().ranges()
 
-    def _for_each_column(self, of_channels: list[float]) -> list[float]:
-        return of_channels * (len(self.columns) // len(of_channels))
+    def _by_column(self) -> Numbers:
+        """The same scaling, with each channel's constants repeated for each of its columns."""
+        repeats = len(self.columns) // len(self.each.columns)
+        lists = {name: each * repeats for name, each in msgspec.structs.asdict(self.each).items()}
+        lists["columns"] = self.columns
+        return Numbers(**lists)

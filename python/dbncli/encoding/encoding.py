@@ -58,11 +58,11 @@ class Encoding(msgspec.Struct, frozen=True):
 
     @property
     def file_schema(self) -> Schema:
-        """That by which files are read. With windows, `schema` is for the rows cut from them."""
+        """The schema by which files are read. With windows, `schema` is for the cut rows."""
         return self.preparation.windows.recording if self.preparation.windows else self.schema
 
     def with_missing(self, words: list[str]) -> "Encoding":
-        """With other words for a missing cell, as --missing gives them."""
+        """This encoding with the words for a missing cell that --missing gives."""
         replace, preparation = msgspec.structs.replace, self.preparation
         if windows := preparation.windows:
             windows = replace(windows, recording=replace(windows.recording, missing=words))
@@ -94,11 +94,9 @@ class Encoding(msgspec.Struct, frozen=True):
         return next((part for part in self.parts if isinstance(part, Counts)), None)
 
     def spans(self) -> list[tuple[AnyPart, slice]]:
-        """Each part with its units."""
-        ends = [
-            0,
-            *itertools.accumulate(sum(n for _, n in part.unit_groups()) for part in self.parts),
-        ]
+        """Each part, with the slice of the visible layer that its units take."""
+        sizes = (sum(size for _, size in part.unit_groups()) for part in self.parts)
+        ends = [0, *itertools.accumulate(sizes)]
         return [(part, slice(*ends[i : i + 2])) for i, part in enumerate(self.parts)]
 
     def unit_name(self, unit: int) -> str:
@@ -127,8 +125,8 @@ class Encoding(msgspec.Struct, frozen=True):
         ]
         return np.concatenate(counts) > 0
 
-    def surprise(self, rows: RowStore, chosen: RowNumbers | slice) -> Array:
-        return self._total(rows, chosen, lambda part, source: part.surprise(source))
+    def outlier_penalty(self, rows: RowStore, chosen: RowNumbers | slice) -> Array:
+        return self._total(rows, chosen, lambda part, source: part.outlier_penalty(source))
 
     def log_jacobian(self, rows: RowStore, chosen: RowNumbers) -> Array:
         return self._total(rows, chosen, lambda part, source: part.log_jacobian(source))
@@ -145,8 +143,8 @@ class Encoding(msgspec.Struct, frozen=True):
             gaps &= [not field.is_its_constant(text) for text in texts]
             yield found[column], field, np.where(gaps, "", texts).tolist(), rows
 
-    def surprise_of_unused(self, data: Dataset) -> Array:
-        """Of constants that changed, and of features that training never had."""
+    def penalty_of_unused(self, data: Dataset) -> Array:
+        """Each row's penalty for constants that changed and features that training never had."""
         total = np.zeros(len(data))
         if isinstance(data.content, NumberRows) and data.content.unknown is not None:
             total += NOVELTY * data.content.unknown
@@ -193,8 +191,11 @@ class Encoding(msgspec.Struct, frozen=True):
         gaps_expected: bool = False,
         bits_expected: bool = False,
     ) -> RowStore:
-        """Pixels in an array must be numbers unless gaps are expected. Where bits are, a file of
-        only 0 and 1 is taken for binarised pixels, whatever their range was in training."""
+        """The data's rows as visible units, encoded when they are asked for.
+
+        An array of images may have no NaN unless `gaps_expected`. With `bits_expected`, a file of
+        only 0 and 1 is taken for binarised pixels, whatever their range was in training.
+        """
         check_axes(data, self.shape, "the model takes")
         notes, pixels = list[str](), self.pixels
         reader = SchemaReader(conformed(data, self.schema), self.schema, notes.append)

@@ -67,12 +67,11 @@ def _refuse_wide_and_sparse(data: Dataset) -> None:
 class _Fitter:
     def __init__(self, data: Dataset, schema: Schema, settings: EncodingSettings) -> None:
         self._reader, self._settings = SchemaReader(data, schema), settings
-        self._idle: dict[
-            int, float | None
-        ] = {}  # the one value, if any, of numbers that never vary
+        # For each column of numbers that never varies: its one value, or None if it is empty.
+        self._idle: dict[int, float | None] = {}
 
     def parts(self) -> Iterator[AnyPart]:
-        """In the order of their columns. Neighbours of one kind share a part."""
+        """Fit the parts, in the order of their columns. Neighbours of one kind share a part."""
         schema, data = self._reader.schema, self._reader.data
         numeric = schema.of_kind("number")
         chosen: dict[int, type[Numbers | Flags] | AnyPart | None] = {}
@@ -99,7 +98,7 @@ class _Fitter:
             yield Presence(columns=gappy, constants=constants)
 
     def schema(self) -> Schema:
-        """With the columns of numbers that never vary left out."""
+        """The schema, with the columns of numbers that never vary left out."""
         schema = self._reader.schema
         fields = list(schema.fields)
         for column, value in self._idle.items():

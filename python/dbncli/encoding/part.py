@@ -10,6 +10,7 @@ from dbncli.arrays import Array, Floats
 from dbncli.data.fields.values import SchemaReader
 from dbncli.data.matrices import Matrix
 from dbncli.data.schema import Position, Schema
+from dbncli.encoding.formula import Formula
 
 # Nats, for a value of a kind that training never saw: rarer than one row in ten billion.
 NOVELTY = 25.0
@@ -21,19 +22,23 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
     unit_type: ClassVar[str]
 
     def unit_groups(self) -> list[tuple[str, int]]:
-        """The types and numbers of its units."""
+        """For each group of its units, the type of unit and the number of units."""
         return [(self.unit_type, len(self.columns))]
 
     def unit_name(self, unit: int, column_name: Callable[[int], str], schema: Schema) -> str:
         """What one of its units, counted from 0, stands for."""
         return column_name(self.columns[unit])
 
+    def formula(self) -> Formula:
+        """What `encode` does, as constants that an export can write down."""
+        raise NotImplementedError
+
     def read(self, reader: SchemaReader) -> Matrix:
-        """Its columns of a file, in a compact form."""
+        """Read its columns from a file: a compact matrix of rows by columns, called its source."""
         return reader.numbers(self.columns)
 
     def encode(self, source: Array) -> Floats:
-        """The unit values for some dense rows of what `read` gave."""
+        """The units' values, rows by units, for some dense rows of its source."""
         raise NotImplementedError
 
     def decode(self, units: Floats, mean: bool) -> Array:
@@ -41,7 +46,7 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
         raise NotImplementedError
 
     def best_guess(self, means: Floats) -> Array:
-        """The mean of a quantity, and the mode of anything else."""
+        """The cells to impute from the units' means: a quantity's mean, or else the mode."""
         return self.decode(means, True)
 
     def missing(self, source: Array, counting_blanks: bool = False) -> Array:
@@ -52,12 +57,15 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
         """As `encode`, with NaN for the units that imputation is to find."""
         return np.where(self.missing(source), np.nan, self.encode(source))
 
-    def surprise(self, source: Array) -> Array:
-        """For each row, the nats by which it is less likely than its tamed unit values."""
+    def outlier_penalty(self, source: Array) -> Array:
+        """For each row, the nats by which it is less likely than its units say.
+
+        Encoding clips outliers and hides unseen categories, so the RBM cannot judge those.
+        """
         return np.zeros(len(source))
 
     def log_jacobian(self, source: Array) -> Array:
-        """For each row, what turns a log density of its units into one of its cells."""
+        """For each row, the term that turns a log density of its units into one of its cells."""
         return np.zeros(len(source))
 
     def clipped(self, source: Array) -> Array:

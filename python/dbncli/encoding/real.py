@@ -1,5 +1,6 @@
 """Numbers that become Gaussian units, or word counts."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from dbncli.arrays import Array, Floats
 from dbncli.data.fields.values import SchemaReader
 from dbncli.data.matrices import Matrix, blocks, dense, every, is_sparse, spread_sample
+from dbncli.encoding.formula import Formula
 from dbncli.encoding.part import Part
 from dbncli.errors import RowError
 
@@ -34,8 +36,7 @@ class _Scaling(NamedTuple):
 
 
 class Numbers(Part, frozen=True):
-    """x is clipped to low..high, y = x - shift, then y = asinh(y / knee) unless the knee is 0, and
-    the unit is (y - centre) / scale. A missing cell gives 0, the mean."""
+    """Quantities as Gaussian units, by the `number` formula. A missing cell gives 0, the mean."""
 
     low: list[float]
     high: list[float]
@@ -86,6 +87,11 @@ class Numbers(Part, frozen=True):
         lists = {name: [float(getattr(one, name)) for one in each] for name in _Scaling._fields}
         return cls(columns=columns, **lists)
 
+    def formula(self) -> Formula:
+        names = "low", "high", "shift", "knee", "centre", "scale", "least", "most"
+        constants = {name: getattr(self, name) for name in names}
+        return Formula("number", self.columns, whole=self.step, **constants)
+
     def encode(self, source: Array) -> Floats:
         units = self._standardise(np.clip(source, np.array(self.low), np.array(self.high)))
         return np.asarray(np.nan_to_num(units), np.float32)
@@ -100,8 +106,8 @@ class Numbers(Part, frozen=True):
         places = np.where(np.logical_and(self.step, not mean), 0, 4 - np.floor(np.log10(spread)))
         return np.stack([np.round(c, int(p)) + 0 for c, p in zip(values.T, places, strict=True)], 1)
 
-    def surprise(self, source: Array) -> Array:
-        """A standard normal's, from the clipped value on to the true one."""
+    def outlier_penalty(self, source: Array) -> Array:
+        """The fall in a standard normal's log density from the clipped value to the true one."""
         clipped = self._standardise(np.clip(source, np.array(self.low), np.array(self.high)))
         excess = np.abs(self._standardise(source) - clipped)
         return np.asarray(np.nansum(excess * (np.abs(clipped) + excess / 2), axis=1))
@@ -202,6 +208,10 @@ class Counts(Part, frozen=True):
             column = np.flatnonzero(dense(values[rows[:1]]) < 0)[0]
             raise RowError(f"{reader.place(rows[0], self.columns[column])}: a count is negative.")
         return values
+
+    def formula(self) -> Formula:
+        unbounded = sys.float_info.max  # JSON has no infinity
+        return Formula("count", self.columns, high=unbounded, most=unbounded)
 
     def encode(self, source: Array) -> Floats:
         units = np.zeros(source.shape, np.float32)

@@ -11,11 +11,8 @@ from dbncli.data.preparation import Windows
 from dbncli.data.reading.windows import LEAST_MAGNITUDE, NOISE_FLOOR, taper
 from dbncli.data.schema import Field, Schema
 from dbncli.data.spelling import UNSEEN
-from dbncli.encoding.binary import Flags, Pixels, Presence
-from dbncli.encoding.category import Category
-from dbncli.encoding.channels import Channels
 from dbncli.encoding.encoding import Encoding
-from dbncli.encoding.real import Counts, Numbers
+from dbncli.encoding.formula import Constants, Formula
 from dbncli.export.description import has_text, input_columns
 from dbncli.export.graph import Graph, floats
 from dbncli.phrases import listing
@@ -27,6 +24,7 @@ _HARMLESS_ROUNDING = 1e-3
 def add_encoding(graph: Graph, encoding: Encoding) -> str:
     """Declare the inputs: one matrix if the model takes only numbers, else one for each column."""
     schema, long = encoding.schema, _too_long_for_float32(encoding)
+    formulas = [part.formula() for part in encoding.parts]
     if has_text(encoding):
         names = {}
         for column in schema.used:
@@ -37,7 +35,12 @@ def add_encoding(graph: Graph, encoding: Encoding) -> str:
                 x = _with_gaps(graph, x, schema, [column], kind)
                 x = graph.add("Cast", x, to=TensorProto.DOUBLE) if long else x
             names[column] = x
-        sources = [graph.join([names[c] for c in part.columns]) for part in encoding.parts]
+        sources = [
+            names[each.column[0]]
+            if each.kind == "category"
+            else graph.join([names[column] for column in each.column])
+            for each in formulas
+        ]
     else:
         columns, kind = input_columns(encoding), TensorProto.DOUBLE if long else TensorProto.FLOAT
         if windows := encoding.preparation.windows:
@@ -48,15 +51,13 @@ def add_encoding(graph: Graph, encoding: Encoding) -> str:
             )
         sources = [
             matrix
-            if part.columns == columns
-            else graph.add("Gather", matrix, np.searchsorted(columns, part.columns), axis=1)
-            for part in encoding.parts
+            if each.column == columns
+            else graph.add("Gather", matrix, np.searchsorted(columns, each.column), axis=1)
+            for each in formulas
         ]
     units = [
-        _categories(graph, part, x, schema)
-        if isinstance(part, Category)
-        else _units(graph, part, x, doubles=bool(long))
-        for part, x in zip(encoding.parts, sources, strict=True)
+        _units(graph, each, x, schema, bool(long))
+        for each, x in zip(formulas, sources, strict=True)
     ]
     return graph.join(units)
 
@@ -65,21 +66,15 @@ def _too_long_for_float32(encoding: Encoding) -> list[int]:
     """The columns, such as times in seconds, whose variation float32 would round away."""
     long = []
     for part in encoding.parts if not encoding.preparation.windows else ():
-        if isinstance(part, Numbers):
-            sizes, whole = np.abs(part.shift), np.array(part.step) == 1
-            spread = np.where(np.array(part.knee) > 0, part.knee, 1) * part.scale
-        elif isinstance(part, Flags):
-            sizes, spread = np.abs(part.low), np.subtract(part.high, part.low)
-            whole = (sizes % 1 == 0) & (spread % 1 == 0) & part.two_valued
-        else:
-            continue
-        rounding = np.where(whole & (sizes < 2**23), 0, sizes * 2.0**-24)
-        long += np.array(part.columns)[rounding > _HARMLESS_ROUNDING * spread].tolist()
+        each = part.formula()
+        sizes, spread = np.abs(each.shift), np.where(each.knee, each.knee, 1) * each.scale
+        rounding = np.where(np.logical_and(each.whole, sizes < 2**23), 0, sizes * 2.0**-24)
+        long += np.array(each.column)[rounding > _HARMLESS_ROUNDING * spread].ravel().tolist()
     return long
 
 
 def _with_gaps(graph: Graph, x: str, schema: Schema, columns: list[int], kind: int) -> str:
-    """With NaN in place of each code for a missing cell, and of infinity."""
+    """`x` with NaN in place of each code for a missing cell, and of infinity."""
     dtype = np.float64 if kind == TensorProto.DOUBLE else np.float32
     gaps = graph.add("IsInf", x)
     for codes in schema.code_rows(columns, schema.missing):
@@ -88,7 +83,7 @@ def _with_gaps(graph: Graph, x: str, schema: Schema, columns: list[int], kind: i
 
 
 def _window_rows(graph: Graph, windows: Windows) -> str:
-    """From raw windows, sample after sample. The spectra are those of log_spectra."""
+    """Declare the input of raw windows, and take their spectra as `log_spectra` does."""
     add, (_, channels) = graph.add, windows.shape
     x = graph.input("input", TensorProto.FLOAT, windows.length * channels)
     x = _with_gaps(
@@ -129,61 +124,55 @@ def describe_input(encoding: Encoding) -> str:
     return f"It takes `input`: {kind}, rows by {len(input_columns(encoding)):,} raw values."
 
 
-def _units(
-    graph: Graph,
-    part: Pixels | Flags | Presence | Numbers | Channels | Counts,
-    x: str,
-    doubles: bool = False,
-) -> str:
-    """`x` is float32, unless it holds `doubles`."""
+def _units(graph: Graph, formula: Formula, x: str, schema: Schema, doubles: bool) -> str:
+    """The formula's units, from each one's cell in `x`. Numbers are float32 unless `doubles`."""
     add = graph.add
 
-    def unless_missing(units: str, fill: float | list[float]) -> str:
-        return add("Where", add("IsNaN", x), floats(fill), units)
+    def unless_missing(units: str) -> str:
+        return add("Where", add("IsNaN", x), floats(formula.fill), units)
 
-    def less(offset: float | list[float]) -> str:
+    def less(offset: Constants) -> str:
         """The offset goes first, so that float32 keeps a small signal on a large one."""
         if doubles:
             return add("Cast", add("Sub", x, np.array(offset, float)), to=TensorProto.FLOAT)
         return add("Sub", add("Sub", x, floats(offset)), floats(np.array(offset) - floats(offset)))
 
-    match part:
-        case Pixels() | Flags():
-            span = floats(np.subtract(part.high, part.low))
-            units = add("Div", less(part.low), span)
-            return unless_missing(add("Clip", units, floats(0), floats(1)), part.fill)
-        case Presence():
+    match formula.kind:
+        case "binary":
+            units = add("Div", less(formula.shift), floats(formula.scale))
+            return unless_missing(add("Clip", units, floats(0), floats(1)))
+        case "presence":
             return add("Cast", add("Not", add("IsNaN", x)), to=TensorProto.FLOAT)
-        case Numbers():
-            y = add("Max", less(part.shift), floats(np.subtract(part.low, part.shift)))
-            y = add("Min", y, floats(np.subtract(part.high, part.shift)))
-            if (bent := np.array(part.knee) > 0).any():
-                knee = floats(np.where(bent, part.knee, 1))
+        case "number":
+            y = add("Max", less(formula.shift), floats(np.subtract(formula.low, formula.shift)))
+            y = add("Min", y, floats(np.subtract(formula.high, formula.shift)))
+            if (bent := np.array(formula.knee) > 0).any():
+                knee = floats(np.where(bent, formula.knee, 1))
                 y = add("Where", bent, add("Asinh", add("Div", y, knee)), y)
-            units = add("Div", add("Sub", y, floats(part.centre)), floats(part.scale))
-            return unless_missing(units, 0)
-        case Channels():
-            units = _units(
-                graph, part.each, add("Reshape", x, np.array([-1, len(part.each.columns)]))
-            )
-            return add("Reshape", units, np.array([-1, len(part.columns)]))
-        case Counts():
-            return unless_missing(add("Round", add("Log", less(-1))), 0)
+            y = add("Sub", y, floats(formula.centre))
+            return unless_missing(add("Div", y, floats(formula.scale)))
+        case "count":
+            return unless_missing(add("Round", add("Log", less(-1))))
+        case "category":
+            return _categories(graph, formula, x, schema)
         case _:
-            assert_never(part)
+            assert_never(formula.kind)
 
 
-def _categories(graph: Graph, part: Category, x: str, schema: Schema) -> str:
-    spellings = _spellings(schema.fields[part.columns[0]], schema.missing)
+def _categories(graph: Graph, formula: Formula, x: str, schema: Schema) -> str:
+    """Each text picks a row of a table: one for each category, and a last for any other cell."""
+    field = schema.fields[formula.column[0]]
+    spellings, count = _spellings(field, schema.missing), len(field.categories)
+    table = np.vstack([np.arange(count)[:, None] == formula.category, formula.fill])
     place = graph.add(
         "LabelEncoder",
         x,
         domain="ai.onnx.ml",
         keys_strings=list(spellings),
         values_int64s=list(spellings.values()),
-        default_int64=len(part.shares),
+        default_int64=count,
     )
-    return graph.add("Flatten", graph.add("Gather", part.table(), place), axis=1)
+    return graph.add("Flatten", graph.add("Gather", floats(table), place), axis=1)
 
 
 def _spellings(field: Field, given: list[str] | None) -> dict[str, int]:

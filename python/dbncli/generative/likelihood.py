@@ -55,7 +55,7 @@ class Likelihood:
                 )
                 self._total += values.sum() / repeats
             self._total += np.sum(
-                encoding.log_jacobian(rows, numbers) - encoding.surprise(rows, numbers)
+                encoding.log_jacobian(rows, numbers) - encoding.outlier_penalty(rows, numbers)
             )
             keys = np.concatenate([self._keys, generator.random(len(top))])
             least = keys.argsort()[: partition.CHAINS]
@@ -67,7 +67,7 @@ class Likelihood:
         mean = float(self._total / self._rows)
         start = np.resize(self._starts, (partition.CHAINS, self._starts.shape[1]))
         top_layer = self._model.stack[-1].with_base_from(start)
-        found = partition.checked(top_layer, start, self._seed, self._threads, self._note)
+        found = partition.estimate_log_z(top_layer, start, self._seed, self._threads, self._note)
         way = "exact" if found.temperatures is None else "AIS"
         report = {
             "log_likelihood": mean - found.log_z,

@@ -72,7 +72,7 @@ def anneal(
     return Partition(log_z, (log_z - error, log_z + error), effective, temperatures)
 
 
-def checked(
+def estimate_log_z(
     layer: Layer, rows: Floats, seed: int, threads: int, note: Callable[[str], None]
 ) -> Partition:
     """AIS, checked by annealing back from these rows of data (Burda et al., 2015), which tends to

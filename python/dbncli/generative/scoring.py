@@ -34,14 +34,14 @@ def scorer(model: Model, threads: int) -> Callable[[Dataset, RowStore], Iterator
     words = units_of_type(model.encoding.unit_groups(), "counts")
 
     def score(data: Dataset, rows: RowStore) -> Iterator[Result]:
-        unused = model.encoding.surprise_of_unused(data)
+        unused = model.encoding.penalty_of_unused(data)
         for block in blocks(len(rows), max(model.sizes)):
             v = rows.values(block)
             values = np.mean(
                 [stack.bound(v, _Strata(draw, draws), threads)[0] for draw in range(draws)],
                 axis=0,
             )
-            values -= log_z + model.encoding.surprise(rows, block) + unused[block]
+            values -= log_z + model.encoding.outlier_penalty(rows, block) + unused[block]
             if words.any():
                 values /= np.maximum(1, v[:, words].sum(axis=1))
             yield Result({"score": values})

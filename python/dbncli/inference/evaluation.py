@@ -1,8 +1,7 @@
 """Every metric that applies to a model and some data, each beside a trivial baseline."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -16,6 +15,12 @@ from dbncli.encoding.fingerprint import RowsFingerprint
 from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.generative.likelihood import Likelihood
+from dbncli.inference.metrics import (
+    ClassificationMetrics,
+    RegressionMetrics,
+    Report,
+    RunningVariance,
+)
 from dbncli.inference.prediction import predictor
 from dbncli.inference.reading import rows_for
 from dbncli.inference.reconstruction import Reconstructor, pca_errors
@@ -24,8 +29,6 @@ from dbncli.model.model import Model
 from dbncli.model.tasks import Classes, Quantities, Task
 from dbncli.phrases import Tell, listing
 from dbncli.settings import Options, RunSettings
-
-Report = dict[str, Any]
 
 _MOST_UNSEEN_LABELS = 1000
 
@@ -74,25 +77,6 @@ def evaluate(
     return report
 
 
-class _Spread:
-    """Each column's variance. Sums are taken about the first row, so that they do not cancel."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self._origin = self._sums = np.zeros(1)
-
-    def add(self, values: Array) -> None:
-        if not self.count:
-            self._origin = values[0].copy()
-        shifted = values - self._origin
-        self._sums = self._sums + [x.sum(axis=0, dtype=np.float64) for x in (shifted, shifted**2)]
-        self.count += len(values)
-
-    def variances(self) -> Array:
-        mean, mean_square = self._sums / self.count
-        return np.asarray(np.maximum(0, mean_square - mean**2))
-
-
 class _Reconstruction:
     """A pass of means up the whole stack and down again, against answering with the mean row."""
 
@@ -100,7 +84,7 @@ class _Reconstruction:
         self._reconstructor = Reconstructor.of(model)
         self._pca = model.network.pca if model.network else None
         self._widest, self._threads = max(model.sizes), threads
-        self._errors, self._spread = np.zeros(3), _Spread()
+        self._errors, self._spread = np.zeros(3), RunningVariance()
 
     def add(self, data: Dataset, rows: RowStore) -> None:
         for block in blocks(len(rows), self._widest, 4):
@@ -145,7 +129,7 @@ class _Classification:
         self._task = task
         self._unseen: dict[str, int] = {}  # labels that training never saw, numbered after the rest
         self._spellings: dict[object, str] = {}  # the first of each of those
-        self._counts: Counter[tuple[int, int]] = Counter()
+        self._metrics = ClassificationMetrics()
 
     def add(self, data: Dataset, labelled: Array, predictions: Array) -> None:
         (texts, rows), task, true = label_texts(data), self._task, self._task.targets(data)
@@ -156,60 +140,20 @@ class _Classification:
             raise InputError(f"{count:,} labels are not among the model's classes: wrong labels?")
         true[true == UNSEEN] = task.outputs + np.array(numbers, int)[places]
         predicted = np.searchsorted(task.classes, predictions[:, 0])
-        self._counts.update(zip(true[labelled].tolist(), predicted.tolist(), strict=True))
+        self._metrics.add(true[labelled], predicted)
 
     def report(self) -> Report:
         unseen = list(map(self._task.like_a_class, self._unseen))
-        names = [*self._task.classes, *unseen]
-        counts = np.zeros((len(names), len(names)), np.int64)
-        for pair, count in self._counts.items():
-            counts[pair] = count
-        right, support, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
-        total, present = support.sum(), support > 0
-        return {
-            "accuracy": float(right.sum() / total),
-            "error_rate": float((total - right.sum()) / total),
-            "balanced_accuracy": float(np.mean(right[present] / support[present])),
-            "baseline_accuracy": float(support.max() / total),
-            "per_class": {
-                str(name): {
-                    "precision": float(right[i] / predicted[i]) if predicted[i] else None,
-                    "recall": float(right[i] / support[i]) if support[i] else None,
-                    "support": int(support[i]),
-                }
-                for i, name in enumerate(names)
-            },
-            "confusion": {"labels": names, "counts": counts.tolist()},
-            "unseen_labels": unseen,
-        }
+        return self._metrics.report([*self._task.classes, *unseen]) | {"unseen_labels": unseen}
 
 
 class _Regression:
-    """With several targets: errors pooled over them, and the mean of their R²."""
-
     def __init__(self, task: Quantities) -> None:
-        self._task, self._spread = task, _Spread()
-        self._sums = np.zeros((4, task.outputs))
+        self._task, self._metrics = task, RegressionMetrics(baseline=np.array(task.centre))
 
     def add(self, data: Dataset, labelled: Array, predictions: Array) -> None:
-        self._spread.add(true := self._task.values(data)[labelled])
-        errors, trivial = predictions - true, self._task.centre - true
-        self._sums += np.sum([errors**2, np.abs(errors), trivial**2, np.abs(trivial)], axis=1)
+        self._metrics.add(self._task.values(data)[labelled], predictions)
 
     def report(self) -> Report:
-        def metrics(columns: slice) -> Report:
-            means, spread = (
-                self._sums[:, columns] / self._spread.count,
-                self._spread.variances()[columns],
-            )
-            squared, absolute, trivial_squared, trivial_absolute = means.mean(axis=1).tolist()
-            return {
-                "rmse": squared**0.5,
-                "mae": absolute,
-                "r2": float(np.mean(1 - means[0] / spread)) if spread.all() else None,
-                "baseline_rmse": trivial_squared**0.5,
-                "baseline_mae": trivial_absolute,
-            }
-
-        each = {name: metrics(slice(i, i + 1)) for i, name in enumerate(self._task.names)}
-        return metrics(slice(None)) | {"per_target": each}
+        each = {name: self._metrics.report(i) for i, name in enumerate(self._task.names)}
+        return self._metrics.report() | {"per_target": each}

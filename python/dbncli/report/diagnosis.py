@@ -228,13 +228,15 @@ def _trivial(model: Model, trial: Trial) -> _Fault | None:
     if not (answers := trial.answers) or len(answers.actual) < _FEWEST_ROWS:
         return None
     if isinstance(model.task, Classes):
-        accuracy, baseline = answers.accuracies()
+        metrics = answers.classification()
+        accuracy, baseline = metrics.accuracy, metrics.baseline_accuracy
         poor = accuracy <= baseline < 1
         evidence = (
             f"It is right for {accuracy:.1%} of rows; the commonest class, for {baseline:.1%}."
         )
     else:
-        errors, baselines = answers.errors()
+        reports = map(answers.regression().report, range(answers.actual.shape[1]))
+        errors, baselines = np.array([[each["rmse"], each["baseline_rmse"]] for each in reports]).T
         poor = bool(np.all(errors >= 0.99 * baselines) and baselines.all())
         evidence = f"Its RMSE is {errors[0]:.3g}; that of the mean, {baselines[0]:.3g}."
     command = "finetune" if model.finetuning else "pretrain"

@@ -8,6 +8,7 @@ import numpy as np
 
 from dbncli.arrays import Array
 from dbncli.encoding.encoding import Encoding
+from dbncli.phrases import figure
 
 _LONGEST_NAME = 40
 
@@ -70,7 +71,7 @@ Exhibit = Chart | Picture | Table | Rankings | Remark
 def cell(value: Any, longest: int = _LONGEST_NAME) -> str:
     """A number in four digits, or text on one line of bounded length."""
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+        return figure(value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     text = "-" if value is None else str(value)

@@ -26,27 +26,28 @@ def predictions(model: Model, trial: Trial, charts: Charts) -> list[Exhibit]:
         return [Remark("No labelled row could be judged: see --target, or use dbn evaluate.")]
     if isinstance(task, Classes):
         return [_confusion(task, answers)]
-    errors, baselines = answers.errors()
+    metrics = answers.regression()
+    errors = [metrics.report(i) for i in range(min(task.outputs, _MOST_TARGETS))]
     more = [Remark(f"The first {_MOST_TARGETS} of {task.outputs:,} targets.")]
     return [
         *(
             Chart(
                 f"{cell(name)}: predicted against actual",
                 charts.agreement(answers.actual[:, i], answers.predicted[:, i]),
-                f"RMSE {cell(errors[i])}; that of the mean is {cell(baselines[i])}.",
+                f"RMSE {cell(each['rmse'])}; that of the mean is {cell(each['baseline_rmse'])}.",
             )
-            for i, name in enumerate(task.names[:_MOST_TARGETS])
+            for i, (name, each) in enumerate(zip(task.names, errors, strict=False))
         ),
         *more * (task.outputs > _MOST_TARGETS),
     ]
 
 
 def _confusion(task: Classes, answers: Answers) -> Table:
-    """Of many classes, those with the most mistakes; the rest share a last column."""
-    counts = Counter(zip(answers.actual, answers.predicted, strict=True))
-    support = Counter(answers.actual)
+    """The confusion matrix. Of many classes it shows those with the most mistakes."""
+    metrics = answers.classification()
+    counts, support = metrics.counts, metrics.support
     names = list(dict.fromkeys([*map(str, task.classes), *sorted(support)]))
-    accuracy, baseline = answers.accuracies()
+    accuracy, baseline = metrics.accuracy, metrics.baseline_accuracy
     note = (
         f"Right for {accuracy:.1%} of {len(answers.actual):,} rows; the commonest class has "
         f"{baseline:.1%}. Actual classes go down, and predicted ones across."

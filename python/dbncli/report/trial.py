@@ -7,6 +7,7 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.encoding.rows import RowStore, whole
+from dbncli.inference.metrics import ClassificationMetrics, RegressionMetrics
 from dbncli.inference.prediction import predictor
 from dbncli.inference.streaming import Accepted
 from dbncli.model.layer import stuck_units
@@ -31,21 +32,16 @@ class Activity:
 
 @dataclass(frozen=True)
 class Answers:
-    """For the labelled rows: class names, or rows by targets."""
+    """The labelled rows' labels and predictions: class names, or arrays of rows by targets."""
 
     actual: Array
     predicted: Array
 
-    def accuracies(self) -> tuple[float, float]:
-        """The model's, and that of always answering with the commonest class."""
-        commonest = np.unique(self.actual, return_counts=True)[1].max()
-        return float(np.mean(self.actual == self.predicted)), float(commonest / len(self.actual))
+    def classification(self) -> ClassificationMetrics:
+        return ClassificationMetrics().add(self.actual, self.predicted)
 
-    def errors(self) -> tuple[Array, Array]:
-        """Each target's RMSE, and that of always answering with its mean."""
-        return np.sqrt(np.mean((self.actual - self.predicted) ** 2, axis=0)), self.actual.std(
-            axis=0
-        )
+    def regression(self) -> RegressionMetrics:
+        return RegressionMetrics(self.actual.mean(axis=0)).add(self.actual, self.predicted)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from dbncli.system.outputs import is_stream, open_output
 
 _FORMATS = (".csv", ".npy", ".npz", ".parquet")
 # A lone sign, and a signed number, amount or phone number, hold nothing for a spreadsheet to run.
-_NUMBER = re.compile(r"[-+]([$€£¥]? ?[.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?[%$€£¥]?|inf)?")
+_HARMLESS = re.compile(r"[-+]([$€£¥]? ?[.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?[%$€£¥]?|inf)?")
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
 
@@ -78,7 +78,7 @@ def with_inputs(results: Iterator[Result], data: Dataset, labelled: bool) -> Ite
 
 def csv_cell(text: str) -> str:
     """Quoted as CSV needs, and with a leading ' where a spreadsheet would run it as a formula."""
-    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+    if _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
 

@@ -109,7 +109,9 @@ def read(file: IO[bytes], size: int, in_place: bool) -> Array:
         return np.frombuffer(mapped, np.uint8, size, file.tell())
     content, step = empty([size], np.uint8), 1 << 20
     for start in range(0, size, step):
-        content[start : start + step] = np.frombuffer(file.read(min(step, size - start)), np.uint8)
+        if len(piece := file.read(wanted := min(step, size - start))) < wanted:
+            raise EOFError("it ends too soon")
+        content[start : start + step] = np.frombuffer(piece, np.uint8)
     return content
 
 

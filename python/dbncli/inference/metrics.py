@@ -1,0 +1,108 @@
+"""How good predictions are, beside a trivial baseline. Rows may be added block by block."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dbncli.arrays import Array
+
+Report = dict[str, Any]
+
+
+class ClassificationMetrics:
+    def __init__(self) -> None:
+        self.counts: Counter[tuple[Any, Any]] = Counter()  # by actual and predicted class
+
+    def add(self, actual: Array, predicted: Array) -> "ClassificationMetrics":
+        self.counts.update(zip(actual.tolist(), predicted.tolist(), strict=True))
+        return self
+
+    @property
+    def accuracy(self) -> float:
+        right = sum(n for (actual, predicted), n in self.counts.items() if actual == predicted)
+        return right / self.counts.total()
+
+    @property
+    def support(self) -> Counter[Any]:
+        """The number of rows of each actual class."""
+        support: Counter[Any] = Counter()
+        for (actual, _), count in self.counts.items():
+            support[actual] += count
+        return support
+
+    @property
+    def baseline_accuracy(self) -> float:
+        """The accuracy of always answering with these rows' commonest class."""
+        return max(self.support.values()) / self.counts.total()
+
+    def report(self, names: Sequence[int | str]) -> Report:
+        """All the metrics. The classes must have been added as places among these names."""
+        counts = np.zeros((len(names), len(names)), np.int64)
+        for pair, count in self.counts.items():
+            counts[pair] = count
+        right, support, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+        total, present = support.sum(), support > 0
+        return {
+            "accuracy": self.accuracy,
+            "error_rate": float((total - right.sum()) / total),
+            "balanced_accuracy": float(np.mean(right[present] / support[present])),
+            "baseline_accuracy": self.baseline_accuracy,
+            "per_class": {
+                str(name): {
+                    "precision": float(right[i] / predicted[i]) if predicted[i] else None,
+                    "recall": float(right[i] / support[i]) if support[i] else None,
+                    "support": int(support[i]),
+                }
+                for i, name in enumerate(names)
+            },
+            "confusion": {"labels": names, "counts": counts.tolist()},
+        }
+
+
+class RegressionMetrics:
+    def __init__(self, baseline: Array) -> None:
+        """`baseline` is the trivial answer for each target."""
+        self._baseline, self._variance = baseline, RunningVariance()
+        self._sums = np.zeros((4, len(baseline)))
+
+    def add(self, actual: Array, predicted: Array) -> "RegressionMetrics":
+        """Both are rows by targets."""
+        self._variance.add(actual)
+        errors, trivial = predicted - actual, self._baseline - actual
+        self._sums += np.sum([errors**2, np.abs(errors), trivial**2, np.abs(trivial)], axis=1)
+        return self
+
+    def report(self, target: int | None = None) -> Report:
+        """The metrics of one target; or the errors pooled over all, and the mean of their R²."""
+        chosen = slice(None) if target is None else slice(target, target + 1)
+        means = self._sums[:, chosen] / self._variance.count
+        variances = self._variance.variances()[chosen]
+        squared, absolute, trivial_squared, trivial_absolute = means.mean(axis=1).tolist()
+        return {
+            "rmse": squared**0.5,
+            "mae": absolute,
+            "r2": float(np.mean(1 - means[0] / variances)) if variances.all() else None,
+            "baseline_rmse": trivial_squared**0.5,
+            "baseline_mae": trivial_absolute,
+        }
+
+
+class RunningVariance:
+    """Each column's variance. Sums are taken about the first row, so that they do not cancel."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._origin = self._sums = np.zeros(1)
+
+    def add(self, values: Array) -> None:
+        if not self.count:
+            self._origin = values[0].copy()
+        shifted = values - self._origin
+        self._sums = self._sums + [x.sum(axis=0, dtype=np.float64) for x in (shifted, shifted**2)]
+        self.count += len(values)
+
+    def variances(self) -> Array:
+        mean, mean_square = self._sums / self.count
+        return np.asarray(np.maximum(0, mean_square - mean**2))
