@@ -10,7 +10,8 @@ class RowError(InputError):
 
 
 class DataWarning(UserWarning):
-    """In Python, a command's note that something was skipped, clipped, recoded or unknown."""
+    """The Python API's form of a command's note that something was skipped, clipped, recoded or
+    unknown."""
 
 
 class RunError(RuntimeError):

@@ -106,7 +106,8 @@ class NumberRows:
         return None
 
     def for_column_reads(self) -> "NumberRows":
-        """With a transposed copy, so that reading a column is not a pass over all the values."""
+        """These rows with a transposed copy, so that reading a column is not a pass over all the
+        values."""
         if self.by_columns is not None:
             return self
         if is_sparse(self.values):
@@ -128,14 +129,14 @@ Content = Table | NumberRows
 
 
 def _clamped(values: Array) -> Array:
-    """With the finite numbers that are beyond float32 brought within it."""
+    """Bring the finite numbers that are too large for float32 within its range."""
     if values.dtype != np.float64:
         return values
     return np.where(np.isinf(values), values, np.clip(values, -3.4e38, 3.4e38))
 
 
 def unique_names(header: Sequence[str]) -> list[str]:
-    """With a name for each column that has none, and a number after each repeated one."""
+    """Give a name to each column that has none, and a number to each repeated name."""
     names: dict[str, None] = {}
     repeats: dict[str, itertools.count[int]] = {}
     for position, cell in enumerate(header, 1):

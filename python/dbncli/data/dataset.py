@@ -78,11 +78,11 @@ class Dataset:
         return own or self.choices.labels
 
     def title(self, position: int) -> str:
-        """For a message: the column's name, or else its number from 1."""
+        """What a message calls the column: its name, or else its number from 1."""
         return self.names[position] if self.names else str(position + 1)
 
     def header(self, position: int) -> str:
-        """For a result."""
+        """What the header of a result calls the column."""
         return self.names[position] if self.names else f"column{position + 1}"
 
     def place(self, row: int, position: int) -> str:

@@ -13,8 +13,9 @@ from dbncli.errors import InputError
 def label_columns(
     labels: Array, shape: tuple[int, ...], name: str, text_is: Declared | None = None
 ) -> dict[str, Column]:
-    """From a vector, a column, a row, one-hot rows, or a column for each of several targets.
-    `shape` is that of the data, and `text_is` what is declared of any labels that are text."""
+    """Make target columns from a vector, a column, a row, one-hot rows, or a column for each of
+    several targets. `shape` is that of the data, and `text_is` what is declared of any labels that
+    are text."""
     rows = shape[0]
     labels = dense(labels)
     if labels.dtype.kind not in "buifSU":
@@ -54,7 +55,8 @@ def one_hot_classes(columns: Mapping[str, Column], named: bool) -> Column | None
 
 
 def _flags(column: Column) -> Array:
-    """Its numbers, with pandas' True and False as 1 and 0, and any other word as neither."""
+    """The column's numbers, with pandas' True and False as 1 and 0, and any other word as
+    neither."""
     if column.codes is None:
         return column.numbers
     truths = [{"true": 1, "false": 0}.get(word.lower(), -1) for word in column.words]

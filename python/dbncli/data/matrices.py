@@ -58,7 +58,8 @@ def smallest_type(values: Array) -> type[np.number[Any]]:
 
 
 def compact(values: Array) -> Array:
-    """In the smallest type, row after row; the same array if it is so already."""
+    """The values in the smallest type that holds them, row after row; the same array if it is so
+    already."""
     dtype = smallest_type(values)
     if values.dtype == dtype and values.flags.c_contiguous and values.flags.aligned:
         return values

@@ -22,13 +22,14 @@ def parse_missing(option: str) -> list[str]:
 
 
 def words_for_missing_numbers(given: Iterable[str] | None) -> frozenset[str]:
-    """In lower case: the words of --missing, or the usual ones if it was not given."""
+    """What means a gap among numbers, in lower case: the words of --missing, or the usual ones if
+    it was not given."""
     chosen = AMONG_NUMBERS if given is None else {"nan", *map(str.lower, given)}
     return INFINITIES.union(chosen)
 
 
 def numbers_among(words: Iterable[str]) -> list[float]:
-    """Those of the words that are codes, such as -999."""
+    """The values of the words that are numeric codes, such as -999."""
     numbers = []
     for word in words:
         with contextlib.suppress(ValueError):

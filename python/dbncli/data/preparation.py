@@ -45,7 +45,7 @@ class Preparation(msgspec.Struct, frozen=True):
 
 
 def parse_window(text: str) -> tuple[int, int]:
-    """`N` or `N:STEP`."""
+    """The length and the step that --window gives as `N` or `N:STEP`."""
     match = re.fullmatch(r"\s*([1-9]\d{0,8})\s*(?::\s*([1-9]\d{0,11})\s*)?", text)
     if match is None:
         raise InputError(

@@ -128,9 +128,9 @@ class Schema(msgspec.Struct, frozen=True, dict=True):
         return [(column, _REASONS[kind]) for column, kind in kinds if kind in _REASONS]
 
     def title(self, column: int) -> str:
-        """For a message: the column's name, or else its number from 1."""
+        """What a message calls the column: its name, or else its number from 1."""
         return self.fields[column].name or str(column + 1)
 
     def header(self, column: int) -> str:
-        """For a result."""
+        """What the header of a result calls the column."""
         return self.fields[column].name or f"column{column + 1}"

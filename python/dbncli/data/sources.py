@@ -32,7 +32,7 @@ def row_blocks(rows: int, width: int) -> Iterator[slice]:
 
 @dataclass(frozen=True)
 class Loaded:
-    """From a format that can only be read whole."""
+    """A source that is already in memory, from a format that can only be read whole."""
 
     data: Dataset
 

@@ -36,7 +36,7 @@ class ArrowCells:
         return ArrowCells(pa.chunked_array(chunks, sources[0].type))
 
     def emptied(self, rows: Array) -> "ArrowCells":
-        """With an empty cell in each of the marked rows."""
+        """These cells, with an empty one in each of the marked rows."""
         empty = pa.scalar("" if _is_text(self.source) else None, self.source.type)
         return ArrowCells(pc.if_else(rows, empty, self.source))
 

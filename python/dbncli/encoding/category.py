@@ -13,8 +13,8 @@ from dbncli.encoding.part import NOVELTY, Part
 
 
 class Category(Part, frozen=True):
-    """Its cells are places among the categories that the schema lists. One that is missing or
-    unseen is each category with its share of the training rows."""
+    """A column of categories. Its cells are places among the categories that the schema lists. One
+    that is missing or unseen is each category with its share of the training rows."""
 
     shares: list[float]
     binary: bool
@@ -73,5 +73,5 @@ class Category(Part, frozen=True):
 
     @property
     def _blanks_are_gaps(self) -> bool:
-        """In a column of one word or nothing, nothing is the other answer."""
+        """Whether to impute empty cells. In a column of one word or nothing, empty means no."""
         return self.blank and len(self.shares) > 2

@@ -85,7 +85,7 @@ class Encoding(msgspec.Struct, frozen=True):
 
     @property
     def pixels(self) -> Pixels | None:
-        """Its only part, if it is for images or wholly binary data."""
+        """The only part, if the encoding is for images or wholly binary data."""
         first = self.parts[0]
         return first if isinstance(first, Pixels) and len(self.parts) == 1 else None
 

@@ -20,8 +20,8 @@ def fingerprint(*arrays: Array) -> str:
 
 
 class RowsFingerprint:
-    """Of matrices side by side. It is the same whatever their types of number, and whatever the
-    blocks in which their rows are added: those are regrouped."""
+    """A hash of the rows of some matrices, set side by side. It is the same whatever their types of
+    number, and whatever the blocks in which their rows are added: those are regrouped."""
 
     def __init__(self) -> None:
         self._digest = hashlib.sha256()

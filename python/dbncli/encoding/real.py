@@ -64,7 +64,7 @@ class Numbers(Part, frozen=True):
 
     @classmethod
     def fit_channels(cls, channels: Array) -> "Numbers":
-        """`channels` has a row of values for each. A constant one is encoded as 0."""
+        """Fit a scaling to each row of `channels`. A constant channel is encoded as 0."""
 
         def scaling(values: Array) -> _Scaling:
             values = values[~np.isnan(values)].astype(np.float64)

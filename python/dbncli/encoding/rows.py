@@ -64,7 +64,7 @@ class RowStore:
         return replace(part, stored=assembled(len(chosen), self.units, dtype, stored))
 
     def beside(self, classes: Array, count: int) -> "RowStore":
-        """With a unit more for each of so many classes, and each row's own one on."""
+        """These rows with `count` label units after their own, one-hot for each row's class."""
         off, on = (round((value - self.offset) / self.scale) for value in (0, 1))
 
         def stored(rows: RowNumbers | slice) -> Array:

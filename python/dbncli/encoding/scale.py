@@ -16,7 +16,7 @@ _JUDGED_CELLS = 1 << 22
 
 
 def other_scale(schema: Schema, parts: Sequence[Part], sources: Sequence[Matrix]) -> str | None:
-    """In words, how the first rows are on another scale, if they are in most columns. One column
+    """Say how the first rows are on another scale than training's, if most columns are. One column
     that has merely moved, as a temperature does in winter, is not enough."""
     judged, examples, plain = 0, [], False
     for part, source in zip(parts, sources, strict=True):

@@ -65,7 +65,7 @@ class Graph:
         return graph
 
     def _needed_nodes(self) -> list[NodeProto]:
-        """Those that lead to an output."""
+        """The nodes that lead to an output."""
         wanted, nodes = set(self._output_values), []
         for node in reversed(self.nodes):
             if wanted.intersection(node.output):

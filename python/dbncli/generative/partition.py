@@ -100,7 +100,7 @@ def schedule(temperatures: int) -> Array:
 def follow(
     chains: core.Annealing, betas: Array, work_per_sweep: int, threads: int, tend: Tend = None
 ) -> None:
-    """In slices, between which signals are served."""
+    """Take the chains through these betas, in slices, between which signals are served."""
     size = math.ceil(_WORK_PER_SLICE / max(work_per_sweep, 1e6))
     for start in range(0, len(betas), size):
         if tend:
@@ -113,8 +113,8 @@ def follow(
 def _log_z_estimates(
     layer: Layer, start: Floats, betas: Array, seed: int, threads: int, tend: Tend = None
 ) -> Array:
-    """One for each chain. They anneal to the weights as the fast products round them, and a last
-    importance step in float leads from there to the true weights."""
+    """Each chain's estimate of log Z. The chains anneal to the weights as the fast products round
+    them, and a last importance step in float leads from there to the true weights."""
     true = layer.rbm()
     step = true.packed_step()
     rounded = replace(layer, weight=np.rint(layer.weight / step) * step).rbm() if step else true

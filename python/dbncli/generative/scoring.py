@@ -50,7 +50,8 @@ def scorer(model: Model, threads: int) -> Callable[[Dataset, RowStore], Iterator
 
 
 class _Strata:
-    """Over the draws, each hidden unit gets one number from each equal part of 0..1."""
+    """Stratified noise: over the draws, each hidden unit gets one number from each equal part of
+    0..1."""
 
     def __init__(self, draw: int, draws: int) -> None:
         self._draw, self._draws, self._generator = draw, draws, np.random.default_rng(0)

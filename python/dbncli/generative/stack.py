@@ -38,7 +38,8 @@ class Stack:
         return cls(ups, downs, top.rbm(), top.spec.labels)
 
     def class_probabilities(self, v: Floats, threads: int) -> Floats:
-        """After a pass of means upwards, p(label) is proportional to exp(-F(h, label))."""
+        """Rows by classes. After a pass of means upwards, p(label) is proportional to exp(-F(h,
+        label))."""
         for rbm in self.ups:
             v = rbm.hidden_means(whole(v), threads)
         return _posterior(self._negative_energies(v, threads))

@@ -44,7 +44,8 @@ class Measure(Protocol):
 def evaluate_sources(
     model: Model, sources: Sources, given: Options, threads: int, note: Tell, progress: Tell
 ) -> Report:
-    """`note` hears about the data, and `progress` about the annealing."""
+    """Read the sources and evaluate the model on them. `note` hears about the data, and `progress`
+    about the annealing."""
     likelihood, seed = bool(given.get("likelihood")), RunSettings(**RunSettings.among(given)).seed
     more = [Likelihood(model, seed, threads, progress)] if likelihood else []
     blocks = rows_for(model, sources, given, note, bits_expected=likelihood)

@@ -68,7 +68,7 @@ class RegressionMetrics:
         self._sums = np.zeros((4, len(baseline)))
 
     def add(self, actual: Array, predicted: Array) -> "RegressionMetrics":
-        """Both are rows by targets."""
+        """Add some rows. Both arrays are rows by targets."""
         self._variance.add(actual)
         errors, trivial = predicted - actual, self._baseline - actual
         self._sums += np.sum([errors**2, np.abs(errors), trivial**2, np.abs(trivial)], axis=1)

@@ -17,7 +17,7 @@ _KINDS = {"dates": "date", "identifiers": "identifier", "identifiers or free tex
 
 
 def migrated(text: str) -> bytes:
-    """From one format's JSON to the other's."""
+    """Turn the JSON of a format 1 model's `meta` into that of format 2."""
     try:
         return msgspec.json.encode(_migrated(msgspec.json.decode(text)))
     except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -107,7 +107,7 @@ class Model:
 
     @property
     def task(self) -> Task | Reconstruction | None:
-        """What `predict` gives."""
+        """What the model predicts; None if it is only pretrained, without labels."""
         return self.network.task if self.network else self.labels.task if self.labels else None
 
     @property

@@ -16,7 +16,8 @@ _SAMPLED_CELLS = 1 << 23
 
 
 def fit_task(data: Dataset, rows: RowStore, asked: str | None, note: Tell = keep_quiet) -> Task:
-    """`rows` are the data's encoded inputs, and `asked` is what --task says."""
+    """Choose between classes and quantities, and fit that task to the labels. `rows` are the data's
+    encoded inputs, and `asked` is what --task says."""
     require_labels(data)
     if not (asked == "classify" if asked else has_classes(data, rows)):
         return Quantities.fit(data, note)

@@ -52,7 +52,7 @@ def drawing() -> Iterator["Charts"]:
 
 
 class Charts:
-    """It numbers the charts, since those of one page must not share identifiers."""
+    """Draws a page's charts. It numbers them, since they must not share identifiers."""
 
     def __init__(self) -> None:
         self._drawn = 0

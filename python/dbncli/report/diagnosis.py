@@ -43,7 +43,7 @@ _Fault = tuple[str, str, str]  # kind, evidence and advice
 
 
 def diagnose(model: Model, trial: Trial | None = None) -> list[Diagnosis]:
-    """One for each kind of fault and command, with the evidence of the lowest layer."""
+    """The model's faults: one of each kind for each command, from the lowest layer that has it."""
     merged: dict[tuple[str, str], Diagnosis] = {}
     for (kind, evidence, advice), command, layer in _faults(model, trial):
         first = Diagnosis(kind, _TITLES[kind], command, [], evidence, advice)
@@ -105,7 +105,8 @@ def _unsteady(model: Model, stage: Stage) -> _Fault | None:
 
 
 def _huge_weights(model: Model, stage: Stage) -> _Fault | None:
-    """With inputs in the tens a sigmoid is a step, through which nothing more is learned."""
+    """Weights so large that a unit's input is in the tens. There a sigmoid is a step, through which
+    nothing more is learned."""
     if stage.layer:
         weights = [model.stack[stage.layer - 1].weight]
     elif stage.record is model.finetuning:

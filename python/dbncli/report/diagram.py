@@ -9,7 +9,7 @@ _BINS = 25
 
 
 def diagram(model: Model, unicode: bool) -> list[str]:
-    """From the top layer down to the visible one."""
+    """The model drawn as lines of text, from the top layer down to the visible one."""
     node, edge, bars = ("●", "│", " ▁▂▃▄▅▆▇█") if unicode else ("o", "|", " .:-=+*#@")
     layers = [f"{node} {each.name}: {each.detail}" for each in nodes(model)]
     lines, links = layers[:1], connections(model)

@@ -20,7 +20,7 @@ _MOST_CELLS = 1 << 23
 
 @dataclass(frozen=True)
 class Excerpt:
-    """In random order, so that its first rows are a fair sample too."""
+    """A sample of the data in random order, so that its first rows are a fair sample too."""
 
     units: Floats
     truth: Array  # for a regression, rows by targets, NaN where missing; else labels, or ""

@@ -38,7 +38,8 @@ def levels(model: Model, charts: Charts) -> list[Level]:
 
 
 def _dots(units: int, widest: int) -> list[float]:
-    """Their places across. A wider layer gets more, and none more than it has units."""
+    """Where across the page to draw a layer's dots. A wider layer gets more, and none more than it
+    has units."""
     count = min(units, max(3, round(_MOST_DOTS * (units / widest) ** 0.25)))
     return [_WIDTH / 2 + _SPACING * (dot - (count - 1) / 2) for dot in range(count)]
 

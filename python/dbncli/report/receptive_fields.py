@@ -15,7 +15,8 @@ _MOST_CURVES, _MOST_POINTS = 4, 1024
 
 
 def fields(weights: Sequence[Floats], specs: Sequence[LayerSpec], units: Array) -> Array:
-    """For some units of the last layer: units by height by width by channels, from -1 to 1."""
+    """The receptive fields of some units of the last layer: units by height by width by channels,
+    from -1 to 1."""
     layers = [(weight, spec.convolution) for weight, spec in zip(weights, specs, strict=False)]
     weight, convolution = layers.pop()
     maps: Array = weight[:, units].T

@@ -64,7 +64,8 @@ def _shown(
     encoding: Encoding,
     charts: Charts,
 ) -> list[Exhibit]:
-    """`versions` holds the same rows under one or more names."""
+    """Pictures, curves or a table of some rows. `versions` holds the same rows under one or more
+    names."""
     if shape := image_shape(encoding):
         values = as_table(encoding, np.concatenate(list(versions.values())), mean).numbers()
         return [Picture(title, grid_png(shades(values, encoding).reshape(-1, *shape)), note)]

@@ -41,7 +41,7 @@ class Stage:
 
 
 def named_runs(model: Model) -> list[tuple[str, Record]]:
-    """Oldest first."""
+    """Each training run with its title, oldest first."""
     return [
         (_title(model, record) + " (earlier run)" * _is_earlier(model, record), record)
         for record in model.records
@@ -59,7 +59,7 @@ def _is_earlier(model: Model, record: Record) -> bool:
 
 
 def stages(model: Model) -> list[Stage]:
-    """Of a layer that was trained several times, only the last time."""
+    """The stages of training. A layer that was trained several times has only its last."""
     layers: dict[int, Stage] = {}
     for record in model.pretrainings:
         for layer in range(1, len(model.stack) + 1):

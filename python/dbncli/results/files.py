@@ -136,7 +136,7 @@ def _write_npy(parts: Iterator[Array], file: IO[bytes]) -> None:
 
 
 def _write_npz(results: Iterator[Result], file: IO[bytes]) -> None:
-    """With the input's labels, so that it is a dataset again."""
+    """Write the results with the input's labels, so that the file is a dataset again."""
     columns: dict[str, list[Array]] = {}
     labels: list[list[Column]] = []
 

@@ -32,7 +32,8 @@ def _table(result: Result, schema: pa.Schema | None) -> pa.Table:
 
 
 def _copy(name: str, column: Column, schema: pa.Schema | None) -> pa.Array:
-    """In its declared type. Without one, the first block settles whether it is floats or text."""
+    """A --keep column in its declared type. Without one, the first block settles whether it is
+    floats or text."""
     if column.written and (typed := column.written.typed_copy()) is not None:
         return typed
     numeric = column.codes is None and column.doubtful is None and not has_leading_zeros(column)
@@ -50,7 +51,7 @@ def _copy(name: str, column: Column, schema: pa.Schema | None) -> pa.Array:
 
 
 def _spelled_as_floats_are(column: Column) -> bool:
-    """Not so for 007, 1.10, 2E2 or +44123, which a float would respell."""
+    """Whether floats would keep the cells' spelling, unlike that of 007, 1.10, 2E2 or +44123."""
     if column.written is None:
         return True
     texts, rows = column.texts()

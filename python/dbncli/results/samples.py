@@ -18,7 +18,7 @@ _SIDE = 800  # small pictures are enlarged to make a grid about this wide
 
 
 def sample_table(model: Model, units: Floats, mean: bool) -> Result:
-    """With any label first, if the training data had a column for it."""
+    """Samples as a table, with any label first, if the training data had a column for it."""
     table = as_table(model.encoding, units, mean)
     if model.labels is None:
         return table

@@ -97,7 +97,8 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
     def _learn(
         self, values: Matrix, order: RowNumbers, batch_size: int, generator: np.random.RandomState
     ) -> None:
-        """From the attributes and back to them, so that users may change them in between."""
+        """Make one pass. The state comes from the attributes and goes back to them, so that users
+        may change them in between."""
         rbm = self._rbm()
         chains, seed = len(self.h_samples_), generator.randint(2**32, dtype=np.uint32)
         rule = core.ContrastiveDivergence(rbm, core.LearningRule(chains=chains, seed=int(seed)))

@@ -42,7 +42,8 @@ def split_selector(source: str) -> tuple[str, str | None]:
 
 
 def expand(sources: Sequence[str]) -> list[str]:
-    """With each pattern, such as `*.mat` or `*.mat:X`, replaced by its files in sorted order."""
+    """The sources with each pattern, such as `*.mat` or `*.mat:X`, replaced by its files in sorted
+    order."""
     expanded = []
     for source in sources:
         path, colon, selector = source.rpartition(":")
@@ -148,7 +149,8 @@ class Input:
         return self._stack.enter_context(open(self._file.fileno(), "rb", closefd=False))
 
     def rewound(self) -> "Input":
-        """From the start, as often as is wanted. A pipe must not have been read yet."""
+        """This input from its start, which may be asked for often. A pipe must not have been read
+        yet."""
         self.seekable()
         return Input(self._file, self.name, self._stack)
 

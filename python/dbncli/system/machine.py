@@ -38,7 +38,8 @@ def useful_threads(work: float, threads: int) -> int:
 
 
 def memory_limit() -> int:
-    """In bytes: the least of the machine's, the cgroups' and ulimit's."""
+    """The bytes that this process may use: the least of the machine's, the cgroups' and
+    ulimit's."""
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     for group in _control_groups("memory"):
         for name in ("memory.max", "memory.limit_in_bytes"):

@@ -78,7 +78,7 @@ def kind_of(path: str) -> Kind | None:
 
 
 def _holds_weights(path: str) -> bool:
-    """This finds the models that begin otherwise: compressed ones, and bare stacks."""
+    """Whether the file is a model that does not begin as ours do: compressed, or a bare stack."""
     try:
         with open_input(path) as content:
             zipped = content.head.startswith(ZIP_MAGIC)

@@ -91,7 +91,7 @@ def empty(shape: Sequence[int], dtype: DTypeLike) -> Array:
 
 
 def keep(values: Array, dtype: DTypeLike | None = None) -> Array:
-    """A copy."""
+    """Copy the values to memory, or to a temporary file if they are beyond the budget."""
     kept = empty(values.shape, dtype or values.dtype)
     np.copyto(kept, values, casting="unsafe")
     return kept
@@ -116,7 +116,7 @@ def read(file: IO[bytes], size: int, in_place: bool) -> Array:
 
 
 def release(values: Array) -> None:
-    """If these values are in a file, its pages need not stay in this process."""
+    """Let the kernel take back these values' pages, if they are mapped from a file."""
     owner: object = values
     while isinstance(owner, np.ndarray | memoryview):
         owner = owner.base if isinstance(owner, np.ndarray) else owner.obj

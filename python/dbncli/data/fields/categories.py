@@ -31,9 +31,10 @@ class Tally:
 def tally(
     column: Column, given: list[str] | None, proven: Collection[str], as_spelled: bool = False
 ) -> Tally:
-    """`given` has the words of --missing. `proven` has those that the file has shown to be its own
-    marks for a gap, by putting them among numbers. A column that is taken `as_spelled`, or that its
-    file declares a category, has no spellings merged."""
+    """Count a column's categories and its missing cells. `given` has the words of --missing.
+    `proven` has those that the file has shown to be its own marks for a gap, by putting them among
+    numbers. A column that is taken `as_spelled`, or that its file declares a category, has no
+    spellings merged."""
     texts, rows = column.texts()
     counts: Counter[str] = Counter()
     for text, count in zip(texts, np.bincount(rows, minlength=len(texts)).tolist(), strict=True):

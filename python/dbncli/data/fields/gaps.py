@@ -27,7 +27,8 @@ class Gaps:
 
     @classmethod
     def of_inputs(cls, data: Dataset, numeric: Collection[int]) -> "Gaps":
-        """`numeric` has the positions of a table's columns of numbers."""
+        """Find the words and codes that mean a missing cell in the inputs. `numeric` has the
+        positions of a table's columns of numbers."""
         return cls._shown_by(data, sorted(numeric), _ends_of_array(data))
 
     @classmethod

@@ -26,7 +26,7 @@ _SERIAL = re.compile(r"[a-z]+[-_ ]?\d{5,}", re.I)
 
 
 def _words_of(name: str) -> str:
-    """Such as `patient id` for PatientID and for patient_id."""
+    """A name as lower-case words, such as `patient id` for PatientID and for patient_id."""
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|#", name)).lower()
 
 

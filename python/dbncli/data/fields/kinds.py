@@ -20,14 +20,14 @@ _DATE = re.compile(
 
 
 def holds_numbers(column: Column, given: list[str] | None = None) -> bool:
-    """Whether it is meant to hold quantities. `given` has the words of --missing."""
+    """Whether the column is meant to hold quantities. `given` has the words of --missing."""
     if column.declared:
         return column.declared == "number"
     return spells_numbers(column, given) and not has_leading_zeros(column)
 
 
 def spells_numbers(column: Column, given: list[str] | None = None) -> bool:
-    """Whether its cells are numbers, a few stray words notwithstanding."""
+    """Whether the column's cells are numbers, a few stray words notwithstanding."""
     if column.codes is None:
         return True
     numbers = column.numbers[~np.isnan(column.numbers)]
@@ -44,7 +44,7 @@ def spells_numbers(column: Column, given: list[str] | None = None) -> bool:
 
 
 def has_leading_zeros(column: Column) -> bool:
-    """Whether it holds whole numbers of which some are written like the postcode 01067."""
+    """Whether the column holds whole numbers of which some are written like the postcode 01067."""
     whole = not fractional(column.numbers[:100]).any()
     return bool(whole and column.written and column.written.are_padded_digits())
 

@@ -29,7 +29,8 @@ def with_targets(data: Dataset, targets: Targets) -> Dataset:
 
 
 def conformed(data: Dataset, schema: Schema) -> Dataset:
-    """Without a header, an empty last column may be a trailing separator. The schema tells."""
+    """The data at the schema's width. In a file without a header, only the schema can tell an empty
+    last column from a trailing separator."""
     if not isinstance(data.content, Table) or data.names:
         return data
     widths = (schema.width, schema.width - len(schema.targets.positions), len(schema.inputs))

@@ -54,7 +54,8 @@ def settle(
     categorical: Collection[int] = (),
     note: Tell = keep_quiet,
 ) -> Schema:
-    """`numeric` and `categorical` have the positions of the columns that the user wants so."""
+    """Decide how each column is read. `numeric` and `categorical` have the positions of the columns
+    that the user has named in those options."""
     schema = plain_schema(data)
     if categorical:
         data = replace(data, content=data.content.for_column_reads())
@@ -104,7 +105,7 @@ class _Settler:
         self._alone = data.width - len(data.choices.non_inputs) == 1
 
     def unusual(self, inputs: list[int]) -> list[int]:
-        """Those of an array's columns that are not plain numbers."""
+        """The positions of an array's columns that are not plain numbers."""
         return sorted({*self._numeric, *self._categorical, *self._gaps.codes}.intersection(inputs))
 
     def field(self, position: int) -> Field:

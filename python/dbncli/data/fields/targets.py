@@ -25,7 +25,8 @@ def class_column(data: Dataset) -> Column | None:
 
 
 def settle_classes(data: Dataset, note: Tell = keep_quiet) -> Field:
-    """Only a negative code, such as -999, is missing: 999 may well be the class of all the rest."""
+    """Decide the classes, and which labels are missing. Only a negative code, such as -999, is
+    missing: 999 may well be the class of all the rest."""
     choices, gaps, as_spelled = data.choices, Gaps.of_labels(data), data.choices.categorical_target
     codes = [code for code in _codes(data, gaps)[0] if float(code) < 0 and not as_spelled]
     for code in (code for code in codes if float(code) in _required(data).numbers):
@@ -80,7 +81,8 @@ def label_numbers(data: Dataset, missing: list[list[str]]) -> Array:
 
 
 def plain_labels(data: Dataset) -> list[Column]:
-    """For copying into a dataset of results: numbers, or text with nothing in the missing cells."""
+    """The labels as a file of results holds them: numbers, or text with nothing in the missing
+    cells."""
     columns, given = list(data.target_columns().values()), data.choices.missing
     gaps = words_for_missing_numbers(given)
     if all(holds_numbers(c, given) and not len(c.rows_with_words_besides(gaps)) for c in columns):

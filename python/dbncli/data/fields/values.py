@@ -209,7 +209,8 @@ def _not_a_number(column: Column, strays: Array, place: str, advice: str) -> str
 
 
 def lost_cells(column: Column, given: list[str] | None, lenient: bool) -> list[str]:
-    """In words, the cells of a column of numbers that held something and count as missing."""
+    """Phrases that describe the cells of a column of numbers that held something and count as
+    missing."""
     counts, usual = column.word_counts(), words_for_missing_numbers(given)
     infinite = sum(count for word, count in counts.items() if word.lower() in INFINITIES)
     if column.numbers.dtype.kind == "f":

@@ -97,7 +97,7 @@ def arrays_in(content: Input) -> Mapping[str, Matrix] | None:
 
 
 def is_spreadsheet(content: Input) -> bool:
-    """Given that it holds a table."""
+    """Whether a file that is known to hold a table is a workbook."""
     return content.head.startswith((ZIP_MAGIC, _XLS_MAGIC))
 
 

@@ -14,7 +14,7 @@ from dbncli.errors import InputError
 
 
 def read_frame(frame: Any, name: str, options: ReadOptions) -> TypedTable:
-    """From a dictionary of columns, from pandas without its index, or from whatever Arrow takes."""
+    """Read a dictionary of columns, a pandas frame less its index, or whatever Arrow takes."""
     try:
         if isinstance(frame, Mapping):  # whose text, like a CSV's, has no declared type
             table = _table([(_name(key), _column(cells)[0], False) for key, cells in frame.items()])
@@ -28,7 +28,7 @@ def read_frame(frame: Any, name: str, options: ReadOptions) -> TypedTable:
 
 
 def read_cells(array: Array, name: str, options: ReadOptions) -> TypedTable:
-    """From an array of objects or text, which has neither names nor types for its columns."""
+    """Read an array of objects or text, which has neither names nor types for its columns."""
     if array.ndim not in (1, 2) or not array.size:
         raise InputError(f"{name} is not a path, an array of rows, a data frame or a record.")
     columns = array.reshape(len(array), -1).T

@@ -111,7 +111,8 @@ class Pictures:
 
 
 def read_folder(folder: str, options: ReadOptions) -> Pictures:
-    """In the order of their names. Images beside the subfolders have no class."""
+    """Read a folder's images in the order of their names. Images beside the subfolders have no
+    class."""
     images, others, subfolders = _listing(folder)
     classes = [""] * len(images)
     for subfolder in subfolders:

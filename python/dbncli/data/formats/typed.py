@@ -200,7 +200,7 @@ def _period_of(field: pa.Field) -> str | None:
 
 
 def _plain(cells: pa.Array, period_unit: str | None) -> pa.Array:
-    """Numbers, or else text."""
+    """Cells of any Arrow type as numbers where they are quantities, and else as text."""
     cells = cells.storage if isinstance(cells, pa.ExtensionArray) else cells
     if period_unit:
         spelled = cells.fill_null(0).to_numpy().astype(f"datetime64[{period_unit}]").astype(str)

@@ -63,7 +63,8 @@ def _with_kept(data: Dataset, options: ReadOptions) -> Dataset:
 
 
 def _remembered_group(data: Dataset, options: ReadOptions) -> str | None:
-    """Only where the column is known by its name or the file's layout, and cannot be mistaken."""
+    """The --group of the model's training, if its column is known by its name or the file's layout,
+    and cannot be mistaken."""
     column = (group := options.remembered.group or "").partition("=")[0]
     known = _means_the_file(data, column) or data.position_of(column) is not None
     windows = options.remembered.windows
@@ -72,7 +73,8 @@ def _remembered_group(data: Dataset, options: ReadOptions) -> str | None:
 
 
 def _grouped(data: Dataset, option: str) -> Dataset:
-    """`COLUMN` or `COLUMN=PATTERN`. A row with an empty cell is a group of its own."""
+    """The data with the groups that --group gives as `COLUMN` or `COLUMN=PATTERN`. A row with an
+    empty cell is a group of its own."""
     whole = data.position_of(option) is not None
     word, _, pattern = (option, "", "") if whole else option.partition("=")
     if _means_the_file(data, word):
@@ -100,7 +102,7 @@ def _group_key(text: str) -> str:
 
 
 def _weighted(data: Dataset, source: str | Array, options: ReadOptions) -> Dataset:
-    """With the weights in an array, in a file, or in one of its columns."""
+    """The data with row weights from an array, in a file, or in one of its columns."""
     if not isinstance(source, str):
         numbers = source.astype(float) if source.dtype == bool else source
         columns, origin = list(columns_beside(numbers, data, options).values()), data.name

@@ -27,7 +27,7 @@ _ROWS_TO_JUDGE_BY = 20
 
 
 def columns_beside(source: str | Array, data: Dataset, options: ReadOptions) -> dict[str, Column]:
-    """By name, each with an entry for every row of the data."""
+    """The columns of a companion file by name, each with an entry for every row of the data."""
     if not isinstance(source, str):
         return _from_array(source, data, declared=True)
     path, selector = split_selector(source)

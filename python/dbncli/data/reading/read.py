@@ -129,7 +129,7 @@ def _with_paths(sources: str | Sources) -> Iterator[tuple[str | InMemory, str]]:
 
 
 def _placed(data: Dataset, path: str, first_sample: int | None) -> Dataset:
-    """With its path, and with its samples' numbers if it is part of a recording."""
+    """The data with its path, and with its samples' numbers if it is part of a recording."""
     if data.is_images:  # which know their own paths
         return data
     start = None if first_sample is None else np.arange(first_sample, first_sample + len(data))

@@ -34,7 +34,8 @@ def taper(length: int) -> Array:
 
 
 def log_spectra(windows: Array) -> Array:
-    """Of windows by samples by channels. A missing sample counts as the mean of the others."""
+    """The log magnitude spectra of an array of windows by samples by channels. A missing sample
+    counts as the mean of the others."""
     missing = np.isnan(windows)
     filled = np.sum(~missing, axis=1, keepdims=True)
     windows = np.where(missing, 0, windows).astype(np.float64)

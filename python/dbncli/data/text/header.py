@@ -64,7 +64,8 @@ def has_known_names(row: Row, schema: Schema | None) -> bool:
 
 
 def find_header(first_rows: Mapping[int, Row], name: str, options: ReadOptions) -> Header:
-    """Given a table's first rows that are not blank, by the numbers of their lines."""
+    """Find the header among a table's first rows that are not blank. Their keys are the numbers of
+    their lines."""
     if not first_rows:
         raise InputError(f"{name} has no rows.")
     lines, rows = list(first_rows), [list(map(str.strip, row)) for row in first_rows.values()]
@@ -121,7 +122,7 @@ class _FirstRows:
         return first if options.header or judge(rows[first], rest) else None
 
     def is_expected(self, row: Row) -> bool:
-        """Whether it has the training data's names, or one that the user's options give."""
+        """Whether the row has the training data's names, or one that the user's options give."""
         options = self._options
         if options.schema and options.schema.names:
             return has_known_names(row, options.schema)
@@ -167,7 +168,7 @@ class _FirstRows:
         return cell in self._missing or bool(_NO_RESULT.fullmatch(cell))
 
     def _names_numbers(self, row: Row) -> bool:
-        """Whether it has names above the columns of numbers."""
+        """Whether the row has names above the columns of numbers."""
         if _COMMENT.match(row[0]) and (len(row) != self._width or row[0] == "TOA5"):
             return False
         if len(row) != self._width:
@@ -188,7 +189,8 @@ class _FirstRows:
         return max(named, key=scores.__getitem__)
 
     def _is_scale(self, row: Row, rest: Sequence[Row]) -> bool:
-        """Whether its numbers are names: pandas' 0, 1, 2, or years or wavelengths in order."""
+        """Whether the row's numbers are names: pandas' 0, 1, 2, or years or wavelengths in
+        order."""
         own, others = _plain_numbers(row), list(map(_plain_numbers, rest))
         numbers = list(own.values())
         if not rest or 2 * len(numbers) < len(row) or not _in_order(numbers):
@@ -205,7 +207,7 @@ class _FirstRows:
         return (unlike_data and alone) or (years and apart and (alone or len(rest) >= 5))
 
     def _names_text(self, row: Row, rest: Sequence[Row]) -> bool:
-        """In a table of text alone, the names never come again in their columns."""
+        """Whether the row names the columns of a table of text alone: names never come again."""
         columns = [
             set(cells) for cells in zip(*(each for each in rest if each != row), strict=True)
         ]
@@ -225,7 +227,7 @@ def _filled(row: Row) -> int:
 
 
 def _shape(cell: str) -> str:
-    """Such as a9 for w12, and Aa for Bob."""
+    """The pattern of a cell's letters and digits, such as a9 for w12, and Aa for Bob."""
     for pattern, sign in ((r"\d+", "9"), ("[a-z]+", "a"), ("[A-Z]+", "A")):
         cell = re.sub(pattern, sign, cell)
     return cell

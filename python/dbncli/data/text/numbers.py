@@ -132,7 +132,8 @@ class _Spelled:
         return bool(pointed.sum() > 1 and not pointed.all())
 
     def column(self, mark: str, doubts: str, forced: bool) -> Column:
-        """`doubts` matches the separators that make a cell doubtful if both marks fit it."""
+        """Read the cells with this decimal mark. `doubts` matches the separators that make a cell
+        doubtful if both marks fit it."""
         other = "," if mark == "." else "."
         usual, fits_other = self._fits[mark], self._fits[other] & (not forced)
         numbers = np.full(len(usual), np.nan)

@@ -32,7 +32,8 @@ def groups_of(data: Dataset, encoded: RowStore, rows: RowNumbers) -> Array | Non
 
 
 def numbered(keys: Array) -> Array:
-    """In order of first appearance, so that the keys' spelling cannot change a split."""
+    """Number the keys in order of first appearance, so that their spelling cannot change a
+    split."""
     _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
     return np.asarray(np.argsort(np.argsort(firsts))[places])
 
@@ -57,7 +58,7 @@ def _components(first: Array, second: Array) -> Array:
 
 
 def _hashes(encoded: RowStore) -> Array:
-    """Of each row's inputs: a sum of its scrambled words, each times a random odd number."""
+    """A hash of each row's inputs: a sum of its scrambled words, each times a random odd number."""
     generator, total = np.random.default_rng(0), np.zeros(len(encoded), np.uint64)
     for source in encoded.sources:
         factors = generator.integers(2**64, size=source.shape[1], dtype=np.uint64) | np.uint64(1)

@@ -90,7 +90,7 @@ def _progress(
 
 
 def _commonest(groups: Array, labels: Array) -> Array:
-    """Each group's label."""
+    """The commonest label in each group."""
     pairs, counts = np.unique(groups * (labels.max() + 1) + labels, return_counts=True)
     group, label = np.divmod(pairs[np.argsort(-counts, kind="stable")], labels.max() + 1)
     return np.asarray(label[np.unique(group, return_index=True)[1]])
