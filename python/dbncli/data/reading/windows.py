@@ -102,7 +102,7 @@ class Cutter:
             )
 
     def _run(self, key: tuple[str, int, int], samples: Array) -> tuple[Array, Array]:
-        """These samples after any that wait for them, and the windows' first places among those."""
+        """Join the samples to any left over from the last block, and find where windows start."""
         windows, end = self._windows, key[2] + len(samples)
         if key != self._follower:
             self._next_start = key[2]
