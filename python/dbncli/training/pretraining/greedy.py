@@ -1,9 +1,7 @@
 """Greedy pretraining: each RBM learns to model the hidden activity of the one below it."""
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -23,7 +21,7 @@ from dbncli.model.layer_spec import layer_specs
 from dbncli.model.model import Model
 from dbncli.model.network import native_network
 from dbncli.model.task_choice import classes_if_any
-from dbncli.settings import EncodingSettings, RunSettings, per_layer
+from dbncli.settings import EncodingSettings, PerLayer, RunSettings
 from dbncli.system import storage
 from dbncli.system.machine import require_memory
 from dbncli.system.native import core
@@ -48,13 +46,12 @@ class Pretraining(Job):
         data: Dataset,
         architecture: Architecture,
         start: EncodingSettings | Model,
-        settings: Mapping[str, Sequence[Any]],
+        settings: PerLayer,
         validation: Validation,
         run: RunSettings,
         ranks: Ranks = Ranks(),  # noqa: B008
     ) -> None:
-        """`start` is how to encode the data for a new model, or a model to train further.
-        `settings` has the fields of LayerSettings, each with one value or one for each layer."""
+        """`start` is how to encode the data for a new model, or a model to train further."""
         notes: list[str] = []
         hidden, self.start = architecture.hidden, start if isinstance(start, Model) else None
         if isinstance(start, Model):
@@ -62,11 +59,13 @@ class Pretraining(Job):
             architecture = continuation.checked(start, architecture)
             given = continuation.layer_settings(start, hidden, settings)
         else:
-            given = per_layer(settings, len(hidden))
+            given = settings.layer_settings(len(hidden))
             encoding = fit_encoding(data, start, bool(architecture.filters), notes.append)
             data = with_targets(data, encoding.schema.targets)
         inputs = len(encoding.schema.inputs)
-        self._plans_in_words = list(continuation.losses(start)) if isinstance(start, Model) else []
+        self._plans_in_words = (
+            list(continuation.dropped_parts(start)) if isinstance(start, Model) else []
+        )
         if inputs == 1 and len(data) >= LONG_RECORDING and not encoding.preparation.windows:
             self._plans_in_words.append(
                 "If that one column is a recording, cut it into rows with --window."
