@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from typing import Any
 
@@ -103,8 +104,9 @@ class _Words(click.ParamType[str]):
 
 
 def _prepare_completion() -> None:
-    """Click parses the line so far, callbacks and all, though they read files and print.
-    What a value can be is taken from its metavar, so that every new option completes too."""
+    """Prepare the commands for shell completion. Click parses the line typed so far, so the
+    callbacks, which read files and print, are removed. What an option completes to is taken from
+    its metavar, so that a new option needs nothing more."""
     for command in [dbn, *dbn.commands.values()]:
         for parameter in command.params:
             parameter.callback = None
@@ -115,12 +117,20 @@ def _prepare_completion() -> None:
                 parameter.type = _Words(words)
 
 
-class _WithoutPandas:
-    """Arrow imports pandas wherever it is installed, which adds half to a short command's time."""
+class _ArrowWithoutPandas:
+    """An import hook that tells Arrow that pandas is absent. Arrow would import it only to learn
+    its types, which makes a short command on a CSV take 0.45 s in place of 0.30 s. Arrow's
+    compiled code asks in the name of its caller, which may be dbn. Any other code gets pandas."""
 
     def find_spec(self, name: str, *_: Any, **__: Any) -> None:
         if name == "pandas":
-            raise ModuleNotFoundError(name=name)
+            modules = (
+                frame.f_globals.get("__name__", "")
+                for frame, _ in traceback.walk_stack(sys._getframe(1))
+            )
+            importer = next(each for each in modules if not each.startswith("importlib"))
+            if importer.partition(".")[0] in ("pyarrow", "dbncli"):
+                raise ModuleNotFoundError(name=name)
 
 
 def main() -> None:
@@ -128,7 +138,7 @@ def main() -> None:
         _prepare_completion()
     # NumPy's own OpenBLAS would start a thread for each core, and dbn gives it no work.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    sys.meta_path.insert(0, _WithoutPandas())
+    sys.meta_path.insert(0, _ArrowWithoutPandas())
     # A file that took the number of a closed standard stream would get the libraries' messages.
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         pass
