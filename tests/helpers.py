@@ -14,13 +14,14 @@ from dbncli.inference.evaluation import evaluate
 from dbncli.settings import (
     EncodingSettings,
     FinetuneSettings,
+    PerLayer,
     RunSettings,
 )
+from dbncli.settings.reading import Holdout
 from dbncli.system.native import core
 from dbncli.training.finetuning.supervised import Finetuning
 from dbncli.training.pretraining.greedy import Pretraining
 from dbncli.training.run.loop import Observer
-from dbncli.training.splits.holdout import Holdout
 
 DBN = Path(sys.executable).with_name("dbn")
 ROOT = Path(__file__).parent.parent
@@ -55,7 +56,7 @@ def pretrain(data, hidden, validation=None, seed=0, visible=None, **settings):
         data,
         Architecture(None, hidden),
         columns,
-        layers,
+        PerLayer(layers),
         Holdout(validation),
         RunSettings(seed=seed),
     )

@@ -13,8 +13,8 @@ SOURCE = ROOT / "python"
 # From the bottom up. A module imports from its own layer and from lower ones. "" stands for the
 # modules that lie in the folder itself.
 LAYERS = {
-    "dbncli": "'' system data encoding model results generative inference training selection "
-    "export report api sklearn cli",
+    "dbncli": "'' settings system data encoding model results generative inference training "
+    "selection export report api sklearn cli",
     "dbncli.data": "'' fields text formats reading",
     "dbncli.training": "defaults splits run learners pretraining finetuning ''",
 }

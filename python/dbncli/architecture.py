@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dbncli.errors import InputError
@@ -145,10 +146,13 @@ class Architecture:
         return ",".join(map(str, [self.inputs or "auto", *self.hidden]))
 
     @classmethod
-    def parse(cls, text: str) -> "Architecture":
-        """Read sizes such as `784,500,200` or `auto,conv32x5,pool2,128`."""
-        layers = re.sub(r"\s*,\s*(?=pool)", " ", text.lower()).split(",")
-        first, *rest = (layer.strip() for layer in layers)
+    def parse(cls, given: str | Iterable[int | str]) -> "Architecture":
+        """Read sizes such as `784,500,200`, `auto,conv32x5,pool2,128` or `["auto", 128]`."""
+        words = _words(given, ",")
+        text, layers = ",".join(words), list[str]()
+        for word in (word.strip().lower() for word in words):
+            layers.append(f"{layers.pop()} {word}" if layers and word.startswith("pool") else word)
+        first, *rest = layers
         pattern = rf"conv\s*{_NUMBER}{_BY}{_NUMBER}(?: pool\s*{_NUMBER})?"
         found = [re.fullmatch(pattern, layer) for layer in rest]
         filters = tuple(Filters(*map(int, each.groups("1"))) for each in found if each)
@@ -181,8 +185,14 @@ class Architecture:
         return fitted
 
 
-def parse_shape(text: str) -> tuple[int, ...]:
-    sizes = re.split(rf"{_BY}|\s*,\s*", text.strip().lower())
+def _words(given: int | str | Iterable[int | str], separator: str) -> list[str]:
+    """The items of a list, or the parts of a text. There is always one at least."""
+    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [word for item in items for word in re.split(separator, str(item).strip())] or [""]
+
+
+def parse_shape(given: str | Iterable[int]) -> tuple[int, ...]:
+    sizes = _words(given, rf"(?i){_BY}|\s*,\s*")
     if len(sizes) > 3 or not all(re.fullmatch(_NUMBER, size) and int(size) for size in sizes):
-        raise InputError(f"--shape {text}: give sizes such as 1024, 28x28 or 32x32x3.")
+        raise InputError(f"--shape {given}: give sizes such as 1024, 28x28 or 32x32x3.")
     return tuple(map(int, sizes))

@@ -1,3 +1,4 @@
+import json
 import logging
 import subprocess
 import sys
@@ -119,6 +120,17 @@ def test_the_commands_start_without_numpy():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+def test_a_command_keeps_pandas_from_arrow_alone(dbn):
+    code = f"""if True:
+        import contextlib, sys, dbncli.cli.main
+        sys.argv[1:] = ["pretrain", {str(PENGUINS)!r}, "--dry-run"]
+        with contextlib.suppress(SystemExit):
+            dbncli.cli.main.main()
+        assert "pyarrow" in sys.modules and "pandas" not in sys.modules
+        import pandas"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 @pytest.fixture(scope="module")
 def grader():
     frame = pd.DataFrame(houses(200))[["area", "district", "garden", "grade"]]
@@ -171,3 +183,74 @@ def test_notes_on_the_data_are_warnings_on_the_callers_line(grader):
     said = " ".join(str(each.message) for each in caught)
     assert all(word in said for word in ("Atlantis", "1 of 200 in area", "Left out: country"))
     assert {each.filename for each in caught} == {__file__}
+
+
+@pytest.mark.parametrize(
+    ("layers", "flags"),
+    [
+        ("auto,6", "--layers auto,6"),
+        (["auto", 6], "--layers auto,6"),
+        (["auto,6", ["auto", 4, 3]], "--layers auto,6 --layers auto,4,3"),
+    ],
+)
+def test_crossvalidate_gives_the_commands_report_and_model(dbn, layers, flags):
+    options = {"target": "species", "folds": 2, "ordered": False, "epochs": 2, "finetune_epochs": 3}
+    report = dbncli.crossvalidate(pd.read_csv(PENGUINS), layers=layers, refit=True, **options)
+    report.pop("model").save("mine.npz")
+    line = f"{PENGUINS} {flags} --target species --folds 2 --epochs 2 --finetune-epochs 3"
+    assert report == dbn.json(f"crossvalidate {line} -o best.npz")
+    assert (dbn.folder / "mine.npz").read_bytes() == (dbn.folder / "best.npz").read_bytes()
+
+
+def test_crossvalidate_takes_labels_in_memory_and_warns():
+    frame = pd.DataFrame(houses(60)).assign(country="FR")
+    data, options = frame[["area", "country"]], {"layers": "auto,3", "folds": 2, "epochs": 1}
+    with pytest.warns(dbncli.DataWarning, match="Left out: country"):
+        report = dbncli.crossvalidate(data, frame["grade"], finetune_epochs=1, **options)
+    assert report["metric"] == "accuracy" and "model" not in report
+    with pytest.raises(dbncli.InputError, match="takes a fraction"):
+        dbncli.crossvalidate(data, frame["grade"], validation=(data, frame["grade"]), **options)
+
+
+@pytest.mark.parametrize("draw", [False, True])
+def test_impute_gives_the_commands_table(dbn, draw):
+    frame = pd.read_csv(PENGUINS)
+    model = dbncli.pretrain(frame, layers="auto,8", target="year", epochs=5)
+    model.save("penguins.npz")
+    dbn(f"impute penguins.npz {PENGUINS} --seed 3 -o full.csv" + " --draw" * draw)
+    expected = pd.read_csv("full.csv")
+    assert frame.isna().any(axis=None) and not expected.isna().any(axis=None)
+    for data in (frame, PENGUINS):
+        filled = pd.DataFrame(model.impute(data, draw=draw, seed=3))
+        pd.testing.assert_frame_equal(filled, expected, check_dtype=False)
+    cells = model.impute(frame.to_numpy(), draw=draw, seed=3)
+    assert cells.tolist() == expected.to_numpy().tolist()
+    with pytest.warns(dbncli.DataWarning, match="Atlantis"):
+        model.impute(frame.assign(island="Atlantis"))
+
+
+def test_impute_gives_an_array_for_an_array(dbn, rng):
+    values = np.where(rng.random((60, 4)) < 0.1, np.nan, rng.normal(size=(60, 4)))
+    np.save("gaps.npy", values)
+    (model := dbncli.pretrain(values, layers="auto,4", epochs=2)).save("gaps.npz")
+    dbn("impute gaps.npz gaps.npy -o full.npy")
+    assert np.array_equal(model.impute(values), np.load("full.npy"))
+
+
+def test_inspecting_and_pictures_are_the_commands(dbn):
+    model, test = dbncli.load("tuned.npz"), np.load("test.npz")
+    summary = {"model": "tuned.npz"} | model.summary(test["X"], test["y"])
+    assert json.loads(json.dumps(summary)) == dbn.json("inspect tuned.npz --data test.npz")
+    model.save_report("page.html", "test.npz")
+    assert "test.npz" in (dbn.folder / "page.html").read_text()
+    model.save_samples("mine.png", 4, gibbs_steps=5)
+    dbn("sample tuned.npz -n 4 --gibbs-steps 5 -o theirs.png")
+    assert (dbn.folder / "mine.png").read_bytes() == (dbn.folder / "theirs.png").read_bytes()
+
+
+def test_the_items_of_a_list_may_hold_commas(rng):
+    frame = pd.DataFrame(rng.random((30, 6)), columns=["size, m", "b", "c", "d", "e", "f"])
+    frame["c"] = ["n, a", *frame["c"][1:]]
+    plan = dbncli.dry_run(frame, ignore=["size, m", 2], missing=["n, a"], shape=(2, 2))
+    assert [each.read_as for each in plan.columns[:2]] == ["ignored"] * 2
+    assert plan.columns[2].missing_cells == 1

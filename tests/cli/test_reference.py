@@ -14,14 +14,10 @@ def test_the_page_is_up_to_date():
     assert fresh == PAGE, "Run `python docs/make_reference.py`."
 
 
-def test_each_command_leads_to_exactly_its_options():
-    sections = {
-        title.lower().replace(",", "").replace(" ", "-"): text
-        for title, text in re.findall(r"^##+ (.*)\n((?:(?!##).*\n)*)", PAGE, re.MULTILINE)
-    }
+def test_each_command_lists_exactly_its_options():
+    sections = dict(re.findall(r"^## (.*)\n((?:(?!##).*\n)*)", PAGE, re.MULTILINE))
     for name, command in commands.commands.items():
-        reached = [name, *re.findall(r"\]\(#([\w-]+)\)", sections[name])]
-        usages = re.findall(r"^\| `(.*?)`", "".join(map(sections.get, reached)), re.MULTILINE)
+        usages = re.findall(r"^\| `(.*?)`", sections[name], re.MULTILINE)
         listed = re.findall(r"(?<!\S)-[\w-]+", " ".join(usages))
         flags = [f for p in command.params for f in (*p.opts, *p.secondary_opts) if f[0] == "-"]
         assert sorted(listed) == sorted(flags), name

@@ -24,13 +24,13 @@ from dbncli.export.steps import SOFTMAX, Chain, LabelEnergies, Linear
 from dbncli.model.file import load_model, save_model
 from dbncli.model.hidden import HIDDEN_TYPES
 from dbncli.model.tasks import Classes, Quantities
-from dbncli.settings import EncodingSettings, FinetuneSettings, RunSettings
+from dbncli.settings import EncodingSettings, FinetuneSettings, PerLayer, RunSettings
+from dbncli.settings.reading import Holdout
 from dbncli.training.finetuning.autoencoding import Autoencoding
 from dbncli.training.finetuning.supervised import Finetuning
 from dbncli.training.finetuning.up_down import UpDown
 from dbncli.training.pretraining.greedy import Pretraining
 from dbncli.training.run.loop import Observer
-from dbncli.training.splits.holdout import Holdout
 from helpers import EPSILON, ROOT, houses, patterns, random_parameters, write_csv
 
 MANUAL = (ROOT / "docs/exports.md").read_text(encoding="utf-8")
@@ -100,7 +100,9 @@ def train(data, task, hidden=(6, 4), visible=None, method=None, **top):
     # Large first weights, so that every unit of the input shows in the result.
     layers = {"epochs": [2], "init_std": [0.4]} | ({"method": [method]} if method else {})
     shape, holdout, run = Architecture(None, hidden, **top), Holdout(0), RunSettings()
-    job = Pretraining(data, shape, EncodingSettings(visible=visible), layers, holdout, run)
+    job = Pretraining(
+        data, shape, EncodingSettings(visible=visible), PerLayer(layers), holdout, run
+    )
     model = job.run(1, Observer())
     if task is None:
         return model

@@ -14,10 +14,10 @@ from dbncli.generative.likelihood import Likelihood
 from dbncli.generative.sampling import sample_units
 from dbncli.generative.scoring import scorer
 from dbncli.model.model import Model
-from dbncli.settings import RunSettings
+from dbncli.settings import PerLayer, RunSettings
+from dbncli.settings.reading import Holdout
 from dbncli.training.pretraining.greedy import Pretraining
 from dbncli.training.run.loop import Observer
-from dbncli.training.splits.holdout import Holdout
 from helpers import pretrain
 
 
@@ -82,7 +82,7 @@ def test_a_tied_layer_starts_with_the_likelihood_of_the_one_below(rng):
     values = (rng.random((400, 1)) < 0.5) ^ (rng.random((400, 6)) < 0.1)
     data = Dataset.from_array(values)
     lone = pretrain(data, (4,), epochs=100)
-    sizes, given = Architecture(None, (4, 6)), {"epochs": [0]}
+    sizes, given = Architecture(None, (4, 6)), PerLayer({"epochs": [0]})
     stack = Pretraining(data, sizes, lone, given, Holdout(0), RunSettings()).run(1, Observer())
     one, two = (report(model, values)["log_likelihood"] for model in (lone, stack))
     assert one > 6 * np.log(0.5) + 1

@@ -28,12 +28,12 @@ from dbncli.report.filters import filter_exhibits
 from dbncli.report.page import render_page
 from dbncli.report.summary import summarise
 from dbncli.report.trial import try_out
-from dbncli.settings import EncodingSettings, FinetuneSettings, RunSettings
+from dbncli.settings import EncodingSettings, FinetuneSettings, PerLayer, RunSettings
+from dbncli.settings.reading import Holdout
 from dbncli.training.finetuning.autoencoding import Autoencoding
 from dbncli.training.finetuning.up_down import UpDown
 from dbncli.training.pretraining.greedy import Pretraining
 from dbncli.training.run.loop import Observer
-from dbncli.training.splits.holdout import Holdout
 from helpers import ROOT, finetune, houses, patterns, pretrain, report_of, write_csv
 
 CHROMIUM, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
@@ -189,7 +189,7 @@ def _images(channels=None, **top):
     data = Dataset.from_array(np.stack([images] * 3, -1) if channels else images, labels)
     sizes = Architecture(None, (8, 2), **top)
     job = Pretraining(
-        data, sizes, EncodingSettings(), {"epochs": [1]}, Holdout(None), RunSettings()
+        data, sizes, EncodingSettings(), PerLayer({"epochs": [1]}), Holdout(None), RunSettings()
     )
     return job.run(1, Observer()), data
 

@@ -10,7 +10,8 @@ from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
 from dbncli.errors import InputError, Stopped
 from dbncli.model.file import model_bytes
-from dbncli.settings import EncodingSettings, FinetuneSettings, RunSettings
+from dbncli.settings import EncodingSettings, FinetuneSettings, PerLayer, RunSettings
+from dbncli.settings.reading import Holdout
 from dbncli.training.finetuning.autoencoding import Autoencoding
 from dbncli.training.finetuning.supervised import Finetuning
 from dbncli.training.finetuning.up_down import UpDown
@@ -18,7 +19,6 @@ from dbncli.training.pretraining.greedy import Pretraining
 from dbncli.training.run.checkpoint import Checkpoint
 from dbncli.training.run.loop import Observer
 from dbncli.training.run.ranks import Ranks
-from dbncli.training.splits.holdout import Holdout
 from helpers import patterns, pretrain
 
 
@@ -36,7 +36,7 @@ def pretraining(data, top=None, layers="auto,70,9", **settings):
         data,
         replace(Architecture.parse(layers), **top or {}),
         EncodingSettings(),
-        given,
+        PerLayer(given),
         Holdout(0.2),
         RunSettings(),
     )

@@ -8,12 +8,12 @@ import pytest
 import twins
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
-from dbncli.settings import FinetuneSettings, LayerSettings, RunSettings
+from dbncli.settings import FinetuneSettings, LayerSettings, PerLayer, RunSettings
+from dbncli.settings.reading import Holdout
 from dbncli.training.finetuning.up_down import UpDown
 from dbncli.training.pretraining.greedy import Pretraining
 from dbncli.training.run.loop import Observer
 from dbncli.training.run.plan import Plan
-from dbncli.training.splits.holdout import Holdout
 from helpers import finetune, patterns, pretrain, report_of
 
 DATA = Dataset.from_array(*patterns(300))
@@ -78,7 +78,7 @@ def test_every_pretraining_setting_changes_the_weights(name):
         usual = {"epochs": 2, "method": "autoencoder"}
     if name == "init":  # which only a layer above another can have
         lone, sizes = pretrain(DATA, (8,), **usual), Architecture(None, (8, DATA.width))
-        given = [{"epochs": [0], "init": [init]} for init in ("random", "tied")]
+        given = [PerLayer({"epochs": [0], "init": [init]}) for init in ("random", "tied")]
         jobs = (Pretraining(DATA, sizes, lone, each, Holdout(), RunSettings()) for each in given)
         models = [job.run(1, Observer()) for job in jobs]
     else:

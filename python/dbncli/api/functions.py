@@ -4,48 +4,35 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from dbncli.api import arguments
-from dbncli.api.arguments import (
-    Data,
-    Path,
-    checked_options,
-    log,
-    sources_of,
-    specs_of,
-    threads_of,
-    warn,
-)
+from dbncli.api.arguments import Data, Path, log, request_of, sources_of, warn
 from dbncli.api.model import DBN
 from dbncli.inference.evaluation import evaluate_sources
 from dbncli.model.file import load_model
 from dbncli.model.model import Figures, Model
-from dbncli.settings import EncodingSettings, FinetuneSettings, LayerSettings, RunSettings, Spec
-from dbncli.training import from_options
+from dbncli.selection.crossvalidation import CrossValidation
+from dbncli.settings.option import is_list
+from dbncli.settings.requests import (
+    CrossValidationRequest,
+    EvaluateRequest,
+    FinetuneRequest,
+    PretrainRequest,
+)
+from dbncli.system.machine import thread_count
+from dbncli.training import jobs
 from dbncli.training.dry_run import DryRun
 from dbncli.training.run.loop import Observer
 from dbncli.training.run.plan import Plan
 from dbncli.training.run.ranks import Ranks
 
-_PRETRAINING = (
-    arguments.TRAINING
-    | specs_of(RunSettings, EncodingSettings, LayerSettings)
-    | {"joint_labels": Spec(bool, ""), "code": Spec(str, "", choices=("binary", "linear"))}
-)
-_FINETUNING = arguments.TRAINING | specs_of(RunSettings, FinetuneSettings)
-_EVALUATION = arguments.READING | specs_of(RunSettings)
+Layers = str | Sequence[int | str]
 
 
 def pretrain(
     data: Data,
     y: Any = None,
     *,
-    layers: str | Sequence[int | str] | None = None,
+    layers: Layers | None = None,
     start: DBN | Path | None = None,
-    validation: Any = None,
-    weights: Any = None,
-    threads: int | None = None,
     **options: Any,
 ) -> DBN:
     """Train a stack of RBMs, as `dbn pretrain` does.
@@ -55,63 +42,67 @@ def pretrain(
     model to train further. Other options are the command's, such as `target="price"` or
     `epochs=[20, 10]`.
     """
-    given = _pretraining_options(y, layers, validation, weights, options)
-    make_job, count = from_options.pretraining(given, start is not None), threads_of(threads)
-    job = make_job(None if start is None else _model(start), sources_of(data), Ranks())
-    return DBN(job.run(count, _Logged()))
+    request = request_of(PretrainRequest, options, labels=y, layers=layers)
+    return _trained(request, None if start is None else _model(start), data)
 
 
 def dry_run(
     data: Data,
     y: Any = None,
     *,
-    layers: str | Sequence[int | str] | None = None,
+    layers: Layers | None = None,
     start: DBN | Path | None = None,
-    validation: Any = None,
-    weights: Any = None,
     **options: Any,
 ) -> DryRun:
-    """How `pretrain` would read the data, and its settings. Nothing is trained."""
-    given = _pretraining_options(y, layers, validation, weights, options)
-    return from_options.dry_run(sources_of(data), given, None if start is None else _model(start))
+    """Return how `pretrain` would read the data, and its settings. Nothing is trained."""
+    request = request_of(PretrainRequest, options, labels=y, layers=layers)
+    return jobs.dry_run(request, None if start is None else _model(start), sources_of(data))
 
 
-def finetune(
-    model: DBN | Path,
-    data: Data,
-    y: Any = None,
-    *,
-    validation: Any = None,
-    weights: Any = None,
-    threads: int | None = None,
-    **options: Any,
-) -> DBN:
+def finetune(model: DBN | Path, data: Data, y: Any = None, **options: Any) -> DBN:
     """Train a whole stack, as `dbn finetune` does, and return it as a new model.
 
     The labels are `y`, or a column of the data. `validation` is a fraction, other data, or a pair
     of other data and its labels. Other options are the command's, such as `task="regress"`.
     """
-    given = checked_options(options, _FINETUNING)
-    given |= arguments.training_arguments(y, weights, validation)
-    make_job, count = from_options.finetuning(given), threads_of(threads)
-    return DBN(make_job(_model(model), sources_of(data), Ranks()).run(count, _Logged()))
+    return _trained(request_of(FinetuneRequest, options, labels=y), _model(model), data)
 
 
-def evaluate(
-    model: DBN | Path,
+def evaluate(model: DBN | Path, data: Data, y: Any = None, **options: Any) -> dict[str, Any]:
+    """Return every metric that applies, under the keys of `dbn evaluate --json`.
+
+    The options are the command's, such as `likelihood=True`.
+    """
+    request = request_of(EvaluateRequest, options, labels=y)
+    return evaluate_sources(_model(model), sources_of(data), request, warn, log.info)
+
+
+def crossvalidate(
     data: Data,
     y: Any = None,
     *,
-    likelihood: bool = False,
-    threads: int | None = None,
+    layers: Layers | Sequence[Layers],
+    folds: int = CrossValidationRequest.folds,
+    ordered: bool = False,
+    refit: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
-    """Every metric that applies, under the keys of `dbn evaluate --json`."""
-    given = checked_options(options, _EVALUATION)
-    given |= {"labels": arguments.values_of(y), "likelihood": likelihood}
-    return evaluate_sources(
-        _model(model), sources_of(data), given, threads_of(threads), warn, log.info
-    )
+    """Measure the whole pipeline on held-out folds, under the keys of `dbn crossvalidate --json`.
+
+    `layers` is one architecture, as in `pretrain`, or a list of several to compare. With `refit`,
+    the key "model" holds the best of them, trained on all rows. Other options are the command's,
+    such as `group="patient"` or `finetune_epochs=100`.
+    """
+    # In a list that is one architecture, the first item is a lone size.
+    several = is_list(layers) and all(is_list(each) or "," in str(each) for each in layers)
+    options |= {"layers": layers if several else [layers], "folds": folds, "ordered": ordered}
+    request = request_of(CrossValidationRequest, options, labels=y)
+    study = CrossValidation(sources_of(data), request, warn)
+    log.info(study.describe())
+    for message in study.notes:
+        warn(message)
+    report = study.run()
+    return report | ({"model": DBN(study.refit(report["best"]))} if refit else {})
 
 
 def load(path: Path) -> DBN:
@@ -119,14 +110,9 @@ def load(path: Path) -> DBN:
     return DBN(load_model(os.fspath(path)))
 
 
-def _pretraining_options(
-    y: Any, layers: Any, validation: Any, weights: Any, options: dict[str, Any]
-) -> dict[str, Any]:
-    given = checked_options(options, _PRETRAINING, per_layer=True)
-    given |= arguments.training_arguments(y, weights, validation)
-    if layers is not None:
-        given["layers"] = ",".join(map(str, np.atleast_1d(layers)))
-    return given
+def _trained(request: PretrainRequest | FinetuneRequest, model: Model | None, data: Data) -> DBN:
+    job = jobs.make_job(request, model, sources_of(data), Ranks())
+    return DBN(job.run(thread_count(request.threads), _Logged()))
 
 
 def _model(model: DBN | Path) -> Model:

@@ -2,26 +2,32 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from dbncli.api import arguments
-from dbncli.api.arguments import Data, Path, checked_options, sources_of, threads_of, typed
+from dbncli.api.arguments import Data, Path, log, request_of, sources_of, warn
 from dbncli.arrays import Array
+from dbncli.data.column import Column
 from dbncli.data.dataset import Dataset
+from dbncli.data.fields.kinds import has_leading_zeros
+from dbncli.data.missing import AMONG_NUMBERS
 from dbncli.encoding.rows import RowStore
-from dbncli.generative.sampling import class_number, sample_units
+from dbncli.generative.imputation import Imputer
 from dbncli.generative.scoring import scorer
 from dbncli.inference.prediction import predictor, transformer
 from dbncli.inference.reading import rows_for
+from dbncli.inference.sampling import sample_tables, write_samples
 from dbncli.model.file import model_bytes, model_from_bytes, save_model
 from dbncli.model.model import Model
 from dbncli.model.tasks import Classes, Reconstruction
 from dbncli.report.summary import summarise
+from dbncli.report.trial import trial_on
 from dbncli.results.result import Result
-from dbncli.results.samples import sample_table
-from dbncli.settings import MOST_SAMPLES, MOST_SWEEPS, RunSettings, Spec
+from dbncli.settings import RunSettings
+from dbncli.settings.requests import ImputeRequest, RowsRequest, SampleRequest, TransformRequest
+from dbncli.system.machine import thread_count
 from dbncli.system.outputs import open_output
 
 Table = Array | dict[str, Array]  # columns by name if the training data had names or text
@@ -30,7 +36,7 @@ Table = Array | dict[str, Array]  # columns by name if the training data had nam
 class DBN:
     """What `pretrain`, `finetune` and `load` return. It never changes.
 
-    Methods take raw data, as training did, and the command's options for reading a file.
+    Methods take raw data, as training did, and the options of the command that they stand for.
     """
 
     def __init__(self, model: Model) -> None:
@@ -52,62 +58,77 @@ class DBN:
         task = self._model.task
         return self._labels(np.array(task.classes)).tolist() if isinstance(task, Classes) else None
 
-    def summary(self) -> dict[str, Any]:
-        """Layers, encoding, settings and history, as `dbn inspect --json` has them."""
-        return summarise(self._model)
+    def summary(self, data: Data = None, y: Any = None, **options: Any) -> dict[str, Any]:
+        """Return the layers, encoding, settings, history and diagnoses of `dbn inspect --json`.
+        With `data`, the model is also tried on it."""
+        request = request_of(RowsRequest, options, labels=y)
+        sources = [] if data is None else sources_of(data)
+        return summarise(self._model, trial_on(self._model, sources, request, warn))
 
-    def predict(self, data: Data, *, threads: int | None = None, **options: Any) -> Table:
-        """A label or a value for each row, a column for each of several targets, or an
+    def save_report(self, path: Path, data: Data = None, y: Any = None, **options: Any) -> None:
+        """Write the page of `dbn inspect --html`. With `data`, the model is also tried on it."""
+        from dbncli.report.page import write_page
+
+        request = request_of(RowsRequest, options, labels=y)
+        sources = [] if data is None else sources_of(data)
+        names = ["model", *(each if isinstance(each, str) else each.name for each in sources)]
+        trial = trial_on(self._model, sources, request, warn)
+        write_page(os.fspath(path), self._model, trial, names, thread_count(request.threads))
+
+    def predict(self, data: Data, **options: Any) -> Table:
+        """Return a label or a value for each row, a column for each of several targets, or an
         autoencoder's reconstruction."""
-        predict = predictor(self._model, False, threads_of(threads))
-        results = self._answers(data, options, lambda _, rows: predict(rows))
+        request = request_of(RowsRequest, options)
+        predict = predictor(self._model, False, thread_count(request.threads))
+        results = self._answers(data, request, lambda _, rows: predict(rows))
         if isinstance(self._model.task, Reconstruction):
             return _table(results)
         return self._labels(_array(results))
 
-    def predict_proba(self, data: Data, *, threads: int | None = None, **options: Any) -> Array:
-        """Each class's probability for each row."""
-        predict = predictor(self._model, True, threads_of(threads))
-        return _array(self._answers(data, options, lambda _, rows: predict(rows)))
+    def predict_proba(self, data: Data, **options: Any) -> Array:
+        """Return each class's probability for each row."""
+        request = request_of(RowsRequest, options)
+        predict = predictor(self._model, True, thread_count(request.threads))
+        return _array(self._answers(data, request, lambda _, rows: predict(rows)))
 
-    def transform(
-        self, data: Data, *, layer: int | None = None, threads: int | None = None, **options: Any
-    ) -> Array:
-        """The features of the top layer, or of this one, counted from 1."""
-        layer = None if layer is None else typed("layer", Spec(int, "", -(2**31), 2**31), layer)
-        transform = transformer(self._model, layer, threads_of(threads))
-        return _array(self._answers(data, options, lambda _, rows: transform(rows)))
+    def transform(self, data: Data, *, layer: int | None = None, **options: Any) -> Array:
+        """Return the features of the top layer, or of this one, counted from 1."""
+        request = request_of(TransformRequest, options, layer=layer)
+        transform = transformer(self._model, request.layer, thread_count(request.threads))
+        return _array(self._answers(data, request, lambda _, rows: transform(rows)))
 
-    def score(self, data: Data, *, threads: int | None = None, **options: Any) -> Array:
-        """A number for each row: the lower, the more unusual."""
-        score = scorer(self._model, threads_of(threads))
-        return _array(self._answers(data, options, score, check_scale=False, any_size=True))
+    def score(self, data: Data, **options: Any) -> Array:
+        """Return a number for each row: the lower, the more unusual."""
+        request = request_of(RowsRequest, options)
+        score = scorer(self._model, thread_count(request.threads))
+        return _array(self._answers(data, request, score, check_scale=False, any_size=True))
 
-    def sample(
-        self,
-        n: int = 100,
-        *,
-        label: int | str | None = None,
-        mean: bool = False,
-        gibbs_steps: int | None = None,
-        seed: int = 0,
-        threads: int | None = None,
+    def impute(
+        self, data: Data, *, draw: bool = False, seed: int = RunSettings.seed, **options: Any
     ) -> Table:
-        """New rows in the data's own columns and units."""
-        model = self._model
-        model.require_energy("sample")
-        if gibbs_steps is not None:
-            gibbs_steps = typed("gibbs_steps", Spec(int, "", 2, MOST_SWEEPS), gibbs_steps)
-        blocks = sample_units(
-            model,
-            typed("n", Spec(int, "", 1, MOST_SAMPLES), n),
-            gibbs_steps,
-            mean,
-            RunSettings(seed).seed,
-            threads_of(threads),
-            None if label is None else class_number(model, str(label)),
+        """Return the data with its empty cells filled: an array for an array, else columns by name.
+        A cell gets its mean or mode, or with `draw=True` a sample that depends on `seed`."""
+        request = request_of(ImputeRequest, options, draw=draw, seed=seed)
+        imputer = Imputer(
+            self._model, request.draw, request.run.seed, thread_count(request.threads)
         )
-        return _table(sample_table(model, units, mean) for units in blocks)
+        table = _table(
+            replace(result, columns={name: _typed_cells(c) for name, c in result.copied.items()})
+            for result in self._answers(data, request, imputer, gaps_expected=True)
+        )
+        log.info(f"Filled {imputer.filled:,} cells.")
+        if isinstance(table, dict) and isinstance(data, np.ndarray) and data.ndim == 2:
+            return np.stack(list(table.values()), axis=1, dtype=object)  # text beside numbers
+        return table
+
+    def sample(self, n: int = SampleRequest.n, **options: Any) -> Table:
+        """Return `n` new rows in the data's own columns and units. The options
+        are `label`, `mean`, `gibbs_steps`, `seed` and `threads`."""
+        return _table(sample_tables(self._model, request_of(SampleRequest, options, n=n)))
+
+    def save_samples(self, path: Path, n: int = SampleRequest.n, **options: Any) -> None:
+        """Write new rows as `dbn sample -o` does: a table, a .png of pictures, or a .fasta file."""
+        write_samples(self._model, request_of(SampleRequest, options, n=n), os.fspath(path))
 
     def save(self, path: Path) -> None:
         """Write the model file. An earlier one is replaced only once the new one is whole."""
@@ -122,7 +143,7 @@ class DBN:
             file.write(content)
 
     def _labels(self, values: Array) -> Array:
-        """Booleans, which a model holds as text, as booleans."""
+        """Turn the classes "true" and "false", which a model holds as text, back into booleans."""
         task = self._model.task
         if isinstance(task, Classes) and {str(c).lower() for c in task.classes} == {
             "false",
@@ -134,14 +155,22 @@ class DBN:
     def _answers(
         self,
         data: Data,
-        options: dict[str, Any],
+        request: RowsRequest,
         answer: Callable[[Dataset, RowStore], Iterator[Result]],
         **leniency: bool,
     ) -> Iterator[Result]:
-        given = checked_options(options, arguments.READING)
-        for block in rows_for(self._model, sources_of(data), given, arguments.warn, **leniency):
+        for block in rows_for(self._model, sources_of(data), request.reading, warn, **leniency):
             assert isinstance(block, tuple)
             yield from answer(*block)
+
+
+def _typed_cells(column: Column) -> Array:
+    """Return a column as numbers, unless it holds words, or codes that a float would change."""
+    numbers = column.numbers[~np.isnan(column.numbers)]
+    numeric = column.declared in (None, "number") and len(numbers) and abs(numbers).max() < 2**53
+    if numeric and not len(column.rows_with_words_besides(AMONG_NUMBERS)):
+        return column.cells() if has_leading_zeros(column) else column.numbers
+    return column.cells()
 
 
 def _array(results: Iterable[Result]) -> Array:

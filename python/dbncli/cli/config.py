@@ -1,4 +1,4 @@
-"""--config: options from a TOML file, beneath those on the command line."""
+"""--config: options from a TOML file, which those on the command line override."""
 
 import difflib
 from collections.abc import Mapping
@@ -20,7 +20,8 @@ def _options(command: click.Command) -> dict[str, click.Option]:
 
 
 def _load(context: click.Context, _: click.Parameter, path: str | None) -> None:
-    """Keys at the top serve each command that has them; a table serves the command of its name."""
+    """Make the file's values the command's defaults. Keys at the top serve each command that has
+    them, and a table serves the command of its name."""
     if path is None:
         return
     import tomllib
@@ -64,7 +65,8 @@ def _checked(table: Mapping[str, Any], known: Mapping[str, Any], place: str) -> 
 
 
 def _converted(value: Any, option: click.Option, context: click.Context, place: str) -> Any:
-    """As it would be typed. It is tried here, so that an error can name the file."""
+    """Spell a TOML value as the command line would. It is checked here, so that an error can
+    name the file."""
 
     def typed(item: Any) -> str:
         if isinstance(item, bool) and not option.is_flag:
@@ -75,8 +77,8 @@ def _converted(value: Any, option: click.Option, context: click.Context, place: 
     try:
         for text in texts:
             option.type.convert(text, option, context)
-    except click.BadParameter as error:
-        raise InputError(f"{place}: {error.message}") from error
+    except (click.BadParameter, InputError) as error:
+        raise InputError(f"{place}: {error}") from error
     return texts if option.multiple else texts[0]
 
 

@@ -1,21 +1,22 @@
 """`pretrain --dry-run`: printing what training would do."""
 
-from typing import Any
-
 import click
 
 from dbncli.cli import options
 from dbncli.cli.console import number, printable, table
-from dbncli.cli.inputs import limit_memory
+from dbncli.cli.settings import Process
 from dbncli.cli.training import input_files
 from dbncli.model.file import load_model
-from dbncli.training.from_options import dry_run
+from dbncli.settings.requests import PretrainRequest
+from dbncli.training.jobs import dry_run
 
 
-def show_dry_run(data_paths: list[str], model_path: str | None, given: dict[str, Any]) -> None:
-    options.check_one_standard_input(model_path, *input_files(data_paths, given))
-    limit_memory(given["memory"])
-    plan = dry_run(data_paths, given, None if model_path is None else load_model(model_path))
+def show_dry_run(
+    request: PretrainRequest, process: Process, data_paths: list[str], model_path: str | None
+) -> None:
+    options.check_one_standard_input(model_path, *input_files(data_paths, request))
+    process.limit_memory()
+    plan = dry_run(request, None if model_path is None else load_model(model_path), data_paths)
     columns = [
         [
             each.name,

@@ -5,6 +5,8 @@ import click
 
 from dbncli.cli import options
 from dbncli.cli.console import number, percent, show_json, table
+from dbncli.cli.settings import Process
+from dbncli.settings.requests import EvaluateRequest
 
 _LARGEST_SHOWN_CONFUSION = 30
 
@@ -12,15 +14,14 @@ _LARGEST_SHOWN_CONFUSION = 30
 @click.command("evaluate")
 @options.model
 @options.data
-@click.option("--likelihood", is_flag=True, help="Add the log-likelihood of the pretrained stack.")
-@options.seed
-@options.reading
-@options.memory()
+@options.declared(request=EvaluateRequest, process=Process)
 @options.as_json
-@options.threads
-@options.quiet
 def command(
-    model_path: str, data_paths: list[str], as_json: bool, threads: int, **given: Any
+    model_path: str,
+    data_paths: list[str],
+    request: EvaluateRequest,
+    process: Process,
+    as_json: bool,
 ) -> None:
     """Measure a model on some data, beside trivial baselines.
 
@@ -28,11 +29,11 @@ def command(
     Example:
       dbn evaluate classifier.npz test.npz --json
     """
-    from dbncli.cli.inputs import notes, open_model
+    from dbncli.cli.inputs import open_model
     from dbncli.inference.evaluation import evaluate_sources
 
-    model = open_model(model_path, data_paths, given)
-    report = evaluate_sources(model, data_paths, given, threads, notes(given), notes(given))
+    model = open_model(model_path, data_paths, request, process)
+    report = evaluate_sources(model, data_paths, request, process.note, process.note)
     if as_json:
         show_json(report)
     else:

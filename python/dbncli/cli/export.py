@@ -1,7 +1,7 @@
 import click
 
 from dbncli.cli import options
-from dbncli.cli.console import say
+from dbncli.cli.settings import Messages
 
 _MANUAL = "docs/exports.md has the few lines that apply it"
 _NOTES = {
@@ -13,15 +13,9 @@ _NOTES = {
 
 @click.command("export")
 @options.model
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    metavar="FILE",
-    help="A .onnx, .safetensors or .mat file; - for ONNX on standard output.",
-)
-@options.quiet
-def command(model_path: str, output: str, quiet: bool) -> None:
+@options.output("A .onnx, .safetensors or .mat file; - for ONNX on standard output.", required=True)
+@options.declared(messages=Messages)
+def command(model_path: str, output: str, messages: Messages) -> None:
     """Write a model for other programs to run.
 
     ONNX takes raw rows. A .safetensors file (for PyTorch) and a .mat file (for MATLAB and Octave)
@@ -41,11 +35,9 @@ def command(model_path: str, output: str, quiet: bool) -> None:
     content = exported(model, suffix)
     with open_output(output) as file:
         file.write(content)
-    if quiet:
-        return
     if suffix == ".onnx":
         from dbncli.export.onnx_encoding import describe_input
 
-        say(describe_input(model.encoding))
+        messages.note(describe_input(model.encoding))
     else:
-        say(_NOTES[suffix])
+        messages.note(_NOTES[suffix])

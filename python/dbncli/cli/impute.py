@@ -1,31 +1,28 @@
-from typing import Any
-
 import click
 
 from dbncli.cli import options
+from dbncli.cli.settings import TableOutput
+from dbncli.settings.requests import ImputeRequest
 
 
 @click.command("impute")
 @options.model
 @options.data
-@options.row_output
-@click.option("--draw", is_flag=True, help="Sample each cell, instead of its mean or mode.")
-@options.seed
-@options.reading
-@options.memory()
-@options.threads
-@options.quiet
-def command(model_path: str, data_paths: list[str], draw: bool, seed: int, **given: Any) -> None:
+@options.declared(request=ImputeRequest, out=TableOutput)
+def command(
+    model_path: str, data_paths: list[str], request: ImputeRequest, out: TableOutput
+) -> None:
     """Write the same table with its empty cells filled from the rest of their rows.
 
     \b
     Example:
       dbn impute model.npz survey.csv -o complete.csv
     """
-    from dbncli.cli.inputs import answer_rows, notes, open_model, stream_rows
+    from dbncli.cli.inputs import answer_rows, open_model
     from dbncli.generative.imputation import Imputer
+    from dbncli.system.machine import thread_count
 
-    model = open_model(model_path, data_paths, given)
-    imputer = Imputer(model, draw, seed, given["threads"])
-    answer_rows(stream_rows(model, data_paths, given, gaps_expected=True), imputer, given)
-    notes(given)(f"Filled {imputer.filled:,} cells.")
+    model = open_model(model_path, data_paths, request, out)
+    imputer = Imputer(model, request.draw, request.run.seed, thread_count(request.threads))
+    answer_rows(model, data_paths, request, out, imputer, gaps_expected=True)
+    out.note(f"Filled {imputer.filled:,} cells.")

@@ -1,4 +1,3 @@
-import os
 import sys
 import textwrap
 from collections.abc import Iterator
@@ -7,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dbncli.cli import options
-from dbncli.cli.console import number, printable, say, show_json, table
+from dbncli.cli.console import number, printable, show_json, table
+from dbncli.cli.settings import Process
 from dbncli.errors import InputError
+from dbncli.settings.requests import RowsRequest
 
 if TYPE_CHECKING:
     from dbncli.model.model import Model
-    from dbncli.report.trial import Trial
 
 _STATISTICS = ("mean", "std", "min", "max")
 _WRAPPING: dict[str, Any] = {"width": 100, "subsequent_indent": "  ", "break_on_hyphens": False}
@@ -29,13 +29,15 @@ _WRAPPING: dict[str, Any] = {"width": 100, "subsequent_indent": "  ", "break_on_
     callback=options.expanded,
     help="Rows to try the model on; may be repeated.",
 )
-@options.reading
-@options.memory()
 @options.as_json
-@options.threads
-@options.quiet
+@options.declared(request=RowsRequest, process=Process)
 def command(
-    paths: list[str], html: str | None, data_paths: list[str], as_json: bool, **given: Any
+    paths: list[str],
+    html: str | None,
+    data_paths: list[str],
+    as_json: bool,
+    request: RowsRequest,
+    process: Process,
 ) -> None:
     """Show models' architectures, settings, histories and weights, and what looks wrong.
 
@@ -47,21 +49,28 @@ def command(
       dbn inspect model.npz --data test.npz --html report.html
       dbn inspect --json sweep/*.npz
     """
-    from dbncli.model.file import load_model
+    from dbncli.cli.inputs import open_model
     from dbncli.report.summary import summarise
+    from dbncli.report.trial import trial_on
+    from dbncli.system.machine import thread_count
+    from dbncli.system.outputs import is_stream
 
-    _check(paths, html, data_paths, as_json, given)
+    _check(paths, html, data_paths, as_json, request)
     failures = []
     for path in paths:
         try:
-            model, trial = (
-                _tried(path, data_paths, given) if data_paths else (load_model(path), None)
-            )
+            model = open_model(path, data_paths, request, process)
+            trial = trial_on(model, data_paths, request, process.note)
         except InputError as error:
             failures.append(str(error))
             continue
         if html is not None:
-            _write_page(html, model, trial, [path, *data_paths], given)
+            from dbncli.report.page import write_page  # whose libraries are slow to import
+
+            names = [printable(each) for each in [path, *data_paths]]
+            write_page(html, model, trial, names, thread_count(request.threads))
+            if not is_stream(html):
+                process.note(f"Wrote {html}.")
         if as_json:
             show_json({"model": printable(path)} | summarise(model, trial))
         elif html is None:
@@ -72,46 +81,21 @@ def command(
 
 
 def _check(
-    paths: list[str], html: str | None, data_paths: list[str], as_json: bool, given: dict[str, Any]
+    paths: list[str], html: str | None, data_paths: list[str], as_json: bool, request: RowsRequest
 ) -> None:
+    from dbncli.cli.inputs import paths_among
     from dbncli.system.outputs import check_output
 
-    options.check_one_standard_input(*paths, *data_paths, given["labels"])
+    inputs = paths_among(*paths, *data_paths, request.reading.labels)
+    options.check_one_standard_input(*inputs)
     if len(paths) > 1 and (html is not None or data_paths):
         raise InputError(f"--html and --data take one model, not {len(paths):,}.")
-    if not data_paths and (given["target"] or given["labels"]):
+    if not data_paths and (request.reading.target or request.reading.labels):
         raise InputError("--target and --labels do nothing without --data.")
     if html == "-" and as_json:
         raise InputError("--json takes standard output: give --html a file.")
     if html is not None:
-        check_output(html, [*paths, *data_paths, given["labels"]])
-
-
-def _tried(path: str, data_paths: list[str], given: dict[str, Any]) -> tuple["Model", "Trial"]:
-    from dbncli.cli.inputs import open_model, stream_rows
-    from dbncli.report.trial import try_out
-
-    model = open_model(path, data_paths, given)
-    blocks = (each for each in stream_rows(model, data_paths, given) if isinstance(each, tuple))
-    return model, try_out(model, blocks, given["threads"])
-
-
-def _write_page(
-    path: str, model: "Model", trial: "Trial | None", sources: list[str], given: dict[str, Any]
-) -> None:
-    from dbncli.report.page import render_page
-    from dbncli.system.outputs import Output, is_stream
-
-    # A page gets passed around, so it names no folders.
-    name, *data_names = (
-        "standard input" if each == "-" else printable(os.path.basename(each)) for each in sources
-    )
-    with Output(path) as output:
-        page = render_page(model, name, trial, ", ".join(data_names), given["threads"])
-        with output.writing() as file:
-            file.write(page.encode())
-    if not (given["quiet"] or is_stream(path)):
-        say(f"Wrote {path}.")
+        check_output(html, inputs)
 
 
 def _text(model: "Model", summary: dict[str, Any]) -> str:

@@ -1,39 +1,15 @@
-"""Options shared between commands, and those made from the declared settings."""
+"""Click options made from the declared settings, and the arguments that commands share."""
 
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import fields
-from typing import Any, TypeVar
+import functools
+from collections.abc import Callable
+from typing import Any
 
 import click
 
 from dbncli.errors import InputError
-from dbncli.settings import (
-    STREAMING_MEMORY,
-    TRAINING_MEMORY,
-    RunSettings,
-    Settings,
-    Spec,
-    flag,
-    spec_of,
-)
+from dbncli.settings.option import Option, Settings, flag
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def combine(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
-
-
-def _threads_or_default(_: click.Context, __: click.Parameter, given: int | None) -> int:
-    from dbncli.system.machine import MOST_THREADS, default_threads
-
-    return min(given or default_threads(), MOST_THREADS)
+Command = Callable[..., None]
 
 
 def expanded(_: click.Context, __: click.Parameter, sources: tuple[str, ...]) -> list[str]:
@@ -45,189 +21,71 @@ def expanded(_: click.Context, __: click.Parameter, sources: tuple[str, ...]) ->
 model = click.argument("model_path", metavar="MODEL")
 data = click.argument("data_paths", metavar="DATA...", nargs=-1, required=True, callback=expanded)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress or notes.")
-threads = click.option(
-    "--threads",
-    type=click.IntRange(min=1),
-    metavar="N",
-    callback=_threads_or_default,
-    help="Threads to use; never changes the result.  [default: this job's cores]",
-)
-reading = combine(
-    click.option("--target", metavar="COLUMNS", help="The label column, by name or number from 1."),
-    click.option("--labels", metavar="FILE", help="Labels in a file of their own."),
-    click.option("--label-by-file", is_flag=True, help="Each file's name is its rows' class."),
-    click.option(
-        "--label-pattern", metavar="PATTERN", help="Each file's class is this part of its path."
-    ),
-    click.option("--ignore", metavar="COLUMNS", help="Columns to leave out, with commas between."),
-    click.option(
-        "--transpose/--no-transpose", default=None, help="The file's examples are its columns."
-    ),
-    click.option(
-        "--header/--no-header",
-        default=None,
-        help="Whether a row names the columns.  [default: found]",
-    ),
-    click.option(
-        "--skip-lines",
-        type=click.IntRange(0, 10**9),
-        metavar="N",
-        help="Lines to pass over before the header.",
-    ),
-    click.option(
-        "--missing",
-        metavar="WORDS",
-        help="The words and numbers that mean a missing cell, in place of the usual ones; "
-        "--missing= leaves only empty cells.",
-    ),
-    click.option(
-        "--any-scale", is_flag=True, help="Take data on another scale than the model's, clipped."
-    ),
-    click.option(
-        "--decimal",
-        type=click.Choice([".", ","]),
-        metavar="MARK",
-        help="A point or a comma.  [default: found]",
-    ),
-    click.option(
-        "--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or Windows-1252."
-    ),
-)
-training_data = combine(
-    reading,
-    click.option("--weights", metavar="COLUMN|FILE", help="How much each row counts."),
-    click.option(
-        "--group",
-        metavar="COLUMN[=PATTERN]",
-        help="Rows that share this stay on one side of a split.",
-    ),
-    click.option(
-        "--validation",
-        metavar="FILE|FRACTION",
-        help="Rows to hold out; last:0.1 for the end, 0 for none.  [default: a tenth, up to 3,000]",
-    ),
-)
-windows = combine(
-    click.option("--window", metavar="N[:STEP]", help="Cut recordings into rows of N samples."),
-    click.option("--spectrum", is_flag=True, help="Take each window's log FFT magnitudes."),
-)
-keep = click.option("--keep", metavar="COLUMNS", help="Columns to copy into the result.")
-seed = click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
-    metavar="N",
-    help="The seed of all randomness.  [default: 0]",
-)
-row_output = click.option(
-    "-o",
-    "--output",
-    default="-",
-    metavar="FILE",
-    help="A .csv, .npy, .npz or .parquet file.  [default: CSV on standard output]",
-)
-on_error = click.option(
-    "--on-error",
-    type=click.Choice(["stop", "blank"], case_sensitive=False),
-    default="stop",
-    help="blank answers a bad line with an empty row and a message.  [default: stop]",
-)
 
 
-def memory(default: int = STREAMING_MEMORY) -> Callable[[F], F]:
-    def size(_: click.Context, __: click.Parameter, text: str | None) -> int:
-        from dbncli.system.machine import memory_limit
-
-        if text is None:
-            return min(default, memory_limit() // 4)
-        if not (
-            match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([kmgt]?)i?(b?)", text.lower().strip())
-        ):
-            raise click.BadParameter(f"{text} is not a size such as 500M or 2G.")
-        return int(float(match[1]) * 1024 ** "bkmgt".index(match[2] or match[3] or "m"))
-
-    return click.option(
-        "--memory",
-        metavar="SIZE",
-        callback=size,
-        help=f"Memory for rows; the rest stays on disk.  [default: {default >> 20}M]",
-    )
+def output(help: str, **attributes: Any) -> Callable[[Command], Command]:
+    return click.option("-o", "--output", metavar="FILE", help=help, **attributes)
 
 
-def check_one_standard_input(*sources: str | None) -> bool:
-    """Whether there is one."""
-    count = sum(source == "-" or source.startswith("-:") for source in sources if source)
+def model_output(default: str) -> Callable[[Command], Command]:
+    return output(f"The model to write; - for standard output.  [default: {default}]")
+
+
+def check_one_standard_input(*sources: object) -> bool:
+    """Refuse several inputs that are standard input, and return whether one of them is."""
+    count = sum(isinstance(source, str) and source.partition(":")[0] == "-" for source in sources)
     if count > 1:
         raise InputError("Only one input can be `-`, standard input.")
     return bool(count)
 
 
-class _PerLayer(click.ParamType[tuple[Any, ...]]):
-    """One value, or one for each layer with commas between."""
+def declared(**kinds: type[Settings]) -> Callable[[Command], Command]:
+    """Give a command the options of each class. In place of their values, the command receives
+    one instance of each class, under the keyword that it has here."""
+    options = {name: option for kind in kinds.values() for name, option in kind.options().items()}
 
-    def __init__(self, item: click.ParamType[Any]) -> None:
-        self.item, self.name = item, item.name
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_settings(**arguments: Any) -> None:
+            given = {name: arguments.pop(name) for name in options}
+            command(**arguments, **{key: kind.from_options(given) for key, kind in kinds.items()})
 
-    def convert(
-        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
-    ) -> tuple[Any, ...]:
-        return tuple(self.item.convert(word.strip(), param, ctx) for word in value.split(","))
+        for name, option in reversed(options.items()):
+            _click_option(name, option)(with_settings)
+        return with_settings
 
-
-def settings(
-    kind: type[Settings], per_layer: bool = False, renamed: Mapping[str, str] | None = None
-) -> Callable[[F], F]:
-    """An option for each setting, or for those `renamed`. One not given arrives as None."""
-    names = renamed or {f.name: f.name for f in fields(kind)}
-    chosen = (f for f in fields(kind) if f.name in names)
-    return combine(*(_option(names[f.name], f.default, spec_of(f), per_layer) for f in chosen))
+    return decorate
 
 
-def training_options(default_output: str) -> Callable[[F], F]:
-    return combine(
-        click.option(
-            "-o",
-            "--output",
-            metavar="FILE",
-            help=f"The model to write; - for standard output.  [default: {default_output}]",
-        ),
-        training_data,
-        click.option(
-            "--validation-labels", metavar="FILE", help="As --labels, for a --validation file."
-        ),
-        settings(RunSettings),
-        threads,
-        click.option("--log", metavar="FILE", help="Write each epoch's figures as JSON Lines."),
-        click.option(
-            "--restart", is_flag=True, help="Train from the start, whatever is already there."
-        ),
-        click.option(
-            "--checkpoint-every",
-            type=click.FloatRange(min=0),
-            default=300,
-            metavar="SECONDS",
-            help="How often to save OUTPUT.ckpt, which a signal also does.  [default: 300]",
-        ),
-        memory(TRAINING_MEMORY),
-        click.option("--mpi", is_flag=True, help="Share the work among the ranks of an MPI job."),
-        quiet,
-    )
+class DeclaredType(click.ParamType[Any]):
+    """Reads a number or a choice and checks its limits; for a per-layer option, a list of them."""
+
+    def __init__(self, name: str, option: Option) -> None:
+        self.name, self.option = name, option
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        option = self.option
+        item: click.ParamType[Any] = click.INT if option.kind is int else click.FLOAT
+        if option.choices:
+            item = click.Choice(option.choices, case_sensitive=False)
+        words = value.split(",") if option.per_layer else [value]
+        values = [item.convert(word.strip(), param, ctx) for word in words]
+        return option.convert(self.name, values if option.per_layer else values[0])
 
 
-def _option(name: str, default: Any, spec: Spec, per_layer: bool) -> Callable[[F], F]:
-    if spec.kind is bool:
-        return click.option(flag(name), is_flag=True, help=spec.help)
-    item: click.ParamType[Any]
-    if spec.choices:
-        item, metavar = click.Choice(spec.choices, case_sensitive=False), "|".join(spec.choices)
-    elif spec.kind is str:
-        return click.option(flag(name), metavar=spec.metavar, help=spec.help)
-    else:
-        item, metavar = (click.INT, "N") if spec.kind is int else (click.FLOAT, "X")
+def _click_option(name: str, option: Option) -> Callable[[Command], Command]:
+    """An option that is not given arrives as None, so that its field's own default applies."""
+    shown = option.usual or ("" if option.kind is bool or option.repeated else option.default)
+    help = option.help if shown in (None, "") else f"{option.help}  [default: {shown}]"
+    flags = list(filter(None, [option.short, flag(name)]))
+    if option.kind is bool:
+        flags[-1] += f"/{flag('no_' + name)}" if option.default is None else ""
+        return click.option(*flags, is_flag=True, default=option.default, help=help)
     return click.option(
-        flag(name),
-        type=_PerLayer(item) if per_layer else item,
-        metavar=metavar,
-        help=f"{spec.help}  [default: {spec.usual if default is None else default}]",
+        *flags,
+        type=str if option.kind is str and not option.choices else DeclaredType(name, option),
+        metavar=option.metavar or "|".join(option.choices) or ("N" if option.kind is int else "X"),
+        multiple=option.repeated,
+        required=option.repeated,
+        help=help,
     )

@@ -1,38 +1,31 @@
-from typing import Any
-
 import click
 
 from dbncli.cli import options
-from dbncli.settings import EncodingSettings, LayerSettings
+from dbncli.cli.settings import BatchJob
+from dbncli.settings.requests import PretrainRequest
 
 _DEFAULT_OUTPUT = "model.npz"
 
 
 @click.command("pretrain")
 @options.data
-@click.option(
-    "--layers",
-    metavar="SIZES",
-    help="The number of input columns (or auto), then each hidden layer: 500, or conv32x5,pool2.",
-)
+@options.model_output(_DEFAULT_OUTPUT)
 @click.option(
     "--from", "model_path", metavar="MODEL", help="Train this model further, or add --layers to it."
 )
-@click.option("--joint-labels", is_flag=True, help="Put the labels beside the top RBM's input.")
-@click.option(
-    "--code",
-    type=click.Choice(["binary", "linear"], case_sensitive=False),
-    help="The top layer's hidden units.  [default: binary]",
-)
 @click.option("--dry-run", is_flag=True, help="Only print how the data is read, and the settings.")
-@options.training_options(_DEFAULT_OUTPUT)
-@options.windows
-@options.settings(EncodingSettings)
-@options.settings(LayerSettings, per_layer=True)
-def command(data_paths: list[str], model_path: str | None, **given: Any) -> None:
+@options.declared(request=PretrainRequest, batch=BatchJob)
+def command(
+    data_paths: list[str],
+    model_path: str | None,
+    output: str | None,
+    dry_run: bool,
+    request: PretrainRequest,
+    batch: BatchJob,
+) -> None:
     """Train a stack of RBMs, one layer at a time, without labels.
 
-    The options from --method on take one value, or one for each hidden layer.
+    The options from --method to --sparsity-cost take one value, or one for each hidden layer.
 
     \b
     Example:
@@ -42,10 +35,8 @@ def command(data_paths: list[str], model_path: str | None, **given: Any) -> None
     """
     from dbncli.cli.dry_run import show_dry_run
     from dbncli.cli.training import TrainingCommand
-    from dbncli.training.from_options import pretraining
 
-    if given["dry_run"]:
-        show_dry_run(data_paths, model_path, given)
-        return
-    job = pretraining(given, continued=model_path is not None)
-    TrainingCommand(given, _DEFAULT_OUTPUT, data_paths, model_path, changes_stack=True).run(job)
+    if dry_run:
+        show_dry_run(request, batch, data_paths, model_path)
+    else:
+        TrainingCommand(request, batch, data_paths, model_path, output, _DEFAULT_OUTPUT).run()

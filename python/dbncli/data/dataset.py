@@ -1,6 +1,7 @@
 """The one type that every reader yields: some content, its origin, and the user's choices."""
 
 import difflib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from dbncli.data.matrices import Matrix, is_sparse
 from dbncli.data.origin import Origin
 from dbncli.errors import InputError
 from dbncli.phrases import listing
+from dbncli.settings.reading import Columns
 
 
 @dataclass(frozen=True)
@@ -92,11 +94,11 @@ class Dataset:
         """The column of this name: spelled exactly so if there is one."""
         return self.content.position_of(name)
 
-    def select(self, option: str, text: str | None) -> tuple[int, ...]:
+    def select(self, option: str, listed: Columns | None) -> tuple[int, ...]:
         """The columns that an option lists: by name, else by number from 1."""
-        if text is None:
-            return ()
-        words = [text] if self.position_of(text) is not None else text.split(",")
+        words: Sequence[str] = listed or ()
+        if isinstance(listed, str):
+            words = [listed] if self.position_of(listed) is not None else listed.split(",")
         found = (position for word in words for position in self._find(option, word.strip()))
         return tuple(dict.fromkeys(found))
 

@@ -16,11 +16,6 @@ INFINITIES = frozenset(
 )
 
 
-def parse_missing(option: str) -> list[str]:
-    """The words of --missing."""
-    return [word for word in map(str.strip, option.split(",")) if word]
-
-
 def words_for_missing_numbers(given: Iterable[str] | None) -> frozenset[str]:
     """What means a gap among numbers, in lower case: the words of --missing, or the usual ones if
     it was not given."""

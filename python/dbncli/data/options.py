@@ -3,43 +3,26 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from dbncli.arrays import Array
 from dbncli.data.preparation import Preparation
 from dbncli.data.schema import Schema
 from dbncli.phrases import Tell, keep_quiet
+from dbncli.settings.reading import TrainingReadSettings
 
 
 @dataclass(frozen=True)
-class ReadOptions:
-    """None leaves a matter to the reader."""
+class ReadOptions(TrainingReadSettings):
+    """The user's options for reading, with what the model and the caller add to them."""
 
-    # What the user says of the columns.
-    labels: str | Array | None = None
-    target: str | None = None
-    ignore: str | None = None
-    keep: str | None = None
-    weights: str | Array | None = None
-    group: str | None = None
-    label_pattern: str | None = None
-    window: str | None = None
-    spectrum: bool = False
-    missing: list[str] | None = None
-    any_scale: bool = False
-    # What the user says of the file's dialect.
-    transpose: bool | None = None
-    header: bool | None = None
-    skip_lines: int | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    # What training settled, if the file is a later one.
+    # What training settled, when a file is read for a trained model.
     schema: Schema | None = None
-    remembered: Preparation = field(default_factory=Preparation)  # for options that are not given
-    image_shape: tuple[int, ...] = ()  # that image files are resized to
-    # How the rows are handed over.
-    live: bool = False  # as they arrive
-    skip_bad_rows: bool = False  # with a bad row's error in its place
-    note: Tell = keep_quiet  # hears of whatever is skipped or recoded
-    explain: Tell = keep_quiet  # hears how the file is read, for a dry run
+    remembered: Preparation = field(default_factory=Preparation)  # stands in for absent options
+    image_shape: tuple[int, ...] = ()  # the size to which image files are resized
+    # How the caller wants the rows.
+    keep: str | None = None  # columns to copy into the result
+    live: bool = False  # hand rows over as they arrive, without waiting for a full block
+    skip_bad_rows: bool = False  # yield a bad row's error in its place, instead of raising it
+    note: Tell = keep_quiet  # is told of whatever is skipped or recoded
+    explain: Tell = keep_quiet  # is told how the file is read, for a dry run
 
     @property
     def cuts_windows(self) -> bool:

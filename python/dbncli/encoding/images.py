@@ -2,7 +2,7 @@
 
 import math
 
-from dbncli.architecture import MOST_COLOURS, Image, parse_shape
+from dbncli.architecture import MOST_COLOURS, Image
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.values import SchemaReader
 from dbncli.data.matrices import spread_sample
@@ -15,7 +15,7 @@ from dbncli.settings import EncodingSettings
 _SAMPLED_CELLS = 1 << 21
 
 
-def shape_of(data: Dataset, inputs: int, given: str | None) -> tuple[int, ...]:
+def shape_of(data: Dataset, inputs: int, given: tuple[int, ...] | None) -> tuple[int, ...]:
     """--shape, or else the data's own axes; () if it has none."""
     windows = data.choices.preparation.windows
     if given is None:
@@ -27,13 +27,13 @@ def shape_of(data: Dataset, inputs: int, given: str | None) -> tuple[int, ...]:
             else data.content.shape
         )
         return shape if len(shape) > 1 and math.prod(shape) == inputs else ()
-    if math.prod(shape := parse_shape(given)) != inputs:
+    if math.prod(given) != inputs:
         raise InputError(
-            f"--shape {given} holds {math.prod(shape):,} values, but {data.name} has {inputs:,} "
-            "columns of input."
+            f"--shape {'x'.join(map(str, given))} holds {math.prod(given):,} values, but "
+            f"{data.name} has {inputs:,} columns of input."
         )
-    check_axes(data, shape, "--shape is")
-    return (1, *windows.shape) if windows else shape
+    check_axes(data, given, "--shape is")
+    return (1, *windows.shape) if windows else given
 
 
 def fit_image(

@@ -28,7 +28,8 @@ from dbncli.inference.streaming import Accepted
 from dbncli.model.model import Model
 from dbncli.model.tasks import Classes, Quantities, Task
 from dbncli.phrases import Tell, listing
-from dbncli.settings import Options, RunSettings
+from dbncli.settings.requests import EvaluateRequest
+from dbncli.system.machine import thread_count
 
 _MOST_UNSEEN_LABELS = 1000
 
@@ -42,13 +43,13 @@ class Measure(Protocol):
 
 
 def evaluate_sources(
-    model: Model, sources: Sources, given: Options, threads: int, note: Tell, progress: Tell
+    model: Model, sources: Sources, request: EvaluateRequest, note: Tell, progress: Tell
 ) -> Report:
-    """Read the sources and evaluate the model on them. `note` hears about the data, and `progress`
-    about the annealing."""
-    likelihood, seed = bool(given.get("likelihood")), RunSettings(**RunSettings.among(given)).seed
-    more = [Likelihood(model, seed, threads, progress)] if likelihood else []
-    blocks = rows_for(model, sources, given, note, bits_expected=likelihood)
+    """Read the sources and measure the model on them. `note` is told of what is amiss in the
+    data, and `progress` of how far annealing has come."""
+    threads = thread_count(request.threads)
+    more = [Likelihood(model, request.run.seed, threads, progress)] if request.likelihood else []
+    blocks = rows_for(model, sources, request.reading, note, bits_expected=request.likelihood)
     report = evaluate(model, (each for each in blocks if isinstance(each, tuple)), threads, more)
     if isinstance(model.task, Task) and "unlabelled_rows" not in report:
         note("The data has no labels to judge predictions by (see --target).")

@@ -1,12 +1,10 @@
 """Reading data as a user's options say, and as a model remembers."""
 
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import msgspec
 
-from dbncli.architecture import parse_shape
-from dbncli.data.missing import parse_missing
 from dbncli.data.options import ReadOptions
 from dbncli.data.preparation import FILE_STEM, Preparation, found_by, parse_window
 from dbncli.data.reading.read import Sources, read_blocks
@@ -16,53 +14,46 @@ from dbncli.inference.streaming import Accepted, accepted_blocks
 from dbncli.model.model import Model
 from dbncli.model.tasks import Classes
 from dbncli.phrases import Tell, once_each
-from dbncli.settings import Options
+from dbncli.settings.reading import ReadSettings
 from dbncli.system.inputs import split_selector
 
 
 def rows_for(
-    model: Model,
-    sources: Sources,
-    given: Options,
-    note: Tell,
-    live: bool = False,
-    **leniency: bool,
+    model: Model, sources: Sources, settings: ReadSettings, note: Tell, **leniency: bool
 ) -> Iterator[Accepted | RowError]:
-    """Block by block. Errors stand for rows only with `on_error` set to blank."""
-    skip = given.get("on_error") == "blank"
-    reading = read_options(given, model, training=False)
-    reading = replace(reading, live=live, skip_bad_rows=skip, note=once_each(note))
+    """Read and encode rows for a model, block by block. `leniency` is for `Model.accept`.
+    An error stands in for a bad row only if `settings` is a ReadOptions with `skip_bad_rows`."""
+    reading = replace(read_options(settings, model, training=False), note=once_each(note))
     if not _named_for_classes(sources, reading.remembered.label_pattern, model):
         unlabelled = msgspec.structs.replace(reading.remembered, label_pattern=None)
         reading = replace(reading, remembered=unlabelled)
-    return accepted_blocks(model, read_blocks(sources, reading), note, skip, **leniency)
+    blocks = read_blocks(sources, reading)
+    return accepted_blocks(model, blocks, note, reading.skip_bad_rows, **leniency)
 
 
-def read_options(given: Options, model: Model | None, training: bool) -> ReadOptions:
-    values = {field.name: given[field.name] for field in fields(ReadOptions) if field.name in given}
-    if given.get("label_by_file") and not given.get("label_pattern"):
-        values["label_pattern"] = FILE_STEM
-    if values.get("spectrum") and not values.get("window"):
-        raise InputError("--spectrum needs --window.")
-    if values.get("missing") is not None:
-        values["missing"] = parse_missing(values["missing"])
-    if shape := given.get("shape"):
-        values["image_shape"] = parse_shape(shape)
-    if model:
-        remembered = model.encoding.preparation
-        if not training and not remembered.windows:  # which never cross a group
-            remembered = msgspec.structs.replace(remembered, group=None)
-        values |= {
-            "schema": model.encoding.file_schema,
-            "remembered": remembered,
-            "image_shape": model.encoding.shape,
-        }
-        _check_windows(values.pop("window", None), values.pop("spectrum", False), remembered)
-    return ReadOptions(**values)
+def read_options(settings: ReadSettings, model: Model | None, training: bool) -> ReadOptions:
+    """Add to the user's options the schema and preparation that a model remembers."""
+    options = ReadOptions(**vars(settings))
+    if options.label_by_file and not options.label_pattern:
+        options = replace(options, label_pattern=FILE_STEM)
+    if model is None:
+        return options
+    encoding, remembered = model.encoding, model.encoding.preparation
+    if not training and not remembered.windows:  # groups then matter only for cutting windows
+        remembered = msgspec.structs.replace(remembered, group=None)
+    _check_windows(options.window, options.spectrum, remembered)
+    return replace(
+        options,
+        window=None,
+        spectrum=False,
+        schema=encoding.file_schema,
+        remembered=remembered,
+        image_shape=encoding.shape,
+    )
 
 
 def _check_windows(window: str | None, spectrum: bool, remembered: Preparation) -> None:
-    """The options may be repeated, but not changed."""
+    """Refuse a --window or --spectrum that differs from the model's."""
     stored = remembered.windows
     if window and not (
         stored
@@ -76,7 +67,7 @@ def _check_windows(window: str | None, spectrum: bool, remembered: Preparation) 
 
 
 def _named_for_classes(sources: Sources, pattern: str | None, model: Model) -> bool:
-    """A model labelled by file takes a file's name for its class only if it knows such a class."""
+    """Whether the label pattern finds one of the model's classes in some file's path."""
     if not (pattern and isinstance(model.task, Classes)):
         return False
     try:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import os
 from importlib import resources
 
 import jinja2
@@ -14,6 +15,7 @@ from dbncli.report.charts import Charts, drawing
 from dbncli.report.diagnosis import diagnose
 from dbncli.report.exhibits import Exhibit, cell
 from dbncli.report.trial import Trial
+from dbncli.system.outputs import Output
 
 _Groups = list[tuple[str, list[Exhibit]]]  # each under a heading, or ""
 
@@ -93,3 +95,15 @@ def _facts(model: Model) -> dict[str, str]:
     for record in model.records[-1:]:
         facts |= {"Training rows": f"{record.rows:,}", "Held out": f"{record.validation_rows:,}"}
     return facts
+
+
+def write_page(
+    path: str, model: Model, trial: Trial | None, names: list[str], threads: int
+) -> None:
+    """Write the HTML report. `names` are the model's path and then the data's. A page gets passed
+    around, so it shows them without their folders."""
+    name, *data = ("standard input" if each == "-" else os.path.basename(each) for each in names)
+    with Output(path) as output:
+        page = render_page(model, name, trial, ", ".join(data), threads)
+        with output.writing() as file:
+            file.write(page.encode())

@@ -6,15 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from dbncli.arrays import Array, Floats
+from dbncli.data.reading.read import Sources
 from dbncli.encoding.rows import RowStore, whole
 from dbncli.inference.metrics import ClassificationMetrics, RegressionMetrics
 from dbncli.inference.prediction import predictor
+from dbncli.inference.reading import rows_for
 from dbncli.inference.streaming import Accepted
 from dbncli.model.layer import stuck_units
 from dbncli.model.model import Model
 from dbncli.model.network import native_network
 from dbncli.model.tasks import Classes, Task
+from dbncli.phrases import Tell
 from dbncli.report.excerpt import Excerpt, excerpt_of
+from dbncli.settings.requests import RowsRequest
+from dbncli.system.machine import thread_count
 
 _RASTER = 48, 96  # rows by units
 _MOST_WORK = 1e11  # multiplications, for labels in the top RBM, each of which takes a pass
@@ -80,3 +85,11 @@ def _answers(model: Model, excerpt: Excerpt, threads: int) -> Answers | None:
     if not isinstance(task, Classes):
         return Answers(truth[chosen], predicted)
     return Answers(truth[chosen], predicted[:, 0].astype(str).astype(object))
+
+
+def trial_on(model: Model, sources: Sources, request: RowsRequest, note: Tell) -> Trial | None:
+    """Read the sources and try the model on them; None if there are none."""
+    if not sources:
+        return None
+    blocks = (b for b in rows_for(model, sources, request.reading, note) if isinstance(b, tuple))
+    return try_out(model, blocks, thread_count(request.threads))

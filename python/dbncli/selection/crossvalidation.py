@@ -1,10 +1,10 @@
-"""An honest figure from one dataset: the whole pipeline is fitted anew for each fold."""
+"""Cross-validation: encoding, pretraining and fine-tuning are fitted anew for each fold."""
 
 import itertools
 import math
 import statistics
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,75 +12,75 @@ import scipy.special
 
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
+from dbncli.data.reading.read import Sources, check_form
 from dbncli.errors import InputError, RunError
 from dbncli.inference.evaluation import evaluate
 from dbncli.model.model import Model
 from dbncli.model.task_choice import fit_task, require_labels
 from dbncli.model.tasks import Classes, Quantities
-from dbncli.settings import EncodingSettings, FinetuneSettings, RunSettings
-from dbncli.system.machine import useful_threads
+from dbncli.phrases import Tell, once_each
+from dbncli.settings.reading import Holdout
+from dbncli.settings.requests import CrossValidationRequest
+from dbncli.system.machine import thread_count, useful_threads
 from dbncli.system.workers import side_by_side
 from dbncli.training.finetuning.supervised import Finetuning
 from dbncli.training.pretraining.greedy import Pretraining
+from dbncli.training.reading import training_data
 from dbncli.training.run.loop import Observer
-from dbncli.training.splits.holdout import Holdout
 from dbncli.training.splits.split import Split, folds
 
 Scores = list[float | None]  # for each fold; None where the metric is undefined
 
-_WORK_PER_WEIGHT = 500  # in an update, roughly
-_MOST_SMALL_WEIGHTS = 1_000_000  # in a layer, of which each worker holds several copies
-
-
-@dataclass(frozen=True)
-class Pipeline:
-    """Everything but the data and the layers' sizes."""
-
-    columns: EncodingSettings
-    layers: Mapping[str, Sequence[Any]]
-    tuning: FinetuneSettings
-    validation: Holdout
-    run: RunSettings
-
-    def pretraining(self, data: Dataset, sizes: Architecture) -> Pretraining:
-        return Pretraining(data, sizes, self.columns, self.layers, self.validation, self.run)
-
-    def finetuning(self, stack: Model, data: Dataset, from_scratch: bool = False) -> Finetuning:
-        settings = replace(self.tuning, from_scratch=from_scratch)
-        return Finetuning(stack, data, settings, self.validation, self.run)
+_WORK_PER_WEIGHT = 500  # roughly the multiplications by each weight in one update
+_MOST_SMALL_WEIGHTS = 1_000_000  # a larger layer is too big for each worker to hold copies of
 
 
 class CrossValidation:
-    """Making one checks what can be checked; `run` then trains."""
+    """Making one reads the data and checks what can be checked; `run` then trains."""
 
-    def __init__(
-        self,
-        data: Dataset,
-        candidates: Sequence[Architecture],
-        pipeline: Pipeline,
-        count: int,
-        ordered: bool,
-    ) -> None:
-        # Nothing that is fitted to all the rows here is trained on. It finds identical rows, and
-        # columns such as row numbers, which a part of the rows might not reveal.
+    def __init__(self, sources: Sources, request: CrossValidationRequest, note: Tell) -> None:
+        data, holdout = training_data(sources, request, None, once_each(note))
+        check_form(data, request.reading.transpose, request.layers[0].inputs)
         require_labels(data)
-        jobs = [pipeline.pretraining(data, sizes) for sizes in candidates]
+        assert isinstance(holdout, Holdout)
+        self._holdout = replace(holdout, last=holdout.last or request.ordered)
+        self._request, self._all_columns = request, data
+        self.candidates = list(dict.fromkeys(request.layers))
+        # These jobs on all the rows are never run. They find identical rows, and columns such as
+        # row numbers, which a part of the rows might not reveal.
+        jobs = [self._pretraining(data, sizes) for sizes in self.candidates]
         data, self.notes = jobs[0].data, jobs[0].remarks
-        self.task = task = fit_task(data, jobs[0].rows, pipeline.tuning.task, self.notes.append)
-        kind = "classify" if isinstance(task, Classes) else "regress"
-        self.pipeline = replace(pipeline, tuning=replace(pipeline.tuning, task=kind))
+        self.task = task = fit_task(data, jobs[0].rows, request.finetuning.task, self.notes.append)
         self.encoding = jobs[0].encoding
         self._most_connections = max(spec.connections for job in jobs for spec in job.specs)
         useless = self.encoding.schema.of_kind("date", "identifier", "text", "nested")
         self._data = data.choosing(ignored=(*data.choices.ignored, *useless))
-        self._candidates = candidates
         self._targets = task.targets(data)
         self._labelled = task.labelled(self._targets)
         strata = self._targets if isinstance(task, Classes) else self._labelled
-        self.folds = folds(self._data, jobs[0].rows, strata, count, ordered)
+        self.folds = folds(self._data, jobs[0].rows, strata, request.folds, request.ordered)
         self.notes += list(self._unlearnable(task))[:3] if isinstance(task, Classes) else []
 
+    def describe(self) -> str:
+        return f"{self.encoding.describe()}. {self.task.describe()}."
+
+    def refit(self, layers: str) -> Model:
+        """Pretrain and fine-tune one of the candidates on all the rows."""
+        data, threads = self._all_columns, thread_count(self._request.threads)
+        stack = self._pretraining(data, Architecture.parse(layers)).run(threads, Observer())
+        return self._finetuning(stack, data).run(threads, Observer())
+
+    def _pretraining(self, data: Dataset, sizes: Architecture) -> Pretraining:
+        asked = self._request
+        return Pretraining(data, sizes, asked.columns, asked.pretraining, self._holdout, asked.run)
+
+    def _finetuning(self, stack: Model, data: Dataset, from_scratch: bool = False) -> Finetuning:
+        task = "classify" if isinstance(self.task, Classes) else "regress"
+        settings = replace(self._request.finetuning, task=task, from_scratch=from_scratch)
+        return Finetuning(stack, data, settings, self._holdout, self._request.run)
+
     def _unlearnable(self, task: Classes) -> Iterator[str]:
+        """Yield a note on each fold whose training rows lack a class."""
         for number, fold in enumerate(self.folds, 1):
             seen = np.unique(self._targets[fold.training][self._labelled[fold.training]])
             advice = "Each class needs rows in two groups or folds at least."
@@ -91,9 +91,11 @@ class CrossValidation:
             for lost in np.setdiff1d(np.arange(task.outputs), seen)[:1]:
                 yield f"Fold {number} cannot learn the class {task.classes[lost]}. {advice}"
 
-    def run(self, threads: int, done: Callable[[], object]) -> dict[str, Any]:
-        """`done` is called after each fold of each candidate."""
-        tasks = list(itertools.product(self._candidates, range(len(self.folds))))
+    def run(self, done: Callable[[], object] = lambda: None) -> dict[str, Any]:
+        """Return the report of `crossvalidate --json`. `done` is called after each fold of each
+        candidate."""
+        tasks = list(itertools.product(self.candidates, range(len(self.folds))))
+        threads = thread_count(self._request.threads)
         weights = self._most_connections
         workers = min(len(tasks), threads)
         useful = useful_threads(_WORK_PER_WEIGHT * weights, threads)
@@ -107,7 +109,7 @@ class CrossValidation:
             done()
         results = [
             self._result(sizes, *map(list, zip(*pairs[i * count : (i + 1) * count], strict=True)))
-            for i, sizes in enumerate(self._candidates)
+            for i, sizes in enumerate(self.candidates)
         ]
         return {
             "metric": "accuracy" if isinstance(self.task, Classes) else "r2",
@@ -121,19 +123,17 @@ class CrossValidation:
     def _fold(
         self, sizes: Architecture, number: int, threads: int
     ) -> tuple[float | None, float | None]:
-        """The scores with and without pretraining."""
-        fold, pipeline, observer = self.folds[number], self.pipeline, Observer()
+        """Train on one fold, and return its scores with and without pretraining."""
+        fold, observer = self.folds[number], Observer()
         training, test = self._data[fold.training], self._data[fold.validation]
 
         def score(from_scratch: bool) -> float | None:
-            model = pipeline.finetuning(stack, training, from_scratch).run(threads, observer)
+            model = self._finetuning(stack, training, from_scratch).run(threads, observer)
             report = evaluate(model, [model.accept(test, check_scale=False)], threads)
             return report.get("accuracy", report.get("r2"))
 
         try:
-            stack = pipeline.pretraining(training, replace(sizes, inputs=None)).run(
-                threads, observer
-            )
+            stack = self._pretraining(training, replace(sizes, inputs=None)).run(threads, observer)
             return score(False), score(True)
         except (InputError, RunError) as error:
             raise type(error)(f"In fold {number + 1}: {error}") from error
@@ -151,8 +151,8 @@ class CrossValidation:
         return float(np.mean(1 - errors / true.var(axis=0, dtype=float)))
 
     def _result(self, sizes: Architecture, pretrained: Scores, scratch: Scores) -> dict[str, Any]:
-        """Folds share training rows, so their gains vary less than independent ones would. The
-        noise is a 95% interval with Nadeau and Bengio's (2003) correction for that."""
+        """Summarise one candidate's scores, and judge pretraining's gain against the noise: a 95%
+        interval, widened because folds share training rows (Nadeau and Bengio, 2003)."""
         gains = [
             a - b
             for a, b in zip(pretrained, scratch, strict=True)

@@ -54,7 +54,7 @@ class _Stack(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _checked(self, X: Data, fitting: bool = False) -> Data:
-        """A data frame stays one, and an array of objects keeps its text."""
+        """Validate X as scikit-learn does, but leave data frames and text unconverted."""
         if not fitting:
             check_is_fitted(self)
         if hasattr(X, "columns"):
@@ -92,8 +92,9 @@ class _Stack(BaseEstimator):  # type: ignore[misc]
         return self.n_jobs if self.n_jobs and self.n_jobs > 0 else None
 
     @property
-    def _using(self) -> dict[str, Any]:
-        """A feature may grow from one fold to the next, so another scale is only a warning."""
+    def _run_options(self) -> dict[str, Any]:
+        """The options for running the model. A feature may grow from one fold to the next, so
+        data on another scale gives only a warning."""
         return {"threads": self._threads, "any_scale": True}
 
 
@@ -128,7 +129,7 @@ class DBNTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Stack):
 
     def transform(self, X: Data) -> Array:
         data = self._checked(X)
-        return self.model_.transform(data, **self._using)
+        return self.model_.transform(data, **self._run_options)
 
 
 class _Network(_Stack):
@@ -166,7 +167,7 @@ class _Network(_Stack):
     def _fit(
         self, X: Data, y: Array, task: str, weights: Array | None, emphasis: Array | None = None
     ) -> Self:
-        """`emphasis` weighs the rows once more, in fine-tuning alone."""
+        """Pretrain and fine-tune. `emphasis` multiplies the rows' weights in fine-tuning."""
         check_consistent_length(X, y)
         seed = self._seed()
         options: dict[str, Any] = {
@@ -240,7 +241,9 @@ class DBNClassifier(ClassifierMixin, _Network):  # type: ignore[misc]
 
     def predict_proba(self, X: Data) -> Array:
         data = self._checked(X)
-        shares = self.model_.predict_proba(data, **self._using)[:, self._columns].astype(float)
+        shares = self.model_.predict_proba(data, **self._run_options)[:, self._columns].astype(
+            float
+        )
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def predict(self, X: Data) -> Array:
@@ -264,5 +267,5 @@ class DBNRegressor(RegressorMixin, _Network):  # type: ignore[misc]
 
     def predict(self, X: Data) -> Array:
         data = self._checked(X)
-        values = self.model_.predict(data, **self._using)
+        values = self.model_.predict(data, **self._run_options)
         return np.asarray(values).reshape(-1, *self._target_shape)

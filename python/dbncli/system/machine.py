@@ -32,6 +32,11 @@ def default_threads(processes: int = 1) -> int:
     return min(limits)
 
 
+def thread_count(asked: int | None, processes: int = 1) -> int:
+    """The threads of --threads, or else the default, within what the core takes."""
+    return min(asked or default_threads(processes), MOST_THREADS)
+
+
 def useful_threads(work: float, threads: int) -> int:
     """How many to use on one update or sweep, of so many products of a weight with a state."""
     return max(1, min(threads, int(work / _WORK_PER_THREAD)))

@@ -19,7 +19,7 @@ from numpy.typing import DTypeLike
 
 from dbncli.arrays import Array
 from dbncli.errors import InputError
-from dbncli.settings import TRAINING_MEMORY
+from dbncli.settings.reading import TRAINING_MEMORY
 
 _SMALLEST_FILE = 32 << 20  # small arrays share files, each of which takes a descriptor
 _ALIGNMENT = 64

@@ -14,7 +14,7 @@ from dbncli.encoding.encoding import Encoding
 from dbncli.phrases import counted, listing
 from dbncli.training.run.job import Job
 
-_MOST_ARRAY_COLUMNS = 100  # of those that are shown one by one
+_MOST_ARRAY_COLUMNS = 100  # a wider array's columns are not listed
 _UNITS = {"gaussian": "Gaussian", "counts": "word count"}
 
 
@@ -28,9 +28,9 @@ class ColumnPlan:
 
 @dataclass(frozen=True)
 class DryRun:
-    reading: list[str]  # sentences on the files' dialects and lines, and on the whole
+    reading: list[str]  # sentences on each file's dialect and lines, then one on the whole data
     columns: list[ColumnPlan]  # empty for an array that is too wide to list
-    notes: list[str]  # those that training would give
+    notes: list[str]  # the notes on the data that training would give
     settings: dict[str, Any]
 
     @classmethod

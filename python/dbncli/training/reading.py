@@ -4,56 +4,42 @@ from dataclasses import replace
 
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.settling import plain_schema
-from dbncli.data.reading.read import InMemory, Sources, read_dataset
-from dbncli.errors import InputError
+from dbncli.data.reading.read import Sources, read_dataset
 from dbncli.inference.reading import read_options
 from dbncli.model.model import Model
 from dbncli.phrases import Tell, keep_quiet
-from dbncli.settings import Options
+from dbncli.settings.reading import Holdout
+from dbncli.settings.requests import CrossValidationRequest, PretrainRequest, TrainingRequest
 from dbncli.system.inputs import expand
-from dbncli.training.splits.holdout import Holdout, Validation
+from dbncli.training.splits.holdout import Validation
 
 
 def training_data(
     sources: Sources,
-    given: Options,
+    request: TrainingRequest,
     model: Model | None,
     note: Tell,
     explain: Tell = keep_quiet,
 ) -> tuple[Dataset, Validation]:
-    validation = parse_validation(given)
-    reading = read_options(given, model, training=True)
-    data = read_dataset(sources, reading := replace(reading, note=note, explain=explain))
-    if isinstance(validation, Holdout):
-        return data, validation
+    """Return the training data, and either the share of it to hold out or the validation data,
+    which is read by the training data's schema."""
+    reading = replace(
+        read_options(request.reading, model, training=True), note=note, explain=explain
+    )
+    if isinstance(request, PretrainRequest | CrossValidationRequest) and request.columns.shape:
+        reading = replace(reading, image_shape=request.columns.shape)
+    data = read_dataset(sources, reading)
+    if isinstance(held := request.validation, Holdout):
+        return data, held
     preparation, shape = data.choices.preparation, data.content.shape
     windows = preparation.windows
     reading = replace(
         reading,
         weights=None,
         group=None,
-        labels=given.get("validation_labels"),
+        labels=request.validation_labels,
         schema=reading.schema or (windows.recording if windows else plain_schema(data)),
         remembered=preparation,
         image_shape=reading.image_shape or (shape if len(shape) > 1 else ()),
     )
-    return data, read_dataset(validation, reading)
-
-
-def parse_validation(given: Options) -> Holdout | Sources:
-    """A share of the rows, or else data of its own."""
-    text = given.get("validation")
-    if isinstance(text, InMemory):
-        return [text]
-    holdout = Holdout()
-    if text is not None:
-        last = text.lower().startswith("last:")
-        try:
-            number = text[5 * last :].strip()
-            fraction = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
-        except ValueError:
-            return expand([text])
-        holdout = Holdout(fraction, last)
-    if given.get("validation_labels") is not None:
-        raise InputError("--validation-labels needs a file in --validation.")
-    return holdout
+    return data, read_dataset(expand([held]) if isinstance(held, str) else [held], reading)

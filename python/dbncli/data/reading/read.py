@@ -3,8 +3,8 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,17 +18,12 @@ from dbncli.data.reading.joining import join
 from dbncli.data.reading.windows import Cutter, windows_for
 from dbncli.data.sources import Block, Loaded, Source
 from dbncli.errors import InputError, RowError
+from dbncli.settings.reading import InMemory
 from dbncli.system.inputs import display_name, open_input, split_selector
 
 T = TypeVar("T")
 
 LONG_RECORDING = 1000  # samples
-
-
-@dataclass(frozen=True)
-class InMemory:
-    values: Any
-    name: str = "the data"
 
 
 Sources = Sequence[str | InMemory]  # text is `FILE` or `FILE:NAME`

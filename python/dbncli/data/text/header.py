@@ -15,6 +15,7 @@ from dbncli.data.schema import Schema
 from dbncli.data.spelling import UNSEEN, name_key, places_among
 from dbncli.data.text.numbers import looks_like_number
 from dbncli.errors import InputError
+from dbncli.settings.option import as_list
 
 Row = Sequence[str]
 
@@ -126,8 +127,9 @@ class _FirstRows:
         options = self._options
         if options.schema and options.schema.names:
             return has_known_names(row, options.schema)
-        listed = (options.target, options.ignore, options.keep, options.group)
-        wanted = filter(is_word, re.split("[,=]", name_key(",".join(filter(None, listed)))))
+        given = filter(None, (options.target, options.ignore, options.keep, options.group))
+        listed = [name for each in given for name in as_list(each)]
+        wanted = filter(is_word, re.split("[,=]", name_key(",".join(listed))))
         return len(set(row)) == len(row) and not set(wanted).isdisjoint(map(name_key, row))
 
     def _is_preamble(self, row: Row) -> bool:

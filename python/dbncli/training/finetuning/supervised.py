@@ -14,6 +14,7 @@ from dbncli.model.network import NetworkLayer
 from dbncli.model.task_choice import fit_task, require_labels
 from dbncli.model.tasks import Classes
 from dbncli.settings import FinetuneSettings, RunSettings
+from dbncli.settings.reading import Holdout
 from dbncli.training.defaults import finetuning as defaults
 from dbncli.training.finetuning.network_job import NetworkJob, random_layers
 from dbncli.training.learners.network import Objective
@@ -22,7 +23,7 @@ from dbncli.training.run.examples import Examples
 from dbncli.training.run.job import json_fingerprint, stack_fingerprints
 from dbncli.training.run.loop import Observer
 from dbncli.training.run.ranks import Ranks
-from dbncli.training.splits.holdout import Holdout, Validation
+from dbncli.training.splits.holdout import Validation
 from dbncli.training.splits.split import split_rows
 
 

@@ -11,13 +11,14 @@ from dbncli.errors import InputError
 from dbncli.model.layer import Layer
 from dbncli.model.layer_spec import LayerSpec
 from dbncli.model.model import Model
-from dbncli.settings import LayerSettings, check_counts
+from dbncli.settings import LayerSettings, PerLayer
 
 NETWORK_DROPPED = "The fine-tuned network is dropped: run `dbn finetune` again afterwards."
 
 
 def checked(model: Model, sizes: Architecture) -> Architecture:
-    """A top layer keeps its labels or linear units, and so must stay at the top."""
+    """Return `sizes` with the labels or linear units of the model's top layer. Such a layer must
+    stay at the top, and an existing layer cannot gain either."""
     top = model.stack[-1].spec
     if len(sizes.hidden) > len(model.stack):
         if top.labels or not top.binary_states:
@@ -28,7 +29,8 @@ def checked(model: Model, sizes: Architecture) -> Architecture:
     return replace(sizes, code=top.hidden_type, joint_labels=bool(top.labels))
 
 
-def losses(model: Model) -> Iterator[str]:
+def dropped_parts(model: Model) -> Iterator[str]:
+    """Yield a note on each part of the model that further pretraining discards."""
     if model.up_down:
         yield "The weights that up-down untied are dropped."
     if model.network:
@@ -36,7 +38,7 @@ def losses(model: Model) -> Iterator[str]:
 
 
 def retied(layer: Layer, spec: LayerSpec) -> Layer:
-    """As pretraining left it."""
+    """Return the layer without the generative weights that up-down untied from it."""
     if spec.autoencoder != layer.spec.autoencoder:
         raise InputError("--method cannot turn an RBM into an autoencoder, nor the reverse.")
     if spec.autoencoder:
@@ -46,23 +48,22 @@ def retied(layer: Layer, spec: LayerSpec) -> Layer:
 
 
 def layer_settings(
-    model: Model, hidden: Sequence[Filters | int], given: Mapping[str, Sequence[Any]]
+    model: Model, hidden: Sequence[Filters | int], given: PerLayer
 ) -> list[LayerSettings]:
-    """If layers are added, options are for them alone, unless they have a value for every layer.
-    An old layer keeps its settings, save for its epochs, and unless its method changes."""
+    """Return the settings of each layer, old and new. When layers are added, an option applies to
+    the new ones alone unless it has a value for every layer, and the old ones are not trained.
+    An old layer inherits its recorded settings, except its epochs, unless its method changes."""
     old, depth = len(model.stack), len(hidden)
     if tuple(hidden[:old]) != (own := model.architecture).hidden:
         raise InputError(f"--layers must begin with the --from model's own layers: {own}.")
-    for_all = {name: v for name, v in given.items() if len(v) == depth or depth == old}
-    for_new = {name: v for name, v in given.items() if name not in for_all}
-    check_counts(for_all, depth)
-    check_counts(for_new, depth - old)
+    for_all = {name: v for name, v in given.values.items() if len(v) == depth or depth == old}
+    for_new = {name: v for name, v in given.values.items() if name not in for_all}
+    of_all, of_new = PerLayer(for_all).by_layer(depth), PerLayer(for_new).by_layer(depth - old)
     recorded = model.record.recipe.settings if model.record else {}
     settings = []
-    for layer in range(depth):
-        values = {name: v[layer % len(v)] for name, v in for_all.items()}
+    for layer, values in enumerate(of_all):
         if layer >= old:
-            values |= {name: v[(layer - old) % len(v)] for name, v in for_new.items()}
+            values |= of_new[layer - old]
         else:
             values = _inherited(recorded, layer, values) | values
             values["init"] = "random"  # it starts from its own weights
@@ -72,6 +73,7 @@ def layer_settings(
 
 
 def _inherited(recorded: Mapping[str, Any], layer: int, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those of an old layer's recorded settings that still hold beside the given ones."""
     names = {field.name for field in fields(LayerSettings)} - {"epochs", "init"}
     if "sparsity_target" in given:
         names.remove("sparsity_cost")

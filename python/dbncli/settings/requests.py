@@ -1,0 +1,153 @@
+"""What a command or a function of the API is asked to do: all its options, typed and checked."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from dbncli.architecture import Architecture
+from dbncli.errors import InputError
+from dbncli.settings.option import Option, Settings, group
+from dbncli.settings.reading import (
+    Holdout,
+    InMemory,
+    ReadSettings,
+    TrainingReadSettings,
+    parse_validation,
+    per_row_option,
+)
+from dbncli.settings.training import (
+    UP_DOWN_ONLY,
+    EncodingSettings,
+    FinetuneSettings,
+    LayerSettings,
+    PerLayer,
+    RunSettings,
+)
+
+if TYPE_CHECKING:
+    from dbncli.arrays import Array
+
+SWEEPS, SWEEPS_AFTER_CD = 2000, 500  # the default Gibbs sweeps for a sample
+
+_THREADS = Option(int, "Threads to use; never changes the result.", 1, usual="this job's cores")
+# The names of fine-tuning's options in cross-validation. Those that pretraining has get a prefix.
+_FINETUNING_NAMES = {
+    name: f"finetune_{name}" if name in LayerSettings.options() else name
+    for name in FinetuneSettings.options()
+    if name not in ("from_scratch", *UP_DOWN_ONLY)
+}
+
+
+@dataclass(frozen=True)
+class TrainingRequest(Settings):
+    """What pretraining, fine-tuning and cross-validation have in common."""
+
+    reading: TrainingReadSettings = group(TrainingReadSettings)
+    validation: Holdout | str | InMemory = Option(
+        str,
+        "Rows to hold out; last:0.1 for the end, 0 for none.",
+        metavar="FILE|FRACTION",
+        usual="a tenth, up to 3,000",
+        parse=parse_validation,
+    ).field(Holdout())
+    validation_labels: "str | Array | None" = per_row_option(
+        "As --labels, for a --validation file."
+    )
+    run: RunSettings = group(RunSettings)
+    threads: int | None = _THREADS.field()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.validation_labels is not None and isinstance(self.validation, Holdout):
+            raise InputError("--validation-labels needs a file in --validation.")
+        if self.reading.spectrum and not self.reading.window:
+            raise InputError("--spectrum needs --window.")
+
+
+@dataclass(frozen=True)
+class PretrainRequest(TrainingRequest):
+    layers: Architecture | None = Option(
+        str,
+        "The number of input columns (or auto), then each hidden layer: 500, or conv32x5,pool2.",
+        metavar="SIZES",
+        parse=Architecture.parse,
+    ).field()
+    joint_labels: bool = Option(bool, "Put the labels beside the top RBM's input.").field(False)
+    code: str = Option(str, "The top layer's hidden units.", choices=("binary", "linear")).field(
+        "binary"
+    )
+    columns: EncodingSettings = group(EncodingSettings)
+    pretraining: PerLayer = group(PerLayer)
+
+
+@dataclass(frozen=True)
+class FinetuneRequest(TrainingRequest):
+    finetuning: FinetuneSettings = group(FinetuneSettings)
+
+
+@dataclass(frozen=True)
+class CrossValidationRequest(TrainingRequest):
+    validation_labels: None = None  # no option here, since each fold holds out rows of its own
+    layers: tuple[Architecture, ...] = Option(
+        str,
+        "As in pretrain; give it several times to compare.",
+        metavar="SIZES",
+        parse=Architecture.parse,
+        repeated=True,
+    ).field(())
+    folds: int = Option(int, "The number of folds.", 2, metavar="K").field(5)
+    ordered: bool = Option(bool, "Make contiguous folds, for rows in time order.").field(False)
+    columns: EncodingSettings = group(EncodingSettings)
+    pretraining: PerLayer = group(PerLayer)
+    finetuning: FinetuneSettings = group(FinetuneSettings, _FINETUNING_NAMES)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.layers:
+            raise InputError("Give the layers' sizes, such as --layers auto,500,200.")
+        if not isinstance(self.validation, Holdout):
+            raise InputError("crossvalidate takes a fraction in --validation.")
+        if self.finetuning.task in ("autoencode", "generate"):
+            raise InputError("crossvalidate measures predictions: --task classify or regress.")
+
+
+@dataclass(frozen=True)
+class RowsRequest(Settings):
+    """Running a model on rows. Predicting, scoring and inspecting need no more than this."""
+
+    reading: ReadSettings = group(ReadSettings)
+    threads: int | None = _THREADS.field()
+
+
+@dataclass(frozen=True)
+class TransformRequest(RowsRequest):
+    layer: int | None = Option(int, "A hidden layer, from 1.", usual="the top").field()
+
+
+@dataclass(frozen=True)
+class EvaluateRequest(RowsRequest):
+    likelihood: bool = Option(bool, "Add the log-likelihood of the pretrained stack.").field(False)
+    run: RunSettings = group(RunSettings)
+
+
+@dataclass(frozen=True)
+class ImputeRequest(RowsRequest):
+    draw: bool = Option(bool, "Sample each cell, instead of its mean or mode.").field(False)
+    run: RunSettings = group(RunSettings)
+
+
+@dataclass(frozen=True)
+class SampleRequest(Settings):
+    n: int = Option(int, "Rows to draw.", 1, 10**9).field(100)
+    gibbs_steps: int | None = Option(
+        int,
+        "Sweeps of each row's own chain.",
+        2,
+        10**7,
+        usual=f"{SWEEPS}; {SWEEPS_AFTER_CD} if CD trained the top",
+    ).field()
+    mean: bool = Option(bool, "Give the last step's means, without their noise.").field(False)
+    label: str | None = Option(
+        str, "Draw only this class; needs --joint-labels.", metavar="CLASS", parse=str
+    ).field()
+    run: RunSettings = group(RunSettings)
+    threads: int | None = _THREADS.field()
