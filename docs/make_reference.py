@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from dbncli.cli.main import dbn
+from dbncli.cli.options import DeclaredType
 
 PAGE = Path(__file__).with_name("reference.md")
 INTRODUCTION = """\
@@ -28,26 +29,11 @@ Row = tuple[str, str, str]  # an option, its meaning and its default
 
 
 def reference() -> str:
-    users: dict[Row, list[str]] = {}
-    for name, command in dbn.commands.items():
-        for row in _rows(command):
-            users.setdefault(row, []).append(name)
-    groups: dict[tuple[str, ...], list[Row]] = {}
-    for row, names in users.items():
-        groups.setdefault(tuple(names), []).append(row)
-    shared = sorted((names for names in groups if len(names) > 1), key=len, reverse=True)
-
     blocks = [INTRODUCTION, "## dbn", *_help(dbn), _table(_rows(dbn))]
     for name, command in dbn.commands.items():
         pieces = command.collect_usage_pieces(click.Context(command))
         blocks += [f"## {name}", f"`dbn {name} {' '.join(pieces)}`", *_help(command)]
-        if own := groups.get((name,)):
-            blocks.append(_table(own))
-        if links := [_link(names, groups[names]) for names in shared if name in names]:
-            blocks.append(f"Shared options: {'; '.join(links)}.")
-    blocks.append("## Shared options")
-    for names in shared:
-        blocks += [f"### {_title(names)}", _table(groups[names])]
+        blocks.append(_table(_rows(command)))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -58,7 +44,7 @@ def _rows(command: click.Command) -> list[Row]:
             usage = " / ".join(filter(None, map(", ".join, [option.opts, option.secondary_opts])))
             if not option.is_flag:
                 usage += " " + option.make_metavar(click.Context(command))
-            if hasattr(option.type, "item"):  # it takes a value for each layer
+            if isinstance(option.type, DeclaredType) and option.type.option.per_layer:
                 usage += "[,...]"
             meaning, _, default = (option.help or "").partition("[default: ")
             default = "required" if option.required else default.removesuffix("]")
@@ -82,18 +68,6 @@ def _table(rows: list[Row]) -> str:
     escaped = ([cell.replace("|", r"\|") for cell in row] for row in cells)
     head, *body = (f"| {' | '.join(row)} |" for row in escaped)
     return "\n".join([head, "|---|---|---|", *body])
-
-
-def _title(names: tuple[str, ...]) -> str:
-    others = [name for name in dbn.commands if name not in names]
-    if not others:
-        return "Every command"
-    return f"All but {', '.join(others)}" if 2 * len(others) < len(names) else ", ".join(names)
-
-
-def _link(names: tuple[str, ...], rows: list[Row]) -> str:
-    flags = ", ".join(f"`{re.split('[ ,]', usage)[0]}`" for usage, _, _ in rows)
-    return f"[{flags}](#{_title(names).lower().replace(',', '').replace(' ', '-')})"
 
 
 if __name__ == "__main__":
