@@ -229,6 +229,15 @@ def test_impute_gives_the_commands_table(dbn, draw):
         model.impute(frame.assign(island="Atlantis"))
 
 
+def test_impute_gives_numbers_as_numbers_and_codes_as_text(tmp_path):
+    rows = [f"{i % 3 or ''},0{i % 4},{i / 7},{i if i % 5 else 'NA'},{i % 2}" for i in range(40)]
+    (path := tmp_path / "codes.csv").write_text("\n".join(["rooms,zip,x,price,flag", *rows]))
+    model = dbncli.pretrain(path, layers="auto,4", target="price", categorical="rooms", epochs=1)
+    filled = model.impute(path)
+    assert set(filled["rooms"]) == {1, 2} and filled["zip"][1] == "01"
+    assert np.isnan(filled["price"][0]) and filled["price"][1] == filled["flag"][1] == 1
+
+
 def test_impute_gives_an_array_for_an_array(dbn, rng):
     values = np.where(rng.random((60, 4)) < 0.1, np.nan, rng.normal(size=(60, 4)))
     np.save("gaps.npy", values)

@@ -1,5 +1,6 @@
 """A trained model, as a Python program sees it."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -112,10 +113,14 @@ class DBN:
         imputer = Imputer(
             self._model, request.draw, request.run.seed, thread_count(request.threads)
         )
-        table = _table(
-            replace(result, columns={name: _typed_cells(c) for name, c in result.copied.items()})
-            for result in self._answers(data, request, imputer, gaps_expected=True)
-        )
+
+        def fill(block: Dataset, rows: RowStore) -> Iterator[Result]:
+            for result in imputer(block, rows):
+                filled = enumerate(result.copied.items())
+                columns = {name: _typed_cells(block.column(i), c) for i, (name, c) in filled}
+                yield replace(result, columns=columns)
+
+        table = _table(self._answers(data, request, fill, gaps_expected=True))
         log.info(f"Filled {imputer.filled:,} cells.")
         if isinstance(table, dict) and isinstance(data, np.ndarray) and data.ndim == 2:
             return np.stack(list(table.values()), axis=1, dtype=object)  # text beside numbers
@@ -164,13 +169,19 @@ class DBN:
             yield from answer(*block)
 
 
-def _typed_cells(column: Column) -> Array:
-    """Return a column as numbers, unless it holds words, or codes that a float would change."""
-    numbers = column.numbers[~np.isnan(column.numbers)]
-    numeric = column.declared in (None, "number") and len(numbers) and abs(numbers).max() < 2**53
-    if numeric and not len(column.rows_with_words_besides(AMONG_NUMBERS)):
-        return column.cells() if has_leading_zeros(column) else column.numbers
-    return column.cells()
+def _typed_cells(given: Column, filled: Column) -> Array:
+    """Return a column as imputation filled it: as numbers if it was given so, even where the model
+    takes them as categories. Codes that a float would change, such as 007, are left as they are."""
+    numbers = given.numbers[~np.isnan(given.numbers)]
+    exact = len(numbers) and abs(numbers).max() < 2**53 and not has_leading_zeros(given)
+    if filled.codes is None and filled.written is None:  # numbers alone, with no spelling to keep
+        return filled.numbers
+    if exact and given.declared in (None, "number"):
+        if filled is given and not len(given.rows_with_words_besides(AMONG_NUMBERS)):
+            return given.numbers
+        with contextlib.suppress(ValueError):
+            return filled.cells().astype(float)
+    return filled.cells()
 
 
 def _array(results: Iterable[Result]) -> Array:
