@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-
 from dbncli.data.read import read_dataset
 
 PARTS = {"train": ("train", 600), "test": ("t10k", 100)}  # source files, and images of each class

@@ -21,8 +21,8 @@ from dbncli.errors import InputError
 from dbncli.export import graph, mat_file, torch_model
 from dbncli.export.formats import SUFFIXES, export_format, exported
 from dbncli.export.steps import SOFTMAX, Chain, LabelEnergies, Linear
+from dbncli.hidden_types import HIDDEN_TYPES
 from dbncli.model.file import load_model, save_model
-from dbncli.model.hidden import HIDDEN_TYPES
 from dbncli.model.tasks import Classes, Quantities
 from dbncli.settings import EncodingSettings, FinetuneSettings, PerLayer, RunSettings
 from dbncli.settings.reading import Holdout

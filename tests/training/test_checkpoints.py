@@ -93,7 +93,7 @@ def test_finetuning(tmp_path, validation):
 
 @pytest.mark.parametrize("top", [{}, {"joint_labels": True}, {"code": "linear"}], ids=str)
 def test_the_classic_tasks(tmp_path, top, monkeypatch):
-    monkeypatch.setattr("dbncli.training.finetuning.up_down_learner._TEMPERATURES", 10)
+    monkeypatch.setattr("dbncli.training.learners.up_down._TEMPERATURES", 10)
     images, labels = patterns(200)
     data = Dataset.from_array(images, np.where(np.arange(200) % 4, labels, np.nan))
     assert_stops_change_nothing(job := pretraining(data, top), tmp_path / "c")

@@ -12,7 +12,7 @@ from dbncli.export.graph import Graph, floats
 from dbncli.export.onnx_decoding import add_decoding
 from dbncli.export.onnx_encoding import add_encoding, describe_input
 from dbncli.export.steps import Chain, Convolve, LabelEnergies, Linear, Step
-from dbncli.model.hidden import Activation
+from dbncli.hidden_types import Activation
 from dbncli.model.model import Model
 from dbncli.model.tasks import Quantities, Reconstruction
 

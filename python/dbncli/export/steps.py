@@ -7,7 +7,7 @@ import numpy as np
 from dbncli.architecture import Convolution
 from dbncli.arrays import Floats
 from dbncli.errors import InputError
-from dbncli.model.hidden import HIDDEN_TYPES, Activation
+from dbncli.hidden_types import HIDDEN_TYPES, Activation
 from dbncli.model.model import Model
 from dbncli.model.tasks import Classes
 

@@ -13,8 +13,8 @@ from dbncli.data.formats.npy import Archive
 from dbncli.data.schema import Targets
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
+from dbncli.hidden_types import HIDDEN_TYPES
 from dbncli.model.format1 import migrated
-from dbncli.model.hidden import HIDDEN_TYPES
 from dbncli.model.layer import Layer
 from dbncli.model.layer_spec import LayerSpec, architecture_of, layer_specs
 from dbncli.model.model import Labels, Model, Network, Record

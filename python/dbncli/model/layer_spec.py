@@ -9,7 +9,7 @@ import numpy as np
 from dbncli.architecture import Architecture, Convolution, Image
 from dbncli.arrays import Array, UnitGroups
 from dbncli.encoding.encoding import Encoding
-from dbncli.model.hidden import HIDDEN_TYPES
+from dbncli.hidden_types import HIDDEN_TYPES
 
 
 class LayerSpec(msgspec.Struct, frozen=True):

@@ -1,13 +1,13 @@
 """A trained model: the stack of RBMs, the fine-tuned network beside it, and how each was made."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import msgspec
 
 from dbncli.architecture import Architecture
 from dbncli.arrays import Floats
+from dbncli.caching import cached
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.matching import conformed, with_targets
 from dbncli.data.schema import Targets
@@ -86,7 +86,7 @@ class Model:
     def specs(self) -> list[LayerSpec]:
         return [layer.spec for layer in self.stack]
 
-    @cached_property
+    @cached
     def predictor(self) -> Predictor:
         if self.network is None:
             return Predictor(self.stack_upwards(), [])

@@ -15,9 +15,10 @@ from dbncli.data.dataset import Dataset
 from dbncli.data.reading.read import Sources, check_form
 from dbncli.errors import InputError, RunError
 from dbncli.inference.evaluation import evaluate
+from dbncli.inference.metrics import ClassificationMetrics, RegressionMetrics
 from dbncli.model.model import Model
 from dbncli.model.task_choice import fit_task, require_labels
-from dbncli.model.tasks import Classes, Quantities
+from dbncli.model.tasks import Classes
 from dbncli.phrases import Tell, once_each
 from dbncli.settings.reading import Holdout
 from dbncli.settings.requests import CrossValidationRequest
@@ -139,16 +140,18 @@ class CrossValidation:
             raise type(error)(f"In fold {number + 1}: {error}") from error
 
     def _baseline(self, fold: Split) -> float | None:
-        """Always answering with the training rows' commonest class, or their mean."""
+        """The score of always answering with the training rows' commonest class, or their mean."""
         targets = self._targets
         seen, true = (targets[rows] for rows in (fold.training, fold.validation))
         seen, true = seen[self.task.labelled(seen)], true[self.task.labelled(true)]
-        if not len(true) or (isinstance(self.task, Quantities) and not np.ptp(true, axis=0).all()):
+        if not len(true):
             return None
         if isinstance(self.task, Classes):
-            return float(np.mean(true == np.bincount(seen).argmax()))
-        errors = np.square(true - seen.mean(axis=0), dtype=float).mean(axis=0)
-        return float(np.mean(1 - errors / true.var(axis=0, dtype=float)))
+            commonest = np.full(len(true), np.bincount(seen).argmax())
+            return ClassificationMetrics().add(true, commonest).accuracy
+        mean = seen.mean(axis=0, dtype=float)
+        r2: float | None = RegressionMetrics(mean).add(true, mean).report()["r2"]
+        return r2
 
     def _result(self, sizes: Architecture, pretrained: Scores, scratch: Scores) -> dict[str, Any]:
         """Summarise one candidate's scores, and judge pretraining's gain against the noise: a 95%

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from dbncli.architecture import Architecture
 from dbncli.errors import InputError
+from dbncli.hidden_types import HIDDEN_TYPES
 from dbncli.settings.option import Option, Settings, group
 from dbncli.settings.reading import (
     Holdout,
@@ -72,7 +73,7 @@ class PretrainRequest(TrainingRequest):
         parse=Architecture.parse,
     ).field()
     joint_labels: bool = Option(bool, "Put the labels beside the top RBM's input.").field(False)
-    code: str = Option(str, "The top layer's hidden units.", choices=("binary", "linear")).field(
+    code: str = Option(str, "The top layer's hidden units.", choices=(*HIDDEN_TYPES,)).field(
         "binary"
     )
     columns: EncodingSettings = group(EncodingSettings)
