@@ -7,9 +7,10 @@ from dbncli.errors import InputError
 from dbncli.model.layer_spec import LayerSpec
 from dbncli.settings import LayerSettings
 from dbncli.training.defaults.rules import epochs_for, filled, momentum_for
+from dbncli.training.run.resolved import ResolvedLayer
 
 
-def for_convolution(given: LayerSettings, rows: int, spec: LayerSpec) -> LayerSettings:
+def for_convolution(given: LayerSettings, rows: int, spec: LayerSpec) -> ResolvedLayer:
     """Each row shows a filter many patches, so small batches and few epochs are enough."""
     convolution = spec.convolution
     assert convolution is not None
@@ -22,7 +23,7 @@ def for_convolution(given: LayerSettings, rows: int, spec: LayerSpec) -> LayerSe
             f"In {convolution.filters}, at most one of {convolution.group} units is on, so "
             f"--sparsity-target can be at most {1 / convolution.group:.3g}."
         )
-    batch_size, persistent = min(given.batch_size or 32, rows), given.method == "pcd"
+    batch_size = min(given.batch_size or 32, rows)
     # There are more hidden units than inputs. Unless most are off, they just copy the image.
     target = 0.25 / convolution.group if given.sparsity_target is None else given.sparsity_target
     gaussian = spec.visible[0][0] == "gaussian"
@@ -31,13 +32,9 @@ def for_convolution(given: LayerSettings, rows: int, spec: LayerSpec) -> LayerSe
     pushes = math.prod(convolution.patch) * spec.hidden * (target or 1 / (1 + convolution.group))
     rate = min(1, 8 / math.sqrt(convolution.taps), 100 / pushes) / (10 if gaussian else 1)
     return filled(
-        replace(
-            given,
-            batch_size=batch_size,
-            dropout=None,
-            temperatures=None,
-            chains=(given.chains or batch_size) if persistent else None,
-        ),
+        ResolvedLayer,
+        replace(given, batch_size=batch_size),
+        chains=batch_size,
         epochs=epochs_for(max(2000, 15 * math.sqrt(rows)), rows, batch_size),
         learning_rate=rate,
         momentum=momentum_for(given.method),

@@ -19,6 +19,7 @@ from dbncli.training.defaults.rules import (
     momentum_for,
     refuse,
 )
+from dbncli.training.run.resolved import ResolvedBackpropagation, ResolvedSupervised, ResolvedUpDown
 
 # Of up-down's rate, for the layers below the top. Under CD the top RBM takes far longer steps.
 LOWER_SHARES = {"cd": 0.02, "pcd": 1.0}
@@ -30,7 +31,7 @@ FEWEST_ROWS_TO_VALIDATE = {Classes: 2000, Quantities: 1000}
 
 def for_finetuning(
     given: FinetuneSettings, rows: int, model: Model, task: Task
-) -> FinetuneSettings:
+) -> ResolvedSupervised:
     classify = isinstance(task, Classes)
     refuse(given, "backpropagation", *UP_DOWN_ONLY)
     if not classify and (given.class_weight != "none" or given.label_smoothing):
@@ -44,6 +45,7 @@ def for_finetuning(
     redundant = sizes[0] >= WIDE and isinstance(model.encoding.parts[0], Pixels | Counts)
     convolved = bool(model.architecture.filters)
     return filled(
+        ResolvedSupervised,
         replace(given, batch_size=batch_size),
         task="classify" if classify else "regress",
         epochs=epochs_for(max(5000, 75 * math.sqrt(rows)), rows, batch_size),
@@ -58,11 +60,13 @@ def for_finetuning(
     )
 
 
-def for_autoencoding(given: FinetuneSettings, rows: int, model: Model) -> FinetuneSettings:
+def for_autoencoding(given: FinetuneSettings, rows: int, model: Model) -> ResolvedBackpropagation:
     refuse(given, "--task autoencode", *UP_DOWN_ONLY, "class_weight", "label_smoothing")
     batch_size = batch_size_for(given.batch_size, rows, 128)
     return filled(
+        ResolvedBackpropagation,
         replace(given, batch_size=batch_size),
+        task="autoencode",
         epochs=epochs_for(max(5000, 150 * math.sqrt(rows)), rows, batch_size),
         learning_rate=min(0.01, 2 / max(model.sizes)),
         weight_decay=0.01,
@@ -71,22 +75,26 @@ def for_autoencoding(given: FinetuneSettings, rows: int, model: Model) -> Finetu
     )
 
 
-def for_up_down(given: FinetuneSettings, rows: int, model: Model) -> FinetuneSettings:
+def for_up_down(given: FinetuneSettings, rows: int, model: Model) -> ResolvedUpDown:
     others = ("class_weight", "label_smoothing", "dropout", "input_dropout", "from_scratch")
     refuse(given, "--task generate", *others)
     batch_size = batch_size_for(given.batch_size, rows, 100)
-    first = LayerSettings(method="pcd", batch_size=batch_size)
+    first = LayerSettings(method="pcd", init="random", batch_size=batch_size)
     pretraining = for_rbm(
         first, rows, model.encoding.unit_groups(), model.sizes[1], model.encoding, Place()
     )
     method = given.method or ("cd" if model.labels else "pcd")
     return filled(
+        ResolvedUpDown,
         replace(given, batch_size=batch_size, method=method),
+        task="generate",
+        centering=not is_plain(model.encoding, method),
+        lower_share=LOWER_SHARES[method],
         epochs=epochs_for(max(4000, 100 * math.sqrt(rows)), rows, batch_size),
         # The first layer must bear its share of the rate.
         learning_rate=min(
             0.1 if is_plain(model.encoding, method) else 0.02,
-            (pretraining.learning_rate or 0) / LOWER_SHARES[method],
+            pretraining.learning_rate / LOWER_SHARES[method],
         ),
         weight_decay=pretraining.weight_decay,
         momentum=momentum_for(method),

@@ -20,6 +20,7 @@ from dbncli.training.defaults.rules import (
     momentum_for,
     refuse,
 )
+from dbncli.training.run.resolved import ResolvedLayer
 
 _SMALL = 20_000  # weights
 _INIT_STD = 0.01
@@ -41,7 +42,7 @@ def for_stack(
     specs: Sequence[LayerSpec],
     sizes: Architecture,
     encoding: Encoding,
-) -> list[LayerSettings]:
+) -> list[ResolvedLayer]:
     """CD-1 makes good features quickly. The top RBM is the density, so its chains persist."""
     top = given[-1].method or ("cd" if sizes.code != "binary" or sizes.filters else "pcd")
     methods = [each.method or "cd" for each in given[:-1]] + [top]
@@ -70,7 +71,7 @@ def for_stack(
             settings.append(_for_autoencoder(each, rows, runs[index], hidden[index]))
         else:
             settings.append(for_rbm(each, rows, runs[index], hidden[index], encoding, place))
-        if settings[-1].sparsity_cost and not settings[-1].sparsity_target:
+        if each.sparsity_cost and not settings[-1].sparsity_target:
             raise InputError("--sparsity-cost does nothing without --sparsity-target.")
     return settings
 
@@ -108,7 +109,7 @@ def _can_mirror(below: UnitGroups, hidden: int) -> bool:
 
 def for_rbm(
     given: LayerSettings, rows: int, runs: UnitGroups, hidden: int, encoding: Encoding, place: Place
-) -> LayerSettings:
+) -> ResolvedLayer:
     density, batch_size = place.density, batch_size_for(given.batch_size, rows, 100)
     types, visible = {kind for kind, _ in runs}, sum(size for _, size in runs)
     persistent = given.method != "cd"
@@ -138,13 +139,10 @@ def for_rbm(
         # Labels are few among many units: they need longer steps, and bear less decay.
         rate, decay = 0.1, 5e-5 if crowding < 0.1 else decay
     return filled(
-        replace(
-            given,
-            batch_size=batch_size,
-            dropout=None,
-            chains=(given.chains or batch_size) if persistent else None,
-            temperatures=(given.temperatures or 8) if given.method == "pt" else None,
-        ),
+        ResolvedLayer,
+        replace(given, batch_size=batch_size),
+        chains=batch_size,
+        temperatures=8,
         epochs=epochs_for(updates, rows, batch_size),
         # Smaller batches are noisier, and more of them fit in an epoch.
         learning_rate=rate * min(1, math.sqrt(batch_size / 100)),
@@ -162,10 +160,11 @@ def for_rbm(
 
 def _for_autoencoder(
     given: LayerSettings, rows: int, runs: UnitGroups, hidden: int
-) -> LayerSettings:
+) -> ResolvedLayer:
     batch_size = batch_size_for(given.batch_size, rows, 128)
     return filled(
-        replace(given, batch_size=batch_size, chains=None, temperatures=None),
+        ResolvedLayer,
+        replace(given, batch_size=batch_size),
         epochs=epochs_for(max(2000, 25 * math.sqrt(rows)), rows, batch_size),
         learning_rate=min(0.02, 4 / max(hidden, sum(size for _, size in runs))),
         weight_decay=0.01,

@@ -1,14 +1,15 @@
 """What the defaults of all stages share."""
 
 import math
-from dataclasses import asdict, replace
+from dataclasses import fields
 from typing import Any, TypeVar
 
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
-from dbncli.settings import Settings, flag
+from dbncli.settings import LayerSettings, Settings, flag
+from dbncli.training.run.resolved import UNUSED_BY, Resolved
 
-S = TypeVar("S", bound=Settings)
+R = TypeVar("R", bound=Resolved)
 
 WIDE = 200  # units
 
@@ -37,6 +38,11 @@ def epochs_for(updates: float, rows: int, batch_size: int) -> int:
     return math.ceil(updates / math.ceil(rows / batch_size))
 
 
-def filled(given: S, **defaults: Any) -> S:
-    unset = {name for name, value in asdict(given).items() if value is None}
-    return replace(given, **{name: value for name, value in defaults.items() if name in unset})
+def filled(kind: type[R], given: Settings, **defaults: Any) -> R:
+    """Build resolved settings from those given, with these defaults for the rest. A setting that
+    the layer's method does not use is dropped, since one option may serve layers of each method."""
+    names = {field.name for field in fields(kind)}
+    if isinstance(given, LayerSettings):
+        names -= set(UNUSED_BY[str(given.method)])
+    values = defaults | {name: value for name, value in vars(given).items() if value is not None}
+    return kind(**{name: values[name] for name in names & values.keys()})

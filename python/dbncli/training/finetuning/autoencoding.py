@@ -1,6 +1,6 @@
 """A deep autoencoder: the stack is unrolled, and learns to give back its input."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Autoencoding(NetworkJob):
         self.settings = defaults.for_autoencoding(settings, len(split.training), model)
         self.plan = self._plan(None, self.settings)
         self._require_memory(model.unrolled())
-        self.recipe = self._recipe(asdict(self.settings), **stack_fingerprints(model))
+        self.recipe = self._recipe(self.settings.recorded(settings), **stack_fingerprints(model))
 
     def describe(self) -> str:
         return f"Reconstructing through {self.model.sizes[-1]:,} units; {self._describe_split()}."
@@ -55,7 +55,10 @@ class Autoencoding(NetworkJob):
             *layers, last = random_layers(layers, means, self.plan.generator(0))
             bias = base_bias(means, len(self.split.training), visible)
             layers.append(last.with_parameters(np.float32(0.01) * last.weight, bias))
-        objective = Objective(visible, self.settings)
+        settings = self.settings
+        objective = Objective(
+            visible, settings.weight_decay, settings.input_dropout, settings.dropout
+        )
         examples = Examples(rows), self._held_out()
         layers, record = self._backpropagate(
             layers, objective, examples, threads, observer, checkpoint

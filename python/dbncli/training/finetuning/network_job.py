@@ -1,4 +1,4 @@
-"""What the two uses of backpropagation share: the way from first weights to a finished network."""
+"""What supervised fine-tuning and autoencoding share: training a network by backpropagation."""
 
 import math
 from collections.abc import Sequence
@@ -20,8 +20,8 @@ from dbncli.training.run.plan import Plan
 def random_layers(
     like: Sequence[NetworkLayer], means: Array, generator: np.random.Generator
 ) -> list[NetworkLayer]:
-    """Glorot's scale, times 4 for the sigmoid's slope. The bias centres each unit, given the
-    means of the inputs, or of their channels."""
+    """Draw layers of the same shapes as `like`, at Glorot's scale times 4 for the sigmoid's slope.
+    Each bias centres its unit's input. `means` is the data's mean for each input, or channel."""
     layers = []
     for layer in like:
         inputs, outputs = layer.weight.shape
@@ -58,7 +58,7 @@ class NetworkJob(Job):
         observer: Observer,
         checkpoint: Checkpoint,
     ) -> tuple[list[NetworkLayer], Record]:
-        """`examples` are those to train on, and those held out."""
+        """Train the layers on the first `examples`, and validate them on the second."""
         learner = NetworkLearner(layers, objective, *examples, self.plan, self.share)
         run_stage(learner, self.plan, threads, observer, checkpoint)
         if learner.best_epoch is not None:

@@ -1,6 +1,6 @@
 """Fine-tuning: the stack becomes a feed-forward network, and backpropagation teaches it labels."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -73,7 +73,7 @@ class Finetuning(NetworkJob):
         self.plan = self._plan(None, self.settings)
         self._require_memory(model.stack_upwards(), model.sizes[-1] * task.outputs)
         self.recipe = self._recipe(
-            asdict(self.settings),
+            self.settings.recorded(settings),
             **stack_fingerprints(model),
             task=json_fingerprint([task, targets_of(data)]),
             labels=fingerprint(self.targets, self.validation_targets),
@@ -84,10 +84,12 @@ class Finetuning(NetworkJob):
 
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
         training = Examples(self.share.hold(self.rows), self.share.pick(self.targets))
+        settings = self.settings
         weights = self.class_weights if isinstance(self.task, Classes) else None
+        penalties = settings.weight_decay, settings.input_dropout, settings.dropout
         layers, record = self._backpropagate(
             self._initial_layers(training.rows),
-            Objective(self.task, self.settings, weights),
+            Objective(self.task, *penalties, settings.label_smoothing, weights),
             (training, self._held_out(self.validation_targets)),
             threads,
             observer,

@@ -1,6 +1,6 @@
 """Fine-tuning a stack as a generative model. The algorithm is in cpp/rbm/up_down.h."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -50,11 +50,11 @@ class UpDown(Job):
         require_memory(72 * sum(layer.weight.size for layer in model.stack), "Up-down")
         labels = fingerprint(self.classes, self.validation_classes)
         self.recipe = self._recipe(
-            asdict(self.settings), labels=labels, **stack_fingerprints(model)
+            self.settings.recorded(settings), labels=labels, **stack_fingerprints(model)
         )
 
     def _classes(self, data: Dataset) -> Array:
-        """Negative where a row has none of the model's."""
+        """Return each row's class number, which is negative if it has no class of the model's."""
         data, labels = self.model.with_targets(data), self.model.labels
         if labels and data.target_columns():
             return labels.task.targets(data)

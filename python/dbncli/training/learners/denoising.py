@@ -7,10 +7,10 @@ import numpy as np
 from dbncli.arrays import Floats
 from dbncli.encoding.rows import RowStore
 from dbncli.model.layer import Layer
-from dbncli.settings import FinetuneSettings, LayerSettings
 from dbncli.training.learners.network import NetworkLearner, Objective
 from dbncli.training.run.examples import Examples
 from dbncli.training.run.plan import Plan
+from dbncli.training.run.resolved import ResolvedLayer
 from dbncli.training.run.share import Share
 
 
@@ -20,15 +20,14 @@ class DenoisingLearner(NetworkLearner):
         layer: Layer,
         rows: RowStore,
         held_out: Floats,
-        settings: LayerSettings,
+        settings: ResolvedLayer,
         plan: Plan,
         share: Share,
     ) -> None:
         self._layer = layer
-        rule = FinetuneSettings(input_dropout=settings.dropout, weight_decay=settings.weight_decay)
         super().__init__(
             [layer.upwards(), layer.downwards("linear")],
-            Objective(layer.spec.visible, rule),
+            Objective(layer.spec.visible, settings.weight_decay, settings.dropout),
             Examples(rows),
             Examples(RowStore(held_out, len(held_out), rows.units)),
             plan,
@@ -36,7 +35,8 @@ class DenoisingLearner(NetworkLearner):
         )
 
     def layer(self) -> Layer:
-        """The last epoch's: on clean rows, the best would be the one that has learnt to copy."""
+        """Return the layer after its last epoch. The held-out rows have no inputs blanked, so the
+        epoch that did best on them would be the one that has learnt to copy its input."""
         (weight, bias), (decoder, visible_bias) = self._network.parameters()
         return replace(
             self._layer,

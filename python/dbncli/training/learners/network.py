@@ -13,9 +13,9 @@ from dbncli.inference.reconstruction import Reconstructor
 from dbncli.model.model import Figures
 from dbncli.model.network import NetworkLayer, native_network
 from dbncli.model.tasks import Task
-from dbncli.settings import FinetuneSettings
 from dbncli.system.native import core
-from dbncli.training.run.checkpoint import State, flattened, shaped_like
+from dbncli.training.learners.best_epoch import BestEpoch
+from dbncli.training.run.checkpoint import State
 from dbncli.training.run.examples import Examples, monitored
 from dbncli.training.run.plan import Plan
 from dbncli.training.run.share import Share
@@ -23,8 +23,13 @@ from dbncli.training.run.share import Share
 
 @dataclass(frozen=True)
 class Objective:
-    goal: Task | UnitGroups  # or the types of the input units, which are to be reconstructed
-    settings: FinetuneSettings
+    """The loss that a network minimises, and how it is regularised."""
+
+    goal: Task | UnitGroups  # the task, or for an autoencoder the types of the units to reconstruct
+    weight_decay: float
+    input_dropout: float
+    dropout: float = 0.0
+    label_smoothing: float = 0.0
     class_weights: Array | None = None
 
     def row_weights(self, targets: Array) -> Array:
@@ -42,34 +47,36 @@ class NetworkLearner:
         share: Share,
     ) -> None:
         self._objective, self._training, self._held_out = objective, training, held_out
-        self._plan, self._share, settings, goal = plan, share, objective.settings, objective.goal
+        self._plan, self._share, goal = plan, share, objective.goal
         self._layers, self._network = layers, native_network(layers)
         self._rule = core.Backpropagation(
             self._network,
-            input_dropout=settings.input_dropout or 0,
-            dropout=settings.dropout or 0,
-            weight_decay=settings.weight_decay or 0,
-            label_smoothing=settings.label_smoothing or 0,
+            input_dropout=objective.input_dropout,
+            dropout=objective.dropout,
+            weight_decay=objective.weight_decay,
+            label_smoothing=objective.label_smoothing,
             seed=share.ranks.own_seed(plan.seed),
             reconstruct=() if isinstance(goal, Task) else goal,
-            average=share.ranks.gradient_average(share.weight),
+            average=share.ranks.all_reduce(share.weight),
         )
         if isinstance(goal, Task):
-            self._trivial = goal.trivial_loss
+            self._trivial_loss = goal.trivial_loss
         else:
             nothing = [each.with_parameters(0 * each.weight, 0 * each.bias) for each in layers]
             sample = training.rows.values(monitored(plan.rows))
-            self._trivial = Reconstructor.of_network(nothing, goal).errors(sample, 1)[0].mean()
+            self._trivial_loss = Reconstructor.of_network(nothing, goal).errors(sample, 1)[0].mean()
         self._loss = 0.0  # summed over this epoch's rows
         self._kept_loss = 0.0  # the mean for the epoch whose weights are kept
-        self._least_validation_loss = math.inf
-        self._best: list[Floats] = []
-        self.best_epoch: int | None = None
+        self._best = BestEpoch(self._parameters)
         self.inputs = training.rows.units
         self._widest = max(self.inputs, *(max(each.weight.shape) for each in layers))
-        # Three products of floats, each costing several of binary states.
+        # An update is three matrix products of floats, each as costly as four of binary states.
         weights = sum(each.weight.size * each.sites for each in layers)
         self.work_per_update = float(12 * weights * (plan.batch_size + 10))
+
+    @property
+    def best_epoch(self) -> int | None:
+        return self._best.epoch
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
         targets = self._training.targets_of(rows)
@@ -85,46 +92,39 @@ class NetworkLearner:
         self._loss += float(self._share.ranks.sum(np.array([loss]))[0])
 
     def state(self) -> State:
-        numbers = [self._loss, self._kept_loss, self._least_validation_loss, self.best_epoch or 0]
-        return {
-            "rule": self._rule.shared_state(),
-            "best": flattened(self._best),
-            "numbers": np.array(numbers),
-        }
+        losses = np.array([self._loss, self._kept_loss])
+        return {"rule": self._rule.shared_state(), "losses": losses, **self._best.state()}
 
     def own_state(self) -> bytes:
         return b""
 
     def resume(self, state: State, own: Array | None) -> None:
         self._rule.resume(state["rule"], None)
-        self._best = shaped_like(self._parameters(), state["best"])
-        self._loss, self._kept_loss, self._least_validation_loss, best = state["numbers"].tolist()
-        self.best_epoch = int(best) or None
+        self._best.resume(state)
+        self._loss, self._kept_loss = state["losses"].tolist()
 
     def healthy(self) -> bool:
         return math.isfinite(self._loss)
 
-    def wrecked(self, threads: int) -> bool:
-        return self._kept_loss > 3 * self._trivial
+    def ended_worse(self, threads: int) -> bool:
+        return self._kept_loss > 3 * self._trivial_loss
 
     def measure(
-        self, epoch: int, thorough: bool, threads: int, tend: Callable[[], None]
+        self, epoch: int, thorough: bool, threads: int, save_if_due: Callable[[], None]
     ) -> Figures:
         loss = self._loss / (len(self._plan.rows) * self._plan.ranks)
         figures: Figures = {"loss": loss}
         if len(self._held_out.rows):
-            validation_loss, others = self._validate(threads, tend)
+            validation_loss, others = self._validate(threads, save_if_due)
             figures |= {"validation_loss": validation_loss, **others}
-            if validation_loss < self._least_validation_loss:
-                self._least_validation_loss = validation_loss
-                self._best, self.best_epoch = self._parameters(), epoch
+            self._best.offer(epoch, validation_loss)
         if self.best_epoch in (None, epoch):
             self._kept_loss = loss
         self._loss = 0.0
         return figures
 
     def result(self) -> list[NetworkLayer]:
-        return self._with_parameters(self._best or self._parameters())
+        return self._with_parameters(self._best.parameters())
 
     def _with_parameters(self, parameters: list[Floats]) -> list[NetworkLayer]:
         return list(
@@ -134,22 +134,20 @@ class NetworkLearner:
     def _parameters(self) -> list[Floats]:
         return list(itertools.chain.from_iterable(self._network.parameters()))
 
-    def _validate(self, threads: int, tend: Callable[[], None]) -> tuple[float, Figures]:
-        """The loss that training minimises, without dropout, and the task's own figure."""
+    def _validate(self, threads: int, save_if_due: Callable[[], None]) -> tuple[float, Figures]:
+        """Measure the held-out rows: their mean loss without dropout, and the task's own figure."""
         held_out, objective, goal = self._held_out, self._objective, self._objective.goal
         targets = held_out.targets_of(slice(0, len(held_out.rows)))
         if not isinstance(goal, Task):
             autoencoder = Reconstructor.of_network(self._with_parameters(self._parameters()), goal)
         losses, errors = np.empty((2, len(targets)))
-        # Ranks may differ in threads, but must tend equally often.
+        # Ranks must call save_if_due equally often, so their blocks cannot depend on threads.
         for block in blocks(len(targets), self._widest, threads if self._plan.ranks == 1 else 8):
-            tend()
+            save_if_due()
             if isinstance(goal, Task):
-                output, smoothing = (
-                    self._network.predict(held_out.rows.take(block), threads),
-                    objective.settings.label_smoothing,
-                )
-                losses[block], errors[block] = goal.losses(output, targets[block], smoothing or 0)
+                output = self._network.predict(held_out.rows.take(block), threads)
+                smoothing = objective.label_smoothing
+                losses[block], errors[block] = goal.losses(output, targets[block], smoothing)
             else:
                 losses[block], errors[block] = autoencoder.errors(
                     held_out.rows.values(block), threads
@@ -157,6 +155,6 @@ class NetworkLearner:
         if held_out.weights is not None:
             losses *= held_out.weights
         loss, error = float(np.mean(losses * objective.row_weights(targets))), float(errors.mean())
-        return loss, goal.validation_figure(error) if isinstance(goal, Task) else {
-            "validation_squared_error": error
-        }
+        if isinstance(goal, Task):
+            return loss, goal.validation_figure(error)
+        return loss, {"validation_squared_error": error}

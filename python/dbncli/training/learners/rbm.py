@@ -10,11 +10,11 @@ from dbncli.encoding.rows import RowStore, whole
 from dbncli.generative.streams import Stream
 from dbncli.model.layer import Layer, stuck_units
 from dbncli.model.model import Figures
-from dbncli.settings import LayerSettings
 from dbncli.system.native import core
 from dbncli.training.run.checkpoint import State, flattened, shaped_like
 from dbncli.training.run.examples import MONITORED_ROWS, monitored
 from dbncli.training.run.plan import Plan
+from dbncli.training.run.resolved import ResolvedLayer
 from dbncli.training.run.share import Share
 
 _FRESH_CHAINS = 64
@@ -22,19 +22,20 @@ _FRESH_SWEEPS = 20
 
 
 def work_per_update(weights: int, batch_size: int, sweeps: int) -> float:
-    """`sweeps` is over all chains. Stepping the weights costs about as much as 40 rows do."""
+    """Estimate an update's cost, in multiplications. `sweeps` counts the Gibbs sweeps of all
+    chains together. Stepping the weights costs about as much as 40 rows do."""
     return float(weights * (3 * batch_size + 2 * sweeps + 40))
 
 
 class RbmLearner:
-    best_epoch: int | None = None  # the last is kept
+    best_epoch: int | None = None  # an RBM keeps its last epoch, or an average
 
     def __init__(
         self,
         layer: Layer,
         rows: RowStore,
         held_out: Floats,
-        settings: LayerSettings,
+        settings: ResolvedLayer,
         plan: Plan,
         share: Share,
     ) -> None:
@@ -44,28 +45,28 @@ class RbmLearner:
             rows.take(monitored(plan.weighted_rows(plan.generator(0)), [layer.spec])),
             whole(held_out),
         )
-        sweeps, chains = settings.gibbs_steps or 1, share.ranks.part_of(settings.chains or 0)
+        sweeps, chains = settings.gibbs_steps, share.ranks.part_of(settings.chains)
         self._rule = core.ContrastiveDivergence(
             self._rbm,
             core.LearningRule(
                 gibbs_steps=sweeps,
-                momentum=settings.momentum or 0,
-                weight_decay=settings.weight_decay or 0,
-                sparsity_target=settings.sparsity_target or 0,
-                sparsity_cost=settings.sparsity_cost or 0,
+                momentum=settings.momentum,
+                weight_decay=settings.weight_decay,
+                sparsity_target=settings.sparsity_target,
+                sparsity_cost=settings.sparsity_cost,
                 centering=settings.centering == "on",
                 chains=chains,
-                temperatures=settings.temperatures or 1,
+                temperatures=settings.temperatures,
                 seed=share.ranks.own_seed(plan.seed),
                 layer=plan.layer or 0,
             ),
-            share.ranks.gradient_average(share.weight),
+            share.ranks.all_reduce(share.weight),
         )
-        self._unaveraged = plan.epochs - math.ceil((settings.average or 0) * plan.epochs)
+        self._unaveraged = plan.epochs - math.ceil(settings.average * plan.epochs)
         self._average: list[Floats] = []
         self._untrained = self._reconstruct(self._seen, 1)["reconstruction_cross_entropy"]
         self.inputs = rows.units
-        chains = (chains or plan.batch_size) * (settings.temperatures or 1)
+        chains = (chains or plan.batch_size) * settings.temperatures
         self.work_per_update = work_per_update(
             layer.weight.size * layer.spec.sites, plan.batch_size, sweeps * chains
         )
@@ -89,7 +90,7 @@ class RbmLearner:
     def healthy(self) -> bool:
         return self._rbm.finite()
 
-    def wrecked(self, threads: int) -> bool:
+    def ended_worse(self, threads: int) -> bool:
         figures = self._reconstruct(self._seen, threads)
         worsening = figures["reconstruction_cross_entropy"] - self._untrained
         stuck = (
@@ -98,7 +99,7 @@ class RbmLearner:
         return worsening > self.inputs / 20 + (0 if stuck else abs(self._untrained) + self.inputs)
 
     def measure(
-        self, epoch: int, thorough: bool, threads: int, tend: Callable[[], None]
+        self, epoch: int, thorough: bool, threads: int, save_if_due: Callable[[], None]
     ) -> Figures:
         if (count := epoch - self._unaveraged) > 0:
             now = self._parameters()
@@ -110,10 +111,10 @@ class RbmLearner:
         figures: Figures = {**self._reconstruct(watched, threads), "free_energy_gap": None}
         if len(self._held_out):  # less likely than training rows, by a growing gap: overfitting
             figures["free_energy_gap"] = self._gap(self._held_out, self._seen, threads)
-        documents = self._layer.spec.is_of_type("counts").any()  # lengths would swamp the gap
+        documents = self._layer.spec.is_of_type("counts").any()  # their lengths swamp a chain gap
         if self._settings.chains and not (self._layer.spec.convolution or documents):
             figures["chain_gap"] = self._chain_gap(epoch, threads) if thorough else None
-        if self._settings.temperatures:
+        if self._settings.method == "pt":
             rates, least_beta = self._rule.take_ladder_figures()
             figures |= {
                 "swap_rate": float(np.mean(rates)),
@@ -130,7 +131,8 @@ class RbmLearner:
         return float(means[0] - means[1])
 
     def _chain_gap(self, epoch: int, threads: int) -> float:
-        """Chains that mix have the same free energy as fresh ones started from the data."""
+        """Return the persistent chains' mean free energy less that of fresh chains, started from
+        the data. It is near 0 if the chains mix."""
         generator = self._plan.generator(epoch)
         start = self._rows.take(
             generator.choice(self._plan.weighted_rows(generator), _FRESH_CHAINS)

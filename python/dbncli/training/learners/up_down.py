@@ -14,25 +14,24 @@ from dbncli.generative.stack import Stack
 from dbncli.generative.streams import Stream
 from dbncli.model.layer import Layer
 from dbncli.model.model import Figures, Model
-from dbncli.settings import FinetuneSettings
 from dbncli.system.native import core
-from dbncli.training.defaults import finetuning as defaults
-from dbncli.training.defaults.rules import is_plain
-from dbncli.training.run.checkpoint import State, flattened, shaped_like
+from dbncli.training.learners.best_epoch import BestEpoch
+from dbncli.training.run.checkpoint import State
 from dbncli.training.run.examples import Examples, monitored
 from dbncli.training.run.plan import Plan
+from dbncli.training.run.resolved import ResolvedUpDown
 from dbncli.training.run.share import Share
 
-_BOUNDS = 8  # measured in a run, since each needs a log Z
-_TEMPERATURES = 4000
-_FEWEST_LABELS = 100  # held out, for their errors to tell epochs apart
+_BOUNDS = 8  # times that a run measures the validation bound; few, since each needs a log Z
+_TEMPERATURES = 4000  # of the AIS run that estimates that log Z
+_FEWEST_LABELS = 100  # held-out labels; with fewer, the error rate cannot tell epochs apart
 
 
 class UpDownLearner:
     def __init__(
         self,
         model: Model,
-        settings: FinetuneSettings,
+        settings: ResolvedUpDown,
         training: Examples,
         held_out: Examples,
         plan: Plan,
@@ -46,30 +45,25 @@ class UpDownLearner:
         self._seen = self._rows.take(monitored(plan.rows))
         self._first_cross_entropy = self._cross_entropy(1)
         rule = core.LearningRule(
-            gibbs_steps=settings.gibbs_steps or 1,
-            momentum=settings.momentum or 0,
-            weight_decay=settings.weight_decay or 0,
-            centering=not is_plain(model.encoding, settings.method),
+            gibbs_steps=settings.gibbs_steps,
+            momentum=settings.momentum,
+            weight_decay=settings.weight_decay,
+            centering=settings.centering,
             chains=plan.batch_size * (settings.method == "pcd"),
             seed=ranks.own_seed(plan.seed),
         )
-        stack, average = self._stack, ranks.gradient_average(share.weight)
+        stack, all_reduce = self._stack, ranks.all_reduce(share.weight)
         self._rule = core.UpDown(
-            stack.ups,
-            stack.downs,
-            stack.top,
-            rule,
-            defaults.LOWER_SHARES[settings.method or "pcd"],
-            average,
+            stack.ups, stack.downs, stack.top, rule, settings.lower_share, all_reduce
         )
-        self._best: list[Floats] = []
-        self._best_merit = -math.inf
-        self.best_epoch: int | None = None
+        self._best = BestEpoch(self._parameters, later_wins_ties=True)
         self.inputs = self._rows.units
         weights = sum(layer.weight.size for layer in model.stack)
-        self.work_per_update = float(
-            weights * plan.batch_size * (7 + 2 * (settings.gibbs_steps or 1))
-        )
+        self.work_per_update = float(weights * plan.batch_size * (7 + 2 * settings.gibbs_steps))
+
+    @property
+    def best_epoch(self) -> int | None:
+        return self._best.epoch
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
         labels = None
@@ -83,29 +77,22 @@ class UpDownLearner:
         self._rule.train(self._rows.take(rows), labels, batch_size, first_step, rates, threads)
 
     def state(self) -> State:
-        best = [self._best_merit, -1 if self.best_epoch is None else self.best_epoch]
-        return {
-            "rule": self._rule.shared_state(),
-            "best": flattened(self._best),
-            "numbers": np.array(best),
-        }
+        return {"rule": self._rule.shared_state(), **self._best.state()}
 
     def own_state(self) -> bytes:
         return self._rule.own_state().tobytes()
 
     def resume(self, state: State, own: Array | None) -> None:
         self._rule.resume(state["rule"], own)
-        self._best = shaped_like(self._parameters(), state["best"])
-        self._best_merit, epoch = state["numbers"].tolist()
-        self.best_epoch = None if epoch < 0 else int(epoch)
+        self._best.resume(state)
 
     def healthy(self) -> bool:
         return all(rbm.finite() for rbm in (*self._stack.ups, *self._stack.downs, self._stack.top))
 
-    def wrecked(self, threads: int) -> bool:
-        """Where epochs are compared, the starting weights are kept if they are the best."""
+    def ended_worse(self, threads: int) -> bool:
+        """A run that validates never ends worse, since its starting weights can be the best."""
         limit = 1.5 * abs(self._first_cross_entropy) + self.inputs / 20
-        return not self._best and self._cross_entropy(threads) > limit
+        return self.best_epoch is None and self._cross_entropy(threads) > limit
 
     def _cross_entropy(self, threads: int) -> float:
         hidden = whole(self._stack.ups[0].hidden_means(self._seen, threads))
@@ -114,27 +101,25 @@ class UpDownLearner:
         )
 
     def measure(
-        self, epoch: int, thorough: bool, threads: int, tend: Callable[[], None]
+        self, epoch: int, thorough: bool, threads: int, save_if_due: Callable[[], None]
     ) -> Figures:
-        """With enough labels the error decides which epoch is kept, and otherwise the bound."""
+        """Validate by the error rate if enough held-out rows have labels, or else by the bound."""
         epochs = self._plan.epochs
         if np.sum(self._held_out_classes >= 0) >= _FEWEST_LABELS:
-            error = self._error(threads, tend)
-            figures, merit = {"validation_error_rate": error}, -error
-        elif len(self._held_out) and (
+            error = self._error(threads, save_if_due)
+            self._best.offer(epoch, error)
+            return {"validation_error_rate": error}
+        if len(self._held_out) and (
             not epoch or (epochs - epoch) % math.ceil(epochs / _BOUNDS) == 0
         ):
-            merit = self._bound(threads, tend)
-            figures = {"validation_bound": merit}
-        else:
-            return {}
-        if merit >= self._best_merit:
-            self._best, self._best_merit, self.best_epoch = self._parameters(), merit, epoch
-        return {**figures}
+            bound = self._bound(threads, save_if_due)
+            self._best.offer(epoch, -bound)
+            return {"validation_bound": bound}
+        return {}
 
     def result(self) -> list[Layer]:
         *lower, top = self._model.stack
-        parameters = iter(self._best or self._parameters())
+        parameters = iter(self._best.parameters())
         parts = ("recognition_weight", "recognition_bias", "generative_weight", "generative_bias")
         lower = [replace(layer, **dict(zip(parts, parameters, strict=False))) for layer in lower]  # type: ignore[arg-type]
         return [*lower, top.with_parameters(list(parameters))]
@@ -145,26 +130,26 @@ class UpDownLearner:
             parameters += [*up.parameters()[::2], *down.parameters()[:2]]
         return [*parameters, *stack.top.parameters(), stack.top.log_variance()]
 
-    def _error(self, threads: int, tend: Callable[[], None]) -> float:
+    def _error(self, threads: int, save_if_due: Callable[[], None]) -> float:
         classes, wrong = self._held_out_classes, 0
         for block in blocks(len(classes), max(self._model.sizes)):
-            tend()
+            save_if_due()
             guessed = self._stack.class_probabilities(self._held_out.values(block), threads).argmax(
                 axis=1
             )
             wrong += int(np.sum((guessed != classes[block]) & (classes[block] >= 0)))
         return wrong / int(np.sum(classes >= 0))
 
-    def _bound(self, threads: int, tend: Callable[[], None]) -> float:
-        """In the model's own scale. Every epoch gets the same random numbers."""
+    def _bound(self, threads: int, save_if_due: Callable[[], None]) -> float:
+        """Estimate the held-out rows' mean variational bound, in the scale of the visible units.
+        Every epoch gets the same random numbers, so that epochs can be compared."""
         stack, rows, generator, total = self._stack, self._held_out, np.random.default_rng(0), 0.0
         for step, block in enumerate(blocks(len(rows), max(self._model.sizes))):
-            tend()
+            save_if_due()
             v = core.observe(stack.ups[0], rows.take(block), (0, Stream.BINARISE, step), threads)
-            total += stack.bound(v, lambda shape: generator.random(shape, np.float32), threads)[
-                0
-            ].sum()
+            bounds = stack.bound(v, lambda shape: generator.random(shape, np.float32), threads)[0]
+            total += bounds.sum()
         top = self._model.stack[-1].with_parameters(self._parameters()[-4:])
         return float(
-            total / len(rows) - partition.anneal(top, _TEMPERATURES, 0, threads, tend).log_z
+            total / len(rows) - partition.anneal(top, _TEMPERATURES, 0, threads, save_if_due).log_z
         )

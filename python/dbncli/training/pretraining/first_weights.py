@@ -1,4 +1,4 @@
-"""Where a layer starts."""
+"""The parameters that a layer has before it is trained."""
 
 from dataclasses import replace
 
@@ -7,15 +7,15 @@ import numpy as np
 from dbncli.arrays import Floats
 from dbncli.model.layer import Layer
 from dbncli.model.layer_spec import LayerSpec
-from dbncli.settings import LayerSettings
+from dbncli.training.run.resolved import ResolvedLayer
 
 
 def random_layer(
-    spec: LayerSpec, base: Floats, settings: LayerSettings, generator: np.random.Generator
+    spec: LayerSpec, base: Floats, settings: ResolvedLayer, generator: np.random.Generator
 ) -> Layer:
-    """Small weights, and visible biases that already give each unit its mean in the data."""
+    """Draw small weights. `base` has the visible biases that give units their means in the data."""
     weight = generator.standard_normal(spec.weight_shape, np.float32)
-    weight *= settings.init_std or 0
+    weight *= settings.init_std
     log_variance = np.zeros_like(base) if spec.is_of_type("gaussian").any() else None
     hidden_bias = np.zeros(spec.hidden, np.float32)
     if (convolution := spec.convolution) and (target := settings.sparsity_target):
@@ -24,8 +24,9 @@ def random_layer(
 
 
 def mirror_image(below: Layer, fresh: Layer) -> Layer:
-    """The same RBM upside down gives its hidden units the prior that they already had, so the stack
-    starts out as likely as that layer alone (Hinton et al., 2006). Spare units start out off."""
+    """Copy the transposed RBM below into a fresh layer, whose spare hidden units start out off.
+    The lower RBM's hidden units then keep the prior that they had, so the stack starts out as
+    likely as that RBM alone (Hinton et al., 2006)."""
     weight, visible_bias = fresh.weight.copy(), fresh.visible_bias.copy()
     hidden_bias = np.full_like(fresh.hidden_bias, -4)
     mirrored, inputs = slice(below.spec.inputs), slice(fresh.spec.inputs)

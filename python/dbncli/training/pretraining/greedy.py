@@ -1,7 +1,7 @@
 """Greedy pretraining: each RBM learns to model the hidden activity of the one below it."""
 
 import math
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -63,11 +63,11 @@ class Pretraining(Job):
             encoding = fit_encoding(data, start, bool(architecture.filters), notes.append)
             data = with_targets(data, encoding.schema.targets)
         inputs = len(encoding.schema.inputs)
-        self._plans_in_words = (
+        self._opening_notes = (
             list(continuation.dropped_parts(start)) if isinstance(start, Model) else []
         )
         if inputs == 1 and len(data) >= LONG_RECORDING and not encoding.preparation.windows:
-            self._plans_in_words.append(
+            self._opening_notes.append(
                 "If that one column is a recording, cut it into rows with --window."
             )
         if architecture.inputs not in (None, inputs, len(encoding.schema.used)):
@@ -77,7 +77,7 @@ class Pretraining(Job):
                 + (", or add --transpose." if architecture.inputs == len(data) else ".")
             )
         self.specs = specs = layer_specs(architecture, encoding)
-        self._plans_in_words += [
+        self._opening_notes += [
             f"Layer {number} ({each.filters}) turns {each.image} into {each.output}."
             for number, spec in enumerate(specs, 1)
             if (each := spec.convolution)
@@ -102,10 +102,10 @@ class Pretraining(Job):
             )
             specs[-1] = specs[-1].with_labels(joint.count)
             self.plans[-1] = joint.labelled_only(self.plans[-1])
-            self._plans_in_words.append(joint.describe())
+            self._opening_notes.append(joint.describe())
             sources["labels"] = joint.fingerprint()
         self._require_memory(ranks)
-        values = [asdict(each) for each in self.settings]
+        values = [each.recorded() for each in self.settings]
         self.recipe = self._recipe(
             {"layers": [inputs, *map(str, architecture.filters), *architecture.dense]}
             | {"code": architecture.code}
@@ -118,7 +118,7 @@ class Pretraining(Job):
         return f"{self.encoding.describe()}; {self._describe_split()}."
 
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
-        for note in self._plans_in_words:
+        for note in self._opening_notes:
             observer.note(note)
         rows = self.share.hold(self.rows)
         specs = self.specs
@@ -157,9 +157,7 @@ class Pretraining(Job):
         whole_stack = 8 * sum(math.prod(spec.weight_shape) for spec in self.specs)
         layers = zip(self.specs, self.settings, strict=True)
         for spec, each in sorted(layers, key=lambda layer: -layer[0].connections):
-            states = ranks.part_of(
-                (each.batch_size or 0) + (each.chains or 0) * (each.temperatures or 1)
-            )
+            states = ranks.part_of(each.batch_size + each.chains * each.temperatures)
             below, above = spec.weight_shape
             needed, name = 24 * below * above, f"A layer of {below:,} by {above:,} units"
             if convolution := spec.convolution:
@@ -186,11 +184,12 @@ class Pretraining(Job):
 
 
 def _activity(layer: Layer, rows: RowStore, seed: int | None, threads: int) -> RowStore:
-    """Every row's hidden means. They will only be sampled from, so a byte each is enough.
+    """Compute the next layer's data: this layer's hidden means, rows by hidden units.
+    They will only be sampled from, so a byte each is enough.
     With a seed, grey inputs are sampled first, as they are when the likelihood is measured."""
     stored = storage.empty((len(rows), layer.spec.outputs), np.uint8)
     network, rbm = native_network([layer.upwards()]), layer.rbm()
-    # Noise goes by the block, so with a seed their size must not follow the threads.
+    # Each block has its own random stream, so with a seed its size must not depend on threads.
     cuts = blocks(
         len(rows), max(layer.spec.inputs, layer.spec.outputs), threads if seed is None else 8
     )

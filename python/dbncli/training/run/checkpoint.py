@@ -34,7 +34,7 @@ def flattened(arrays: Sequence[Array]) -> Array:
 
 
 def shaped_like(arrays: Sequence[Array], flat: Array) -> list[Array]:
-    """The inverse; nothing gives no arrays."""
+    """Undo `flattened`, into arrays of the same shapes as these. An empty vector gives none."""
     parts = np.split(flat.astype(np.float32), np.cumsum([array.size for array in arrays[:-1]]))
     pairs = zip(parts, arrays, strict=True) if len(flat) else ()
     return [part.reshape(array.shape) for part, array in pairs]
@@ -42,13 +42,13 @@ def shaped_like(arrays: Sequence[Array], flat: Array) -> list[Array]:
 
 class Resumable(Protocol):
     def state(self) -> State:
-        """What all ranks agree on."""
+        """Return the state that is the same on every rank, such as the parameters."""
 
     def own_state(self) -> bytes:
-        """What this rank has of its own, such as its chains."""
+        """Return the state that this rank alone has, such as its chains."""
 
     def resume(self, state: State, own: Array | None) -> None:
-        """For a new learner. `own` is None if the number of ranks has changed."""
+        """Restore both states to a new learner. `own` is None if the number of ranks changed."""
 
 
 class Checkpoint:
@@ -62,13 +62,8 @@ class Checkpoint:
         every: float = math.inf,
         warn: Callable[[str], None] = lambda message: None,
     ) -> None:
-        self._recipe, self._ranks, self.path, self._every, self._warn = (
-            recipe,
-            ranks,
-            path,
-            every,
-            warn,
-        )
+        self._recipe, self._ranks, self.path = recipe, ranks, path
+        self._every, self._warn = every, warn
         self.position = Position()
         self.results: State = {}
         # While there is unsaved work, a signal's handler should only leave its number here.
@@ -113,50 +108,51 @@ class Checkpoint:
             except (IndexError, KeyError, TypeError, ValueError) as error:
                 raise damaged(self.path) from error
 
-    def tend(self, learner: Resumable) -> None:
-        """Call between updates: saves if it is time to, or if any rank has been told to stop."""
+    def save_if_due(self, learner: Resumable) -> None:
+        """Save if it is time to, or if any rank has been told to stop. Call it between updates."""
         self.unsaved = self.path is not None
-        if self.unsaved and any(wishes := self._wishes()):
+        if self.unsaved and any(requests := self._stop_requests()):
             own = [
                 np.frombuffer(each, np.uint8) for each in self._ranks.gather(learner.own_state())
             ]
-            self._save(learner.state() | {"own": np.stack(own)}, wishes[0])
+            self._save(learner.state() | {"own": np.stack(own)}, requests[0])
 
     def end_stage(self, results: State) -> None:
-        """Another stage follows. Preparing it may take long, so the work so far is saved first."""
+        """Move on to the next stage. Preparing it may take long, so the work so far is saved."""
         self.results |= results
         self.position.epoch, self.position.batch = 1, 0
         if self.unsaved:
             self.unsaved = not self._save({}, 0)
-            if signal := self._wishes()[0]:
+            if signal := self._stop_requests()[0]:
                 raise Stopped(signal)
 
     def finish(self) -> None:
-        """The model is written. A signal that came meanwhile still decides the exit status."""
-        if signal := self._wishes()[0]:
+        """Raise Stopped if a signal came while the model was written, so the exit status tells."""
+        if signal := self._stop_requests()[0]:
             raise Stopped(signal)
 
     def discard(self) -> None:
-        """Another program may have taken the name since the run began, and its file is kept."""
+        """Remove the checkpoint, unless another program has since put its own file there."""
         if self.path is not None and self._ranks.leads:
             if kind_of(self.path) in (Kind.CHECKPOINT, None):
                 Path(self.path).unlink(missing_ok=True)
             draft_of(self.path).unlink(missing_ok=True)
 
     def discard_if_finished(self) -> None:
-        """A run may have been killed between writing its model and removing its checkpoint."""
+        """Remove this run's checkpoint, which is left if it was killed after writing its model."""
         with contextlib.suppress(InputError):
             if parse_checkpoint(self._content(), str(self.path))[0].recipe == self._recipe:
                 self.discard()
 
-    def _wishes(self) -> tuple[int, bool]:
-        """The signal that any rank has had, and whether the leader's clock says to save."""
+    def _stop_requests(self) -> tuple[int, bool]:
+        """Return any rank's pending signal, or 0, and whether the leader's clock says to save."""
         mine = bytes([self.signal, time.monotonic() >= self._due])
         everyone = self._ranks.gather(mine)
         return max(each[0] for each in everyone), bool(everyone[0][1])
 
     def _save(self, stage_state: State, signal: int) -> bool:
-        """If the disk is full, training goes on: there may be room by the time that it ends."""
+        """Write the checkpoint, and return whether that worked. Raise Stopped after a signal.
+        If the disk is full, training goes on: there may be room by the time that it ends."""
         saved = True
         if self._ranks.leads and self.path is not None:
             header = Header(self._recipe, self._platform(), self._ranks.count, self.position)
@@ -170,15 +166,14 @@ class Checkpoint:
                 self._warn(f"{error} Training goes on; any earlier checkpoint is whole.")
                 saved = False
         self._due = time.monotonic() + self._every
-        saved = bool(
-            self._ranks.broadcast(bytes([saved]))[0]
-        )  # no rank leaves before it is written
+        # The broadcast also keeps every rank from leaving before the file is written.
+        saved = bool(self._ranks.broadcast(bytes([saved]))[0])
         if signal:
             raise Stopped(signal)
         return saved
 
     def _content(self) -> bytes:
-        """Only the leader need see the file."""
+        """Read the checkpoint file, on the leader. Other ranks need not see it, and get b""."""
         if self.path is None or not self._ranks.leads or not os.path.exists(self.path):
             return b""
         return Path(self.path).read_bytes()

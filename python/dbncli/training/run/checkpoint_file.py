@@ -30,7 +30,7 @@ class Position(msgspec.Struct):
     """How far a run has come."""
 
     epoch: int = 1
-    batch: int = 0  # the next, in that epoch
+    batch: int = 0  # the next batch of that epoch
     epochs_done: int = 0  # in all stages
     history: list[Figures] = []
 
@@ -41,7 +41,7 @@ class Position(msgspec.Struct):
 
 class Header(msgspec.Struct):
     recipe: Recipe
-    platform: str  # what else decides the bytes
+    platform: str  # the ranks, instruction set and BLAS kernel, which also decide a model's bytes
     ranks: int
     position: Position
 
@@ -65,7 +65,8 @@ def damaged(path: str | None) -> InputError:
 
 
 def differences(saved: Recipe, wanted: Recipe) -> Iterator[str]:
-    """Causes come first, since many default settings follow the data and each other."""
+    """Name what differs between two runs. If an input differs, only that is named, since the
+    default settings follow the inputs."""
     changed = {name for name, _ in saved.inputs.items() ^ wanted.inputs.items()}
     if changed:
         yield next((text for name, text in _INPUTS.items() if name in changed), "another model")

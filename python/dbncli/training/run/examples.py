@@ -25,7 +25,8 @@ class Examples:
 
 
 def monitored(rows: RowNumbers, specs: Sequence[LayerSpec] = ()) -> RowNumbers:
-    """A fixed sample from all over the file. Convolutions make much of each row."""
+    """Choose a fixed sample of the rows, from all over the file, on which to measure progress.
+    It is smaller for convolutions, which turn each row into many hidden units."""
     widest = max((spec.convolution.detectors for spec in specs if spec.convolution), default=1)
     count = np.clip(_MONITORED_DETECTORS // widest, 8, MONITORED_ROWS)
     return np.sort(np.random.default_rng(0).permutation(rows)[:count])

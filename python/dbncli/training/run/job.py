@@ -12,11 +12,12 @@ from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.fingerprint import fingerprint
 from dbncli.encoding.rows import RowStore
 from dbncli.model.model import Model, Recipe, Record
-from dbncli.settings import FinetuneSettings, LayerSettings, RunSettings
+from dbncli.settings import RunSettings
 from dbncli.training.run.checkpoint import Checkpoint
 from dbncli.training.run.loop import Observer
 from dbncli.training.run.plan import Plan
 from dbncli.training.run.ranks import Ranks
+from dbncli.training.run.resolved import Resolved
 from dbncli.training.run.share import Share
 from dbncli.training.splits.split import Split
 
@@ -63,7 +64,7 @@ class Job(ABC):
 
     @abstractmethod
     def describe(self) -> str:
-        """In one sentence, what is trained and on how many rows."""
+        """Say in one sentence what is trained, and on how many rows."""
 
     @abstractmethod
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model: ...
@@ -79,9 +80,8 @@ class Job(ABC):
             inputs["weights"] = fingerprint(self.data.choices.weights)
         return Recipe(__version__, inputs, {**settings, "seed": self.seed})
 
-    def _plan(self, layer: int | None, settings: LayerSettings | FinetuneSettings) -> Plan:
-        assert settings.epochs is not None and settings.learning_rate is not None
-        assert settings.batch_size is not None
+    def _plan(self, layer: int | None, settings: Resolved) -> Plan:
+        weights = self.data.choices.weights
         return Plan(
             layer,
             self.share.rows,
@@ -90,9 +90,7 @@ class Job(ABC):
             settings.learning_rate,
             settings.schedule,
             self.seed,
-            None
-            if self.data.choices.weights is None
-            else self.share.pick(self.data.choices.weights),
+            None if weights is None else self.share.pick(weights),
             self.share.ranks.count,
         )
 
@@ -106,7 +104,7 @@ class Job(ABC):
 
 
 def stack_fingerprints(model: Model) -> dict[str, str]:
-    """For the recipe of a run that starts from this model's stack."""
+    """Fingerprint a model's stack and its history, for the recipe of a run that starts from it."""
     parameters = [array for layer in model.stack for array in layer.arrays().values()]
     return {
         "model": fingerprint(*parameters),

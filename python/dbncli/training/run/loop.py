@@ -15,13 +15,16 @@ from dbncli.training.run.plan import Plan
 # Work is counted in multiplications of one weight by one state.
 _WORK_PER_SLICE = 2e10  # some hundredths of a second, after which signals and progress are served
 _CELLS_PER_SLICE = 1 << 24  # of rows that are encoded only when they are wanted
-_BATCHES_PER_SLICE = 1000  # a small one costs more than its work, above all between machines
+_BATCHES_PER_SLICE = 1000  # a tiny batch takes longer than its work says, above all under MPI
 
 
 class Learner(Resumable, Protocol):
     inputs: int
     work_per_update: float
-    best_epoch: int | None  # so far, if the learner keeps that one
+
+    @property
+    def best_epoch(self) -> int | None:
+        """The best epoch so far on the held-out rows; None if the learner keeps its last."""
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
         """Make one update for each rate, on consecutive batches of the rows."""
@@ -29,18 +32,18 @@ class Learner(Resumable, Protocol):
     def healthy(self) -> bool:
         """False once a parameter is no longer finite."""
 
-    def wrecked(self, threads: int) -> bool:
+    def ended_worse(self, threads: int) -> bool:
         """Whether the finished result is finite, but plainly worse than no training at all."""
 
     def measure(
-        self, epoch: int, thorough: bool, threads: int, tend: Callable[[], None]
+        self, epoch: int, thorough: bool, threads: int, save_if_due: Callable[[], None]
     ) -> Figures:
-        """The figures that end an epoch. Costly ones are taken only if `thorough`. If that takes
-        long it calls `tend` now and then, before it has changed its state."""
+        """Measure the figures that end an epoch, the costly ones only if `thorough`. A long
+        measurement calls `save_if_due` now and then, before it changes the learner's state."""
 
 
 class Observer:
-    """Hears how training goes. This one ignores it."""
+    """Receives the notes and the progress of a run. This base class ignores them."""
 
     def note(self, message: str) -> None: ...
 
@@ -70,14 +73,14 @@ def run_stage(
     )
     checkpoint.resume(learner)
     at = checkpoint.position
-    if not checkpoint.same_ranks:  # their epochs may have had more batches
+    if not checkpoint.same_ranks:  # with fewer ranks, an epoch may have had more batches
         at.batch = min(at.batch, plan.batches - 1)
     observer.stage_started(plan, (at.epoch - 1) * len(plan.rows) + at.batch * plan.batch_size)
     while at.epoch <= plan.epochs:
         started = time.perf_counter()
         order = plan.order(at.epoch)
         while at.batch < plan.batches:
-            checkpoint.tend(learner)
+            checkpoint.save_if_due(learner)
             count = min(batches_per_slice, plan.batches - at.batch)
             rows = order[at.batch * plan.batch_size : (at.batch + count) * plan.batch_size]
             step = (at.epoch - 1) * plan.batches + at.batch
@@ -87,10 +90,12 @@ def run_stage(
                 raise _diverged(plan, at.epoch)
             observer.advanced(len(rows))
         recorded = plan.records(at.epoch)
-        figures = learner.measure(at.epoch, recorded, threads, lambda: checkpoint.tend(learner))
+        figures = learner.measure(
+            at.epoch, recorded, threads, lambda: checkpoint.save_if_due(learner)
+        )
         if not all(math.isfinite(value) for value in figures.values() if value is not None):
             raise _diverged(plan, at.epoch)
-        if learner.best_epoch == at.epoch:  # an earlier best stays only if it is a regular one
+        if learner.best_epoch == at.epoch:  # drop an earlier best, unless it is recorded anyway
             at.history[:] = [
                 each
                 for each in at.history
@@ -103,7 +108,7 @@ def run_stage(
             at.history.append({**layer, "epoch": at.epoch, **figures})
         observer.epoch_ended(plan, at.epoch, figures, time.perf_counter() - started)
         at.epoch, at.batch, at.epochs_done = at.epoch + 1, 0, at.epochs_done + 1
-    if plan.epochs and learner.wrecked(threads):
+    if plan.epochs and learner.ended_worse(threads):
         raise _diverged(plan, plan.epochs)
 
 

@@ -26,8 +26,8 @@ class Plan:
     learning_rate: float
     schedule: str
     seed: int
-    weights: Array | None = None  # by row number
-    ranks: int = 1  # each has as many rows, and batches as large
+    weights: Array | None = None  # of the rows, indexed by row number
+    ranks: int = 1  # `rows` and `batch_size` are for one rank
 
     def __post_init__(self) -> None:
         if self.updates > _MOST_UPDATES:
@@ -39,7 +39,7 @@ class Plan:
 
     @property
     def batches(self) -> int:
-        """In each epoch. The last may be short: every row is used."""
+        """The batches in each epoch. The last may be short, so that every row is used."""
         return math.ceil(len(self.rows) / self.batch_size)
 
     @property
@@ -51,12 +51,12 @@ class Plan:
         return (self.epochs - epoch) % math.ceil(self.epochs / _HISTORY_LENGTH) == 0
 
     def generator(self, epoch: int) -> np.random.Generator:
-        """For an epoch's shuffle; that of epoch 0 makes the first weights."""
+        """Make the generator that shuffles an epoch. That of epoch 0 draws the first weights."""
         return np.random.default_rng([self.seed, self.layer or 0, epoch])
 
     def weighted_rows(self, generator: np.random.Generator) -> RowNumbers:
-        """Each row as often as its weight says, rounded up or down at random. The expected gradient
-        is the weighted one, and no batch is swamped by one heavy row."""
+        """Resample the rows, each as often as its weight says, rounded up or down at random. The
+        expected gradient is the weighted one, and no batch is swamped by one heavy row."""
         if self.weights is None:
             return self.rows
         ends = np.cumsum(self.weights[self.rows], dtype=np.float64)

@@ -30,27 +30,28 @@ class Ranks:
     def own_seed(self, seed: int) -> int:
         return (seed + self.rank * 0x9E3779B9) % 2**32
 
-    def gradient_average(self, weight: float) -> Callable[[Floats], None] | None:
-        """For the core. The ranks' weights sum to 1."""
+    def all_reduce(self, weight: float) -> Callable[[Floats], None] | None:
+        """Make the function by which the core replaces a gradient, in place, with its weighted
+        mean over the ranks, whose weights sum to 1. A lone rank needs none."""
         return None
 
     def sum(self, values: Array) -> Array:
         return values
 
     def gather(self, content: bytes) -> list[bytes]:
-        """Each rank's, all of one length."""
+        """Return every rank's content, in rank order. All must be of one length."""
         return [content]
 
     def broadcast(self, content: bytes) -> bytes:
-        """The leader's."""
+        """Return the leader's content, on every rank."""
         return content
 
     def abort(self, status: int) -> None:
-        """End the others, which would wait for this one for ever."""
+        """End the other ranks, which would otherwise wait for this one for ever."""
 
 
 class MpiRanks(Ranks):
-    """Only plain buffers pass between ranks, never pickles."""
+    """A run under MPI. Only plain buffers pass between ranks, never pickles."""
 
     def __init__(self) -> None:
         try:
@@ -72,7 +73,7 @@ class MpiRanks(Ranks):
         machine = self._world.Split_type(MPI.COMM_TYPE_SHARED)
         self.neighbours = machine.Split(min(os.sched_getaffinity(0))).Get_size()
 
-    def gradient_average(self, weight: float) -> Callable[[Floats], None] | None:
+    def all_reduce(self, weight: float) -> Callable[[Floats], None] | None:
         def average(gradient: Floats) -> None:
             gradient *= np.float32(weight)
             self._world.Allreduce(self._mpi.IN_PLACE, gradient)

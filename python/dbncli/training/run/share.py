@@ -20,8 +20,8 @@ class Share:
 
     @classmethod
     def of(cls, training: RowNumbers, weights: Array | None, ranks: Ranks) -> "Share":
-        """Rows are dealt in turn, so a sorted file gives every rank every class. A rank that is
-        left one short repeats its first."""
+        """Deal the training rows to the ranks in turn, so that a sorted file gives every rank
+        every class. A rank that is left one row short repeats its first."""
         if ranks.count == 1:
             return cls(ranks, training, None, 1)
         if len(training) < ranks.count:
@@ -36,7 +36,7 @@ class Share:
         return cls(ranks, np.arange(len(chosen)), chosen, float(own / total))
 
     def pick(self, values: Array) -> Array:
-        """From an entry for each row of the data."""
+        """Take this rank's entries from an array that has one for each row of the data."""
         return values if self.chosen is None else values[self.chosen]
 
     def hold(self, rows: RowStore) -> RowStore:
@@ -46,5 +46,5 @@ class Share:
         return held
 
     def mean(self, rows: RowStore, numbers: RowNumbers) -> Array:
-        """Over all ranks."""
+        """Return each unit's mean over these rows and those of all other ranks."""
         return self.ranks.sum(self.weight * rows.mean(numbers))

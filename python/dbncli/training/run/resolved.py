@@ -1,0 +1,85 @@
+"""Resolved settings: what training uses, once the defaults have filled in what was not given.
+
+Fields have the names of the options in `dbncli.settings`, which says what they mean.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from dbncli.settings import FinetuneSettings, LayerSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resolved:
+    """The settings that every stage of training has."""
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    schedule: str
+    weight_decay: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResolvedLayer(Resolved):
+    """For pretraining one layer. A setting that its method does not use keeps the value here."""
+
+    method: str
+    init: str
+    init_std: float
+    sparsity_target: float
+    sparsity_cost: float = 0.0
+    chains: int = 0
+    temperatures: int = 1
+    gibbs_steps: int = 1
+    momentum: float = 0.0
+    centering: str = "off"
+    average: float = 0.0
+    dropout: float = 0.0
+
+    def recorded(self) -> dict[str, Any]:
+        """Return the settings as a model stores them, with None for those that are not used."""
+        return {
+            f.name: None if f.name in UNUSED_BY[self.method] else getattr(self, f.name)
+            for f in fields(LayerSettings)
+        }
+
+
+RBM_ONLY = ("gibbs_steps", "momentum", "centering", "average", "sparsity_cost")
+UNUSED_BY = {
+    "cd": ("dropout", "temperatures", "chains"),
+    "pcd": ("dropout", "temperatures"),
+    "pt": ("dropout",),
+    "autoencoder": ("temperatures", "chains", *RBM_ONLY),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResolvedFinetuning(Resolved):
+    task: str
+
+    def recorded(self, given: FinetuneSettings) -> dict[str, Any]:
+        """Return the settings as a model stores them. Those of other tasks stay as given."""
+        return {name: getattr(self, name, value) for name, value in vars(given).items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResolvedBackpropagation(ResolvedFinetuning):
+    from_scratch: bool
+    dropout: float
+    input_dropout: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResolvedSupervised(ResolvedBackpropagation):
+    class_weight: str
+    label_smoothing: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResolvedUpDown(ResolvedFinetuning):
+    method: str  # by which the top RBM learns, as are the next three
+    gibbs_steps: int
+    momentum: float
+    centering: bool
+    lower_share: float  # the lower layers' rate, as a share of the top RBM's
