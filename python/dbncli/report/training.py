@@ -63,12 +63,16 @@ def settings(model: Model) -> list[Exhibit]:
         Table(
             title,
             (),
-            [[cell(flag(name)), _setting(value)] for name, value in used.items()],
+            [[cell(_option(name)), _setting(value)] for name, value in used.items()],
             f"On {record.rows:,} rows, with {record.validation_rows:,} held out.",
         )
         for title, record in named_runs(model)[-_MOST_RUNS:]
         if (used := {n: v for n, v in record.recipe.settings.items() if _setting(v) != "-"})
     ] or [Remark("These weights were trained elsewhere, so their settings are unknown.")]
+
+
+def _option(name: str) -> str:
+    return name if name == "regime" else flag(name)
 
 
 def _setting(value: Any) -> str:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from dbncli.errors import InputError
 from dbncli.model.layer_spec import LayerSpec
 from dbncli.settings import LayerSettings
+from dbncli.training.defaults.regimes import CONVOLUTION
 from dbncli.training.defaults.rules import epochs_for, filled, momentum_for
 from dbncli.training.run.resolved import ResolvedLayer
 
 
 def for_convolution(given: LayerSettings, rows: int, spec: LayerSpec) -> ResolvedLayer:
-    """Each row shows a filter many patches, so small batches and few epochs are enough."""
     convolution = spec.convolution
     assert convolution is not None
     if given.method not in ("cd", "pcd"):
@@ -23,7 +23,7 @@ def for_convolution(given: LayerSettings, rows: int, spec: LayerSpec) -> Resolve
             f"In {convolution.filters}, at most one of {convolution.group} units is on, so "
             f"--sparsity-target can be at most {1 / convolution.group:.3g}."
         )
-    batch_size = min(given.batch_size or 32, rows)
+    batch_size = min(given.batch_size or CONVOLUTION.batch_size, rows)
     # There are more hidden units than inputs. Unless most are off, they just copy the image.
     target = 0.25 / convolution.group if given.sparsity_target is None else given.sparsity_target
     gaussian = spec.visible[0][0] == "gaussian"
@@ -34,11 +34,12 @@ def for_convolution(given: LayerSettings, rows: int, spec: LayerSpec) -> Resolve
     return filled(
         ResolvedLayer,
         replace(given, batch_size=batch_size),
+        regime=CONVOLUTION.name,
         chains=batch_size,
-        epochs=epochs_for(max(2000, 15 * math.sqrt(rows)), rows, batch_size),
+        epochs=epochs_for(CONVOLUTION.updates(rows), rows, batch_size),
         learning_rate=rate,
         momentum=momentum_for(given.method),
-        weight_decay=2e-4,
+        weight_decay=CONVOLUTION.weight_decay[0],
         gibbs_steps=1,
         centering="on",
         # Filters that start out near 0 all learn the same blur.

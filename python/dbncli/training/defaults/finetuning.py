@@ -1,7 +1,8 @@
 """Defaults for fine-tuning."""
 
-import math
 from dataclasses import replace
+
+import numpy as np
 
 from dbncli.encoding.binary import Pixels
 from dbncli.encoding.real import Counts
@@ -9,23 +10,23 @@ from dbncli.errors import InputError
 from dbncli.model.model import Model
 from dbncli.model.tasks import Classes, Quantities, Task
 from dbncli.settings import UP_DOWN_ONLY, FinetuneSettings, LayerSettings
-from dbncli.training.defaults.layers import Place, for_rbm
+from dbncli.training.defaults import regimes
+from dbncli.training.defaults.layers import for_rbm
 from dbncli.training.defaults.rules import (
-    WIDE,
     batch_size_for,
+    between,
     epochs_for,
     filled,
-    is_plain,
+    filled_for_adam,
     momentum_for,
+    needs_centering,
     refuse,
+    wideness,
 )
 from dbncli.training.run.resolved import ResolvedBackpropagation, ResolvedSupervised, ResolvedUpDown
 
-# Of up-down's rate, for the layers below the top. Under CD the top RBM takes far longer steps.
-LOWER_SHARES = {"cd": 0.02, "pcd": 1.0}
-
-# With fewer labelled rows, a tenth of them picks an epoch worse than the last, and is missed.
-# A class says less about a row than a quantity does.
+# With fewer labelled rows, a tenth of them picks an epoch worse than the last, and training
+# misses them. A class says less about a row than a quantity does.
 FEWEST_ROWS_TO_VALIDATE = {Classes: 2000, Quantities: 1000}
 
 
@@ -39,64 +40,56 @@ def for_finetuning(
             "--class-weight and --label-smoothing are for classes, but this is a regression. "
             "Drop them, or add --task classify."
         )
-    batch_size = batch_size_for(given.batch_size, rows, 128)
-    sizes, narrowest = model.sizes, min(model.sizes[1:])
+    convolved, narrowest = bool(model.architecture.filters), min(model.sizes[1:])
+    regime = regimes.SUPERVISED_CONVOLUTION if convolved else regimes.SUPERVISED
     # Pixels and words are redundant enough to do without some; a table's columns are not.
-    redundant = sizes[0] >= WIDE and isinstance(model.encoding.parts[0], Pixels | Counts)
-    convolved = bool(model.architecture.filters)
-    return filled(
+    redundant = isinstance(model.encoding.parts[0], Pixels | Counts) and not convolved
+    wide = regimes.WIDE.share(model.sizes[0]) if redundant else 0
+    return filled_for_adam(
         ResolvedSupervised,
-        replace(given, batch_size=batch_size),
+        given,
+        regime,
+        rows,
+        model.fan_in,
+        regime=regimes.WIDE.title(regime, wide),
         task="classify" if classify else "regress",
-        epochs=epochs_for(max(5000, 75 * math.sqrt(rows)), rows, batch_size),
-        # Adam moves every weight by about the rate, so a unit's input moves by its fan-in times it.
-        learning_rate=min(0.02, (5 if convolved else 2) / model.fan_in),
-        # A prior on the weights counts for less as rows grow in number.
-        weight_decay=min(0.2, max(0.01, 60 / rows)),
         # Dropout needs units to spare.
-        dropout=0.2 if narrowest >= WIDE else 0.1 if narrowest >= 64 else 0.0,
-        input_dropout=0.2 if redundant and not convolved else 0.0,
+        dropout=float(np.interp(narrowest, (32, 64, 128, 200), (0, 0.1, 0.1, 0.2))),
+        input_dropout=0.2 * wide,
         label_smoothing=0.05 if classify else 0.0,
     )
 
 
 def for_autoencoding(given: FinetuneSettings, rows: int, model: Model) -> ResolvedBackpropagation:
     refuse(given, "--task autoencode", *UP_DOWN_ONLY, "class_weight", "label_smoothing")
-    batch_size = batch_size_for(given.batch_size, rows, 128)
-    return filled(
-        ResolvedBackpropagation,
-        replace(given, batch_size=batch_size),
-        task="autoencode",
-        epochs=epochs_for(max(5000, 150 * math.sqrt(rows)), rows, batch_size),
-        learning_rate=min(0.01, 2 / max(model.sizes)),
-        weight_decay=0.01,
-        dropout=0.0,
-        input_dropout=0.0,
+    defaults = {"task": "autoencode", "dropout": 0.0, "input_dropout": 0.0}
+    return filled_for_adam(
+        ResolvedBackpropagation, given, regimes.AUTOENCODER, rows, max(model.sizes), **defaults
     )
 
 
 def for_up_down(given: FinetuneSettings, rows: int, model: Model) -> ResolvedUpDown:
     others = ("class_weight", "label_smoothing", "dropout", "input_dropout", "from_scratch")
     refuse(given, "--task generate", *others)
-    batch_size = batch_size_for(given.batch_size, rows, 100)
-    first = LayerSettings(method="pcd", init="random", batch_size=batch_size)
-    pretraining = for_rbm(
-        first, rows, model.encoding.unit_groups(), model.sizes[1], model.encoding, Place()
+    encoding, method = model.encoding, given.method or ("cd" if model.labels else "pcd")
+    regime = regimes.UP_DOWN_CD if method == "cd" else regimes.UP_DOWN_PCD
+    batch_size = batch_size_for(given.batch_size, rows, regime.batch_size)
+    # The first layer's share of the rate must be no more than it would get in pretraining.
+    by_pcd = LayerSettings(method="pcd", init="random", batch_size=batch_size)
+    first = for_rbm(
+        by_pcd, rows, encoding.unit_groups(), model.sizes[1], encoding, regimes.PERSISTENT
     )
-    method = given.method or ("cd" if model.labels else "pcd")
+    wide = wideness(encoding) if method == "cd" else 0
     return filled(
         ResolvedUpDown,
         replace(given, batch_size=batch_size, method=method),
+        regime=regimes.WIDE.title(regime, wide),
         task="generate",
-        centering=not is_plain(model.encoding, method),
-        lower_share=LOWER_SHARES[method],
-        epochs=epochs_for(max(4000, 100 * math.sqrt(rows)), rows, batch_size),
-        # The first layer must bear its share of the rate.
-        learning_rate=min(
-            0.1 if is_plain(model.encoding, method) else 0.02,
-            pretraining.learning_rate / LOWER_SHARES[method],
-        ),
-        weight_decay=pretraining.weight_decay,
+        epochs=epochs_for(regime.updates(rows), rows, batch_size),
+        learning_rate=min(between(*regime.rates, wide), first.learning_rate / regime.lower_share),
+        lower_share=regime.lower_share,
+        weight_decay=first.weight_decay,
         momentum=momentum_for(method),
-        gibbs_steps=10 if method == "cd" else 1,
+        gibbs_steps=regime.gibbs_steps,
+        centering=needs_centering(encoding, method),
     )

@@ -3,7 +3,9 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+import numpy as np
 
 from dbncli.architecture import Architecture
 from dbncli.arrays import UnitGroups
@@ -11,29 +13,25 @@ from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
 from dbncli.model.layer_spec import LayerSpec
 from dbncli.settings import LayerSettings
+from dbncli.training.defaults import regimes
 from dbncli.training.defaults.convolution import for_convolution
+from dbncli.training.defaults.regimes import RbmRegime
 from dbncli.training.defaults.rules import (
     batch_size_for,
+    between,
+    columns_by_type,
     epochs_for,
     filled,
-    is_plain,
+    filled_for_adam,
     momentum_for,
+    needs_centering,
     refuse,
+    wideness,
 )
-from dbncli.training.run.resolved import ResolvedLayer
+from dbncli.training.run.resolved import RBM_ONLY, ResolvedLayer
 
-_SMALL = 20_000  # weights
 _INIT_STD = 0.01
-_RBM_ONLY = ("gibbs_steps", "momentum", "centering", "average", "sparsity_target")
-
-
-@dataclass(frozen=True)
-class Place:
-    """What an RBM is for in its stack."""
-
-    density: bool = False  # it and any neighbours have persistent chains
-    linear: bool = False
-    labelled: bool = False
+_MOST_FOR_A_COLUMN = 1.4  # the factor by which one column may divide the rate
 
 
 def for_stack(
@@ -43,34 +41,41 @@ def for_stack(
     sizes: Architecture,
     encoding: Encoding,
 ) -> list[ResolvedLayer]:
-    """CD-1 makes good features quickly. The top RBM is the density, so its chains persist."""
+    """Resolve each layer's settings. Lower layers learn features by CD, and the top RBM, which is
+    the density, by persistent chains."""
     top = given[-1].method or ("cd" if sizes.code != "binary" or sizes.filters else "pcd")
     methods = [each.method or "cd" for each in given[:-1]] + [top]
     _check(given, methods, sizes, encoding)
-    runs, hidden = [spec.visible for spec in specs], [spec.hidden for spec in specs]
+    groups, hidden = [spec.visible for spec in specs], [spec.hidden for spec in specs]
     settings = []
     for index, (each, method) in enumerate(zip(given, methods, strict=True)):
         is_top, nearby = index == len(hidden) - 1, methods[max(0, index - 1) : index + 2]
-        place = Place(
-            set(nearby) <= {"pcd", "pt"},
-            is_top and sizes.code == "linear",
-            is_top and sizes.joint_labels,
-        )
-        rbms = index > len(sizes.filters) and "autoencoder" not in nearby[:2] and not place.linear
-        mirrors = rbms and _can_mirror(runs[index - 1], hidden[index])
-        if each.init == "tied" and not mirrors:
+        linear = is_top and sizes.code == "linear"
+        if method == "cd":
+            regime = regimes.LINEAR_CODE if linear else regimes.FEATURES
+        else:
+            regime = regimes.DENSITY if set(nearby) <= {"pcd", "pt"} else regimes.PERSISTENT
+        rbms = index > len(sizes.filters) and "autoencoder" not in nearby[:2] and not linear
+        spare = _spare_units(groups[index - 1], hidden[index]) if rbms else -1
+        if each.init == "tied" and spare < 0:
             raise InputError(
                 f"--init tied does not fit layer {index + 1}: it needs a layer below with binary "
                 "inputs, and at least as many units as those. Give a value for each layer."
             )
-        init = each.init or ("tied" if mirrors and place.density else "random")
+        init = each.init or ("tied" if spare >= 0 and regime is regimes.DENSITY else "random")
         each = replace(each, method=method, init=init)
         if index < len(sizes.filters):
             settings.append(for_convolution(each, rows, specs[index]))
         elif method == "autoencoder":
-            settings.append(_for_autoencoder(each, rows, runs[index], hidden[index]))
+            settings.append(_for_autoencoder(each, rows, groups[index], hidden[index]))
         else:
-            settings.append(for_rbm(each, rows, runs[index], hidden[index], encoding, place))
+            # The rate falls as spare units are added, not where tying first becomes possible.
+            tied = spare if init == "tied" else 0
+            labels = is_top and sizes.joint_labels and regime is not regimes.DENSITY
+            shares = tied, wideness(encoding) * labels
+            settings.append(
+                for_rbm(each, rows, groups[index], hidden[index], encoding, regime, *shares)
+            )
         if each.sparsity_cost and not settings[-1].sparsity_target:
             raise InputError("--sparsity-cost does nothing without --sparsity-target.")
     return settings
@@ -100,47 +105,53 @@ def _check(
     if any(each.temperatures for each in given) and "pt" not in methods:
         raise InputError("--temperatures does nothing without --method pt.")
     for each in given if set(methods) == {"autoencoder"} else ():
-        refuse(each, "autoencoders", *_RBM_ONLY)
+        refuse(each, "autoencoders", "sparsity_target", *RBM_ONLY)
 
 
-def _can_mirror(below: UnitGroups, hidden: int) -> bool:
-    return all(kind == "binary" for kind, _ in below) and sum(n for _, n in below) <= hidden
+def _spare_units(below: UnitGroups, hidden: int) -> float:
+    """Return the hidden units beyond those that mirror the inputs of the layer below, as a share
+    of those inputs, up to 1. It is negative if the layer cannot mirror them."""
+    if any(kind != "binary" for kind, _ in below):
+        return -1
+    inputs = sum(size for _, size in below)
+    return min(1, (hidden - inputs) / max(inputs, 10))
 
 
 def for_rbm(
-    given: LayerSettings, rows: int, runs: UnitGroups, hidden: int, encoding: Encoding, place: Place
+    given: LayerSettings,
+    rows: int,
+    groups: UnitGroups,
+    hidden: int,
+    encoding: Encoding,
+    regime: RbmRegime,
+    tied: float = 0,
+    labelled: float = 0,
 ) -> ResolvedLayer:
-    density, batch_size = place.density, batch_size_for(given.batch_size, rows, 100)
-    types, visible = {kind for kind, _ in runs}, sum(size for _, size in runs)
-    persistent = given.method != "cd"
-    plain = is_plain(encoding, given.method)
-    # In a small model, further sweeps cost little and let chains keep up with a higher rate.
-    small = persistent and visible * hidden <= _SMALL
-    rate = 0.1 if plain or small else 0.05
-    length = 1.0  # of a document: each of its words adds to the gradient
-    if encoding.counts and "counts" in types:
-        length = max(1, statistics.mean(encoding.counts.lengths))
-        rate = min(0.03, 2 / length, 8 / hidden)
-    if "gaussian" in types:  # unbounded units overshoot when many units push them at once
-        rate = min(0.01, 2 / max(visible, hidden))
-    updates = max(2000, 50 * math.sqrt(rows))
+    """`tied` and `labelled` say how far that regime and that variant apply, from 0 to 1."""
+    batch_size = batch_size_for(given.batch_size, rows, regime.batch_size)
+    if given.method == "cd":
+        blend, share = regimes.WIDE, wideness(encoding)
+    else:
+        blend, share = regimes.SMALL, regimes.SMALL.share(hidden * sum(n for _, n in groups))
+    gibbs_steps = round(between(1, 3, share)) if given.method == "pcd" else 1
+    if labelled >= share:
+        blend, share = regimes.LABELLED, labelled
+    counts = encoding.counts if "counts" in dict(groups) else None
+    words = max(1, statistics.mean(counts.lengths)) if counts else 1.0
+    unit_rate = _visible_rate(groups, hidden, between(0.05, 0.1, share), words)
+    updates, rate = regime.updates(rows), unit_rate / regime.slowdown
     crowding = hidden / rows  # each hidden unit can learn some rows by heart
-    if given.init == "tied":  # it starts out good, and long steps would undo that
-        updates, rate = 1.5 * updates, rate / 5
-    elif density:  # a density goes on gaining long after features have settled
+    if regime is regimes.DENSITY:
         caution = min(1, math.sqrt(0.02 / crowding))
-        updates, rate = updates * max(1, 8 * caution), rate * max(0.3, caution)
-    elif persistent:
-        updates *= 2
-    if place.linear:  # unbounded units, which a rate fit for binary ones would throw about
-        rate /= 20
-    decay = min(0.002 if density else 2e-4, max(2e-5, crowding**2 / 3)) if persistent else 2e-4
-    if place.labelled and not density and is_plain(encoding, "cd"):
-        # Labels are few among many units: they need longer steps, and bear less decay.
-        rate, decay = 0.1, 5e-5 if crowding < 0.1 else decay
+        updates, rate = updates * max(1 / 8, caution), rate * max(0.3, caution)
+    updates = between(updates, regimes.TIED.updates(rows), tied)
+    rate = between(rate, unit_rate / regimes.TIED.slowdown, tied)
+    decay = regime.bounded_decay(crowding**2 / 3)
+    decay = between(decay, 5e-5, labelled * float(np.interp(crowding, (0.05, 0.2), (1, 0))))
     return filled(
         ResolvedLayer,
         replace(given, batch_size=batch_size),
+        regime=blend.title(regimes.TIED if given.init == "tied" else regime, share),
         chains=batch_size,
         temperatures=8,
         epochs=epochs_for(updates, rows, batch_size),
@@ -148,27 +159,36 @@ def for_rbm(
         learning_rate=rate * min(1, math.sqrt(batch_size / 100)),
         momentum=momentum_for(given.method),
         weight_decay=decay,
-        gibbs_steps=3 if small and given.method == "pcd" else 1,
-        centering="off" if plain else "on",
-        # Chains cross between modes so rarely that the modes' masses swing. The mean is steadier.
-        average=0.2 if density else 0.0,
+        gibbs_steps=gibbs_steps,
+        centering="on" if needs_centering(encoding, given.method) else "off",
+        average=regime.average,
         init_std=_INIT_STD,
         sparsity_target=0.0,
-        sparsity_cost=1 / length if given.sparsity_target else 0.0,
+        sparsity_cost=1 / words if given.sparsity_target else 0.0,
     )
+
+
+def _visible_rate(groups: UnitGroups, hidden: int, binary_rate: float, words: float) -> float:
+    """Return the geometric mean of the unit types' rates, weighted by their shares of the columns.
+    `words` is a row's mean total of word counts. In a table of very few columns, a column's share
+    is so large that its effect is capped."""
+    columns = columns_by_type(groups)
+    own_rates = {
+        # Unbounded units overshoot when many units push them at once.
+        "gaussian": min(0.01, 2 / max(columns["gaussian"], hidden)),
+        # Each word of a document adds to the gradient.
+        "counts": min(0.03, 2 / words, 8 / hidden),
+    }
+    rate = binary_rate  # which softmax groups have too
+    for kind, own_rate in own_rates.items():
+        by_share = between(rate, rate / binary_rate * own_rate, columns[kind] / columns.total())
+        rate = max(by_share, rate * _MOST_FOR_A_COLUMN ** -columns[kind])
+    return rate
 
 
 def _for_autoencoder(
-    given: LayerSettings, rows: int, runs: UnitGroups, hidden: int
+    given: LayerSettings, rows: int, groups: UnitGroups, hidden: int
 ) -> ResolvedLayer:
-    batch_size = batch_size_for(given.batch_size, rows, 128)
-    return filled(
-        ResolvedLayer,
-        replace(given, batch_size=batch_size),
-        epochs=epochs_for(max(2000, 25 * math.sqrt(rows)), rows, batch_size),
-        learning_rate=min(0.02, 4 / max(hidden, sum(size for _, size in runs))),
-        weight_decay=0.01,
-        dropout=0.25,
-        init_std=_INIT_STD,
-        sparsity_target=0.0,
-    )
+    width = max(hidden, sum(size for _, size in groups))
+    defaults = {"dropout": 0.25, "init_std": _INIT_STD, "sparsity_target": 0.0}
+    return filled_for_adam(ResolvedLayer, given, regimes.DENOISING, rows, width, **defaults)

@@ -1,22 +1,42 @@
 """What the defaults of all stages share."""
 
 import math
-from dataclasses import fields
+from collections import Counter
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
+from dbncli.arrays import UnitGroups
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
-from dbncli.settings import LayerSettings, Settings, flag
+from dbncli.settings import FinetuneSettings, LayerSettings, Settings, flag
+from dbncli.training.defaults.regimes import WIDE, AdamRegime
 from dbncli.training.run.resolved import UNUSED_BY, Resolved
 
 R = TypeVar("R", bound=Resolved)
 
-WIDE = 200  # units
+
+def between(start: float, end: float, share: float) -> float:
+    """Interpolate geometrically, so that equal steps of the share multiply by equal factors."""
+    return end if share == 1 else start * math.pow(end / start, share)
 
 
-def is_plain(encoding: Encoding, method: str | None) -> bool:
-    """Images vary enough to learn well by CD without centering, which costs some speed."""
-    return encoding.pixels is not None and encoding.units >= WIDE and method == "cd"
+def columns_by_type(groups: UnitGroups) -> Counter[str]:
+    """Count the columns that each type of unit stands for. A softmax group is one column."""
+    columns: Counter[str] = Counter()
+    for kind, size in groups:
+        columns[kind] += 1 if kind == "softmax" else size
+    return columns
+
+
+def wideness(encoding: Encoding) -> float:
+    """Return how far the data is like an image, from 0 to 1: many columns, and all binary."""
+    columns = columns_by_type(encoding.unit_groups())
+    return WIDE.share(columns["binary"]) * columns["binary"] / columns.total()
+
+
+def needs_centering(encoding: Encoding, method: str | None) -> bool:
+    """Wide images vary enough to learn well by CD without centering, which costs some speed."""
+    return not (method == "cd" and encoding.pixels and wideness(encoding) == 1)
 
 
 def refuse(given: Settings, case: str, *names: str) -> None:
@@ -46,3 +66,23 @@ def filled(kind: type[R], given: Settings, **defaults: Any) -> R:
         names -= set(UNUSED_BY[str(given.method)])
     values = defaults | {name: value for name, value in vars(given).items() if value is not None}
     return kind(**{name: values[name] for name in names & values.keys()})
+
+
+def filled_for_adam(
+    kind: type[R],
+    given: LayerSettings | FinetuneSettings,
+    rule: AdamRegime,
+    rows: int,
+    width: int,
+    **defaults: Any,
+) -> R:
+    """Like `filled`, with the defaults that a regime gives a network of this width."""
+    batch_size = batch_size_for(given.batch_size, rows, rule.batch_size)
+    return filled(
+        kind,
+        replace(given, batch_size=batch_size),
+        epochs=epochs_for(rule.updates(rows), rows, batch_size),
+        learning_rate=min(rule.highest_rate, rule.step / width),
+        weight_decay=rule.bounded_decay(60 / rows),
+        **{"regime": rule.name} | defaults,
+    )

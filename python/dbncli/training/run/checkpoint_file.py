@@ -72,7 +72,7 @@ def differences(saved: Recipe, wanted: Recipe) -> Iterator[str]:
         yield next((text for name, text in _INPUTS.items() if name in changed), "another model")
         return
     for name, value in wanted.settings.items():
-        if (old := saved.settings.get(name)) != value:
+        if name != "regime" and (old := saved.settings.get(name)) != value:  # it is no option
             yield f"{flag(name)} {_spelled(old)} (now {_spelled(value)})"
 
 

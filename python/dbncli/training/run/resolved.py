@@ -13,6 +13,7 @@ from dbncli.settings import FinetuneSettings, LayerSettings
 class Resolved:
     """The settings that every stage of training has."""
 
+    regime: str  # the name of the row in the table of defaults
     epochs: int
     batch_size: int
     learning_rate: float
@@ -39,7 +40,7 @@ class ResolvedLayer(Resolved):
 
     def recorded(self) -> dict[str, Any]:
         """Return the settings as a model stores them, with None for those that are not used."""
-        return {
+        return {"regime": self.regime} | {
             f.name: None if f.name in UNUSED_BY[self.method] else getattr(self, f.name)
             for f in fields(LayerSettings)
         }
@@ -60,7 +61,8 @@ class ResolvedFinetuning(Resolved):
 
     def recorded(self, given: FinetuneSettings) -> dict[str, Any]:
         """Return the settings as a model stores them. Those of other tasks stay as given."""
-        return {name: getattr(self, name, value) for name, value in vars(given).items()}
+        settings = {name: getattr(self, name, value) for name, value in vars(given).items()}
+        return {"regime": self.regime} | settings
 
 
 @dataclass(frozen=True, kw_only=True)
