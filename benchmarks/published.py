@@ -28,9 +28,8 @@ CALTECH = "caltech101_silhouettes_28_split1.mat"
 
 
 def error(reports: list[Report]) -> str:
-    each = ", ".join(f"{report['error_rate']:.2%}" for report in reports)
-    mean = statistics.mean(report["error_rate"] for report in reports)
-    return each if len(reports) == 1 else f"{mean:.2%} ({each})"
+    (report,) = reports
+    return f"{report['error_rate']:.2%}"
 
 
 def accuracy(reports: list[Report]) -> str:
@@ -84,11 +83,6 @@ def tuned(stack: str, data: str, options: str, name: str, test: str = TEST) -> l
 STACK = f"pretrain {MNIST} --layers 784,500,500,2000 -o stack.npz"
 JOINT = f"pretrain {MNIST} --layers 784,500,500,2000 --joint-labels -o joint.npz"
 UP_DOWN = tuned(JOINT, MNIST, "--task generate --epochs 90 --validation 0", "untied")
-SPARSE = (
-    f"pretrain {MNIST} --layers 784,500,500,2000 --method cd --epochs 60 --sparsity-target 0.1 "
-    "--validation 0 -o sparse.npz"
-)
-DROPOUT = "--epochs 100 --learning-rate 0.003 --weight-decay 0 --input-dropout 0.3 --validation 0"
 TWO = f"pretrain {MNIST} --layers 784,500,500 -o two.npz"
 
 
@@ -110,16 +104,6 @@ def drawn(title: str, training: list[str]) -> Figure:
 FIGURES = {
     "digits": Figure(
         "Backpropagation, default settings", "1.2%", error, tuned(STACK, MNIST, "", "digits")
-    ),
-    "dropout": Figure(
-        "Tuned and longer, three seeds",
-        "0.92%",
-        error,
-        [
-            line
-            for seed in range(3)
-            for line in tuned(SPARSE, MNIST, f"{DROPOUT} --seed {seed}", "long")
-        ],
     ),
     "few": Figure("1,000 labels", "", error, tuned(STACK, "first1000.npz", "", "few")),
     "scratch": Figure(
