@@ -7,8 +7,8 @@ from dbncli.errors import InputError
 from dbncli.model.layer_spec import LayerSpec
 from dbncli.settings import LayerSettings
 from dbncli.training.defaults.regimes import CONVOLUTION
+from dbncli.training.defaults.resolved import ResolvedLayer
 from dbncli.training.defaults.rules import epochs_for, filled, momentum_for
-from dbncli.training.run.resolved import ResolvedLayer
 
 
 def for_convolution(given: LayerSettings, rows: int, spec: LayerSpec) -> ResolvedLayer:

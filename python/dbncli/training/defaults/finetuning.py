@@ -12,6 +12,11 @@ from dbncli.model.tasks import Classes, Quantities, Task
 from dbncli.settings import UP_DOWN_ONLY, FinetuneSettings, LayerSettings
 from dbncli.training.defaults import regimes
 from dbncli.training.defaults.layers import for_rbm
+from dbncli.training.defaults.resolved import (
+    ResolvedBackpropagation,
+    ResolvedSupervised,
+    ResolvedUpDown,
+)
 from dbncli.training.defaults.rules import (
     batch_size_for,
     between,
@@ -23,7 +28,6 @@ from dbncli.training.defaults.rules import (
     refuse,
     wideness,
 )
-from dbncli.training.run.resolved import ResolvedBackpropagation, ResolvedSupervised, ResolvedUpDown
 
 # With fewer labelled rows, a tenth of them picks an epoch worse than the last, and training
 # misses them. A class says less about a row than a quantity does.

@@ -16,6 +16,7 @@ from dbncli.settings import LayerSettings
 from dbncli.training.defaults import regimes
 from dbncli.training.defaults.convolution import for_convolution
 from dbncli.training.defaults.regimes import RbmRegime
+from dbncli.training.defaults.resolved import RBM_ONLY, ResolvedLayer
 from dbncli.training.defaults.rules import (
     batch_size_for,
     between,
@@ -28,7 +29,6 @@ from dbncli.training.defaults.rules import (
     refuse,
     wideness,
 )
-from dbncli.training.run.resolved import RBM_ONLY, ResolvedLayer
 
 _INIT_STD = 0.01
 _MOST_FOR_A_COLUMN = 1.4  # the factor by which one column may divide the rate

@@ -10,7 +10,7 @@ from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
 from dbncli.settings import FinetuneSettings, LayerSettings, Settings, flag
 from dbncli.training.defaults.regimes import WIDE, AdamRegime
-from dbncli.training.run.resolved import UNUSED_BY, Resolved
+from dbncli.training.defaults.resolved import UNUSED_BY, Resolved
 
 R = TypeVar("R", bound=Resolved)
 

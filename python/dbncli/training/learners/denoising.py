@@ -7,10 +7,10 @@ import numpy as np
 from dbncli.arrays import Floats
 from dbncli.encoding.rows import RowStore
 from dbncli.model.layer import Layer
+from dbncli.training.defaults.resolved import ResolvedLayer
 from dbncli.training.learners.network import NetworkLearner, Objective
 from dbncli.training.run.examples import Examples
 from dbncli.training.run.plan import Plan
-from dbncli.training.run.resolved import ResolvedLayer
 from dbncli.training.run.share import Share
 
 

@@ -11,10 +11,10 @@ from dbncli.generative.streams import Stream
 from dbncli.model.layer import Layer, stuck_units
 from dbncli.model.model import Figures
 from dbncli.system.native import core
+from dbncli.training.defaults.resolved import ResolvedLayer
 from dbncli.training.run.checkpoint import State, flattened, shaped_like
 from dbncli.training.run.examples import MONITORED_ROWS, monitored
 from dbncli.training.run.plan import Plan
-from dbncli.training.run.resolved import ResolvedLayer
 from dbncli.training.run.share import Share
 
 _FRESH_CHAINS = 64

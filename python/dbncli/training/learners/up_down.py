@@ -15,11 +15,11 @@ from dbncli.generative.streams import Stream
 from dbncli.model.layer import Layer
 from dbncli.model.model import Figures, Model
 from dbncli.system.native import core
+from dbncli.training.defaults.resolved import ResolvedUpDown
 from dbncli.training.learners.best_epoch import BestEpoch
 from dbncli.training.run.checkpoint import State
 from dbncli.training.run.examples import Examples, monitored
 from dbncli.training.run.plan import Plan
-from dbncli.training.run.resolved import ResolvedUpDown
 from dbncli.training.run.share import Share
 
 _BOUNDS = 8  # times that a run measures the validation bound; few, since each needs a log Z

@@ -7,7 +7,7 @@ import numpy as np
 from dbncli.arrays import Floats
 from dbncli.model.layer import Layer
 from dbncli.model.layer_spec import LayerSpec
-from dbncli.training.run.resolved import ResolvedLayer
+from dbncli.training.defaults.resolved import ResolvedLayer
 
 
 def random_layer(

@@ -13,11 +13,11 @@ from dbncli.encoding.fingerprint import fingerprint
 from dbncli.encoding.rows import RowStore
 from dbncli.model.model import Model, Recipe, Record
 from dbncli.settings import RunSettings
+from dbncli.training.defaults.resolved import Resolved
 from dbncli.training.run.checkpoint import Checkpoint
 from dbncli.training.run.loop import Observer
 from dbncli.training.run.plan import Plan
 from dbncli.training.run.ranks import Ranks
-from dbncli.training.run.resolved import Resolved
 from dbncli.training.run.share import Share
 from dbncli.training.splits.split import Split
 
