@@ -27,7 +27,8 @@ def test_joint_labels_classify_and_generate(dbn):
         assert dbn.json(f"evaluate {model} test.npz")["accuracy"] > 0.95
         dbn(f"sample {model} --label 2 -n 40 --gibbs-steps 200 -o drawn.npz")
         assert set(np.load("drawn.npz")["y"]) == {2}
-        assert dbn.json("evaluate tuned.npz drawn.npz")["accuracy"] > 0.9
+    # Before up-down, so small a model draws the class asked for with only some seeds.
+    assert dbn.json("evaluate tuned.npz drawn.npz")["accuracy"] > 0.9
     dbn("predict untied.npz test.npz --proba -o p.npy")
     probabilities = exported(dbn, "untied.npz", pixels())["probabilities"]
     np.testing.assert_allclose(probabilities, np.load("p.npy"), atol=1e-4)
