@@ -32,6 +32,7 @@ def test_full_batch_finetuning_is_that_of_one_process(dbn, convolved):
             before=TWO,
         )
     line = "finetune model.npz train.npz --batch-size 600 --epochs 5 --validation 0 --dropout 0"
+    line += " --input-dropout 0"
     dbn(f"{line} --learning-rate 0.01 -o one.npz")
     dbn(f"{line} --learning-rate 0.01 --mpi -o three.npz", before="mpiexec -n 3")
     one, three, start = np.load("one.npz"), np.load("three.npz"), np.load("model.npz")
