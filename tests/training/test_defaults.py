@@ -87,13 +87,17 @@ def walks_over_columns():
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("hidden", [(8,), (100, 2), (2000,)])
 def test_one_more_column_of_any_type_changes_no_rate_much(method, hidden):
-    # Only binary columns allow a tied second layer. This one is too narrow to take the tied rate.
     for walk in walks_over_columns():
         assert_no_cliff(lambda columns: rates(columns, hidden, method), walk)
 
 
 def test_nor_does_it_where_a_layer_becomes_too_narrow_to_be_tied():
     assert_no_cliff(lambda columns: rates((columns,), (100, 200), "pcd"), range(90, 210))
+
+
+def test_nor_does_it_where_a_column_is_the_first_that_cannot_be_mirrored():
+    for walk in ([(30, real) for real in range(7)], [(30, 0, groups) for groups in range(7)]):
+        assert_no_cliff(lambda columns: rates(columns, (100, 500), "pcd"), walk)
 
 
 @pytest.mark.parametrize("top", [{"code": "linear"}, {"joint_labels": True}])

@@ -50,27 +50,31 @@ def for_stack(
     settings = []
     for index, (each, method) in enumerate(zip(given, methods, strict=True)):
         is_top, nearby = index == len(hidden) - 1, methods[max(0, index - 1) : index + 2]
-        linear = is_top and sizes.code == "linear"
+        linear = not specs[index].binary_states
         if method == "cd":
             regime = regimes.LINEAR_CODE if linear else regimes.FEATURES
         else:
             regime = regimes.DENSITY if set(nearby) <= {"pcd", "pt"} else regimes.PERSISTENT
         rbms = index > len(sizes.filters) and "autoencoder" not in nearby[:2] and not linear
         spare = _spare_units(groups[index - 1], hidden[index]) if rbms else -1
-        if each.init == "tied" and spare < 0:
+        below = columns_by_type(groups[index - 1])
+        others = below.total() - below["binary"]  # columns that the layer could not mirror
+        if each.init == "tied" and (spare < 0 or others):
             raise InputError(
                 f"--init tied does not fit layer {index + 1}: it needs a layer below with binary "
                 "inputs, and at least as many units as those. Give a value for each layer."
             )
-        init = each.init or ("tied" if spare >= 0 and regime is regimes.DENSITY else "random")
+        would_tie = spare >= 0 and not each.init and regime is regimes.DENSITY
+        init = each.init or ("tied" if would_tie and not others else "random")
         each = replace(each, method=method, init=init)
         if index < len(sizes.filters):
             settings.append(for_convolution(each, rows, specs[index]))
         elif method == "autoencoder":
             settings.append(_for_autoencoder(each, rows, groups[index], hidden[index]))
         else:
-            # The rate falls as spare units are added, not where tying first becomes possible.
-            tied = spare if init == "tied" else 0
+            # The rate has no cliff where tying becomes possible: it falls as spare units are
+            # added, and rises again over the first few columns that are not binary.
+            tied = spare * max(0, 1 - others / 4) if would_tie or init == "tied" else 0
             labels = is_top and sizes.joint_labels and regime is not regimes.DENSITY
             shares = tied, wideness(encoding) * labels
             settings.append(
@@ -110,9 +114,7 @@ def _check(
 
 def _spare_units(below: UnitGroups, hidden: int) -> float:
     """Return the hidden units beyond those that mirror the inputs of the layer below, as a share
-    of those inputs, up to 1. It is negative if the layer cannot mirror them."""
-    if any(kind != "binary" for kind, _ in below):
-        return -1
+    of those inputs, up to 1. It is negative if the layer has too few to mirror them."""
     inputs = sum(size for _, size in below)
     return min(1, (hidden - inputs) / max(inputs, 10))
 
@@ -144,7 +146,7 @@ def for_rbm(
     if regime is regimes.DENSITY:
         caution = min(1, math.sqrt(0.02 / crowding))
         updates, rate = updates * max(1 / 8, caution), rate * max(0.3, caution)
-    updates = between(updates, regimes.TIED.updates(rows), tied)
+    updates = between(updates, regimes.TIED.updates(rows), tied * (given.init == "tied"))
     rate = between(rate, unit_rate / regimes.TIED.slowdown, tied)
     decay = regime.bounded_decay(crowding**2 / 3)
     decay = between(decay, 5e-5, labelled * float(np.interp(crowding, (0.05, 0.2), (1, 0))))
