@@ -37,32 +37,32 @@ if(DBN_SANITIZE)
 endif()
 
 add_library(engine STATIC
-  cpp/convolution/geometry.cpp
   cpp/kernels/blas.cpp
   cpp/kernels/dispatch.cpp
-  cpp/kernels/forking.cpp
-  cpp/kernels/matrix.cpp
-  cpp/kernels/team.cpp
+  cpp/learning/ascent.cpp
+  cpp/learning/contrastive_divergence.cpp
+  cpp/learning/up_down.cpp
   cpp/network/backpropagation.cpp
   cpp/network/network.cpp
-  cpp/rbm/ascent.cpp
-  cpp/rbm/contrastive_divergence.cpp
-  cpp/rbm/convolution.cpp
-  cpp/rbm/correlation.cpp
-  cpp/rbm/dense_connection.cpp
   cpp/rbm/measures.cpp
   cpp/rbm/rbm.cpp
-  cpp/rbm/states.cpp
   cpp/rbm/tempering.cpp
-  cpp/rbm/up_down.cpp
-  cpp/rbm/visible_layer.cpp)
+  cpp/runtime/forking.cpp
+  cpp/runtime/matrix.cpp
+  cpp/runtime/team.cpp
+  cpp/units/states.cpp
+  cpp/units/visible_layer.cpp
+  cpp/weights/convolution.cpp
+  cpp/weights/correlation.cpp
+  cpp/weights/dense_connection.cpp
+  cpp/weights/geometry.cpp)
 target_link_libraries(engine PUBLIC common PRIVATE openblas)
 
 # One source, compiled once per instruction set; cpp/kernels/cpu.h says which the CPU can run.
 function(add_kernels name)
-  add_library(kernels_${name} OBJECT cpp/kernels/target/table.cpp)
+  add_library(kernels_${name} OBJECT cpp/kernels/isa/table.cpp)
   target_link_libraries(kernels_${name} PRIVATE common)
-  target_compile_definitions(kernels_${name} PRIVATE DBN_TARGET="${name}" DBN_TABLE=kernels_${name})
+  target_compile_definitions(kernels_${name} PRIVATE DBN_ISA="${name}" DBN_TABLE=kernels_${name})
   target_compile_options(kernels_${name} PRIVATE -ffp-contract=fast ${ARGN})
   target_sources(engine PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
 endfunction()

@@ -182,7 +182,7 @@ def philox(counter, key):
 
 
 def uniforms(seed, layer, step, purpose, rows, units):
-    """The engine's noise matrix, from the layout that cpp/kernels/target/random.h states."""
+    """The engine's noise matrix, from the layout that cpp/kernels/isa/random.h states."""
     result = np.empty((rows, units))
     for row, unit in np.ndindex(rows, units):
         half, word = divmod(unit % 64, 32)

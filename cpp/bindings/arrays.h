@@ -7,8 +7,8 @@
 
 #include <string>
 
-#include "rbm/convolution.h"
 #include "rbm/rbm.h"
+#include "weights/convolution.h"
 
 namespace dbn::bindings {
 

@@ -1,5 +1,5 @@
 #include "bindings/arrays.h"
-#include "rbm/up_down.h"
+#include "learning/up_down.h"
 
 namespace dbn::bindings {
 namespace {

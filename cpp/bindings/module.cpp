@@ -5,7 +5,7 @@
 
 #include "bindings/arrays.h"
 #include "kernels/blas.h"
-#include "kernels/forking.h"
+#include "runtime/forking.h"
 
 namespace dbn::bindings {
 

@@ -2,8 +2,8 @@
 #include <memory>
 
 #include "bindings/arrays.h"
-#include "rbm/dense_connection.h"
 #include "rbm/measures.h"
+#include "weights/dense_connection.h"
 
 namespace dbn::bindings {
 namespace {

@@ -1,4 +1,4 @@
-// The vector loops. They are compiled once per instruction set (target/) and reached through one
+// The vector loops. They are compiled once per instruction set (isa/) and reached through one
 // table of function pointers. They know nothing of RBMs, networks or threads.
 //
 // Every target includes this header, so it holds plain data only: the linker would be free to keep

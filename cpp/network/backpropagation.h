@@ -3,10 +3,10 @@
 
 #include <optional>
 
-#include "convolution/filter_gradient.h"
-#include "kernels/carried.h"
 #include "network/loss.h"
 #include "network/network.h"
+#include "runtime/checkpoint_state.h"
+#include "weights/filter_gradient.h"
 
 namespace dbn {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "rbm/visible_layer.h"
+#include "units/visible_layer.h"
 
 namespace dbn {
 

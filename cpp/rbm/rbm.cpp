@@ -1,6 +1,6 @@
 #include "rbm/rbm.h"
 
-#include "rbm/pooling.h"
+#include "units/pooling.h"
 
 namespace dbn {
 namespace {

@@ -7,9 +7,9 @@
 // That makes both conditionals one matrix product each, and Gibbs sampling their alternation.
 #pragma once
 
-#include "rbm/connection.h"
 #include "rbm/tempering.h"
-#include "rbm/visible_layer.h"
+#include "units/visible_layer.h"
+#include "weights/connection.h"
 
 namespace dbn {
 

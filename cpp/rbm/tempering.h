@@ -6,7 +6,7 @@
 // sampler serves, with each row of a batch at a temperature of its own.
 #pragma once
 
-#include "rbm/connection.h"
+#include "weights/connection.h"
 
 namespace dbn {
 

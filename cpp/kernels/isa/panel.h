@@ -1,0 +1,66 @@
+// Operations on a matrix that is one panel wide.
+#pragma once
+
+#include "kernels/isa/packed.h"
+
+namespace dbn {
+namespace {
+
+// out = beta values - (1 - beta) shift, with a beta for each row.
+void temper(Tile values, const float* shift, const float* beta, Tile out) {
+  for (int row = 0; row < values.rows; ++row) {
+    const float b = beta[row];
+    for (int i = 0; i < kPanel; i += kLanes) {
+      store(row_of(out, row) + i, b * load(row_of(values, row) + i) - (1 - b) * load(shift + i));
+    }
+  }
+}
+
+// Of 64 rows.
+void transpose(const float* square, float* transposed) {
+  for (int row = 0; row < kPanel; row += kLanes) {
+    for (int column = 0; column < kPanel; column += kLanes) {
+      Words block[kLanes];
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) block[i] = load<Words>(square + (row + i) * kPanel + column);
+      transpose_words<kLanes / 2>(block, std::make_integer_sequence<int, kLanes>{});
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) store(transposed + (column + i) * kPanel + row, block[i]);
+    }
+  }
+}
+
+// out[r] = (row r of values) . (row r of others). A stride of 0 repeats one row.
+void row_dots(const float* values, const float* others, int others_stride, int rows, float* out) {
+  for (int row = 0; row < rows; ++row, values += kPanel, others += others_stride) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int i = 0; i < kPanel; ++i) sum += values[i] * others[i];
+    out[row] = sum;
+  }
+}
+
+// sums += weights' values
+void add_weighted_rows(const float* values, int rows, const float* weights, float* sums) {
+  Floats totals[kPanel / kLanes];
+  std::memcpy(totals, sums, sizeof totals);
+  for (int row = 0; row < rows; ++row, values += kPanel) {
+#pragma GCC unroll 16
+    for (int v = 0; v < kPanel / kLanes; ++v) totals[v] += weights[row] * load(values + v * kLanes);
+  }
+  std::memcpy(sums, totals, sizeof totals);
+}
+
+// values -= a b' + c d', for columns a and c, and rows b and d.
+void subtract_outer_products(float* values, int rows, const float* a, const float* b,
+                             const float* c, const float* d) {
+  for (int row = 0; row < rows; ++row, values += kPanel) {
+    const float first = a[row], second = c[row];
+    for (int i = 0; i < kPanel; i += kLanes) {
+      store(values + i, load(values + i) - first * load(b + i) - second * load(d + i));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace dbn

@@ -1,0 +1,141 @@
+// Vector types as wide as the target's registers, and the few operations on them that the GCC and
+// Clang vector extensions lack. Everything under isa/ has internal linkage, so the copies
+// compiled for different instruction sets never meet.
+#pragma once
+
+#include <cstring>
+#include <utility>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#include "kernels/kernels.h"
+
+namespace dbn {
+namespace {
+
+#if defined(__AVX512F__)
+constexpr int kLanes = 16;
+#elif defined(__AVX2__)
+constexpr int kLanes = 8;
+#else
+constexpr int kLanes = 4;
+#endif
+
+using Floats = float __attribute__((vector_size(4 * kLanes)));
+using Ints = std::int32_t __attribute__((vector_size(4 * kLanes)));
+using Words = std::uint32_t __attribute__((vector_size(4 * kLanes)));
+using Halves = std::uint16_t __attribute__((vector_size(4 * kLanes)));
+using Longs = std::uint64_t __attribute__((vector_size(4 * kLanes)));
+
+constexpr int kPackedVectors = kPackedWords / kLanes;
+
+template <class Vector = Floats>
+inline Vector load(const void* source) {
+  Vector vector;
+  std::memcpy(&vector, source, sizeof vector);
+  return vector;
+}
+
+template <class Vector>
+inline void store(void* destination, Vector vector) {
+  std::memcpy(destination, &vector, sizeof vector);
+}
+
+// Access to a whole vector, or to the few floats that end a row (the other lanes read as zero).
+struct Whole {
+  Floats read(const float* source) const { return load(source); }
+  void write(float* destination, Floats values) const { store(destination, values); }
+};
+
+struct Part {
+  int count;
+  Floats read(const float* source) const {
+    Floats values{};
+    std::memcpy(&values, source, count * sizeof(float));
+    return values;
+  }
+  void write(float* destination, Floats values) const {
+    std::memcpy(destination, &values, count * sizeof(float));
+  }
+};
+
+// Calls body(column, access) for each vector of a row of any length.
+template <class Body>
+inline void for_each_vector(int columns, Body body) {
+  int column = 0;
+  for (; column + kLanes <= columns; column += kLanes) body(column, Whole{});
+  if (column < columns) body(column, Part{columns - column});
+}
+
+inline float* row_of(Tile tile, int row) { return tile.data + row * tile.stride; }
+
+// The 64-bit products of the low halves of `a`'s lanes with `b`.
+inline Longs multiply_wide(Longs a, std::uint32_t b) {
+  const Longs factor = Longs{} + b;
+#if defined(__AVX512F__)
+  return (Longs)_mm512_maskz_mul_epu32(0xFF, (__m512i)a, (__m512i)factor);
+#elif defined(__AVX2__)
+  return (Longs)_mm256_mul_epu32((__m256i)a, (__m256i)factor);
+#elif defined(__x86_64__)
+  return (Longs)_mm_mul_epu32((__m128i)a, (__m128i)factor);
+#else
+  return (a & 0xFFFFFFFF) * factor;
+#endif
+}
+
+// One bit per lane, set where a < b.
+inline std::uint64_t less_bits(Floats a, Floats b) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps((__m256)(a < b));
+#elif defined(__x86_64__)
+  return _mm_movemask_ps((__m128)(a < b));
+#else
+  const Ints bits = (a < b) & Ints{1, 2, 4, 8};
+  return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
+
+inline Floats square_root(Floats x) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_sqrt_ps(0xFFFF, x);
+#elif defined(__AVX2__)
+  return _mm256_sqrt_ps(x);
+#else
+  for (int lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_sqrtf(x[lane]);
+  return x;
+#endif
+}
+
+// Picks lanes from the concatenation of a and b.
+template <int... Lane>
+inline Words shuffle(Words a, Words b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, Lane...);
+#else
+  return __builtin_shuffle(a, b, Words{Lane...});
+#endif
+}
+
+// Tracks the largest |x|. Comparing bit patterns ranks NaN above infinity, so it is never lost.
+struct Largest {
+  Ints bits{};
+  void include(Floats x) {
+    const Ints magnitude = (Ints)x & INT32_MAX;
+    bits = magnitude > bits ? magnitude : bits;
+  }
+  float value() const {
+    int best = 0;
+    for (int lane = 1; lane < kLanes; ++lane) best = bits[lane] > bits[best] ? lane : best;
+    return ((Floats)bits)[best];
+  }
+};
+
+// Adding 1.5 * 2^23 rounds a float to the nearest integer and leaves that integer in its low bits.
+constexpr float kRounder = 12582912.0f;
+
+}  // namespace
+}  // namespace dbn

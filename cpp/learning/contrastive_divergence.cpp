@@ -1,0 +1,87 @@
+#include "learning/contrastive_divergence.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace dbn {
+
+ContrastiveDivergence::ContrastiveDivergence(Rbm& rbm, const LearningRule& rule, Average average)
+    : rbm_(rbm),
+      rule_(rule),
+      from_samples_(rbm.visible_layer.has_gaussian() && rbm.visible_units() > 3 * kPanel &&
+                    rule.ascent.sparsity_cost == 0 && !rbm.linear_hidden &&
+                    rbm.weights->sites() == 1),
+      ascent_(rbm, rule.ascent, std::move(average), from_samples_) {
+  const int persistent = rule.chains * rule.temperatures;
+  ascent_.model.hidden.hold_bits(persistent * rbm.weights->sites(), rbm.hidden_units());
+  if (rule.temperatures > 1) ladder_.emplace(rbm, rule.chains, rule.temperatures);
+}
+
+void ContrastiveDivergence::update(Team& team, const Rows& batch, std::uint32_t step, float rate) {
+  const Draws draws{rule_.seed, rule_.layer, step};
+  Phase &data = ascent_.data, &model = ascent_.model;
+
+  // The data phase: the batch on the visible units, and the hidden units' response.
+  rbm_.visible_layer.observe(team, batch, draws.data(), data.visible);
+  rbm_.hidden_given_visible(team, data.visible, draws.hidden(0), &data.hidden_means, &data.hidden);
+
+  // The model phase: let the chains run free.
+  const int sweeps = rule_.gibbs_steps;
+  if (rbm_.visible_layer.has_counts()) match_lengths(step);
+  Tempering* tempering = ladder_ ? &ladder_->tempering : nullptr;
+  States* last_hidden = rule_.chains > 0 || from_samples_ ? &model.hidden : nullptr;
+  rbm_.gibbs(team, sweeps, draws, chain_starts(), model.hidden, model.visible, tempering);
+  rbm_.hidden_given_visible(team, model.visible, draws.hidden(sweeps), &model.hidden_means,
+                            last_hidden, tempering);
+
+  if (!ladder_) return ascent_.step(team, step, rate);
+  const std::vector<double>& couplings = tempering->couplings(team, model.visible);
+  model.visible.keep_first(rule_.chains);  // the others are not at the model's temperature
+  ascent_.step(team, step, rate);
+  ladder_->swap(couplings, draws, model.hidden);
+  tempering->follow_parameters();
+}
+
+// Chains start from the data's hidden states: at every update, or, if they persist, only once.
+States& ContrastiveDivergence::chain_starts() {
+  Phase &data = ascent_.data, &model = ascent_.model;
+  if (rule_.chains == 0) return data.hidden;
+  if (!std::exchange(chains_started_, 1)) {
+    model.hidden.repeat_bits(data.hidden, model.hidden.rows());
+  }
+  return model.hidden;
+}
+
+// A document's length is given, not modelled, so both phases must have the same lengths: any
+// lasting difference would push all the weights one way. Each persistent chain takes those of one
+// rank in the batch, and so sees little change from update to update.
+void ContrastiveDivergence::match_lengths(std::uint32_t step) {
+  std::vector<float> given = ascent_.data.visible.lengths;
+  std::vector<float>& lengths = ascent_.model.visible.lengths;
+  if (rule_.chains == 0) {
+    lengths = given;
+    return;
+  }
+  std::sort(given.begin(), given.end());
+  // With more or fewer chains than rows, the golden ratio's multiples give each row its turn.
+  const auto turn = std::size_t(std::fmod(step * 0.6180339887498949, 1.0) * given.size());
+  lengths.resize(rule_.chains * rule_.temperatures);
+  for (std::size_t row = 0; row < lengths.size(); ++row) {
+    lengths[row] = given[(row % rule_.chains * given.size() + turn) / rule_.chains];
+  }
+}
+
+void ContrastiveDivergence::carry_own(Carried& carried) {
+  if (rule_.chains == 0) return;
+  carried.add(&chains_started_, 1);
+  ascent_.model.hidden.carry_bits(carried);
+  if (ladder_) ladder_->carry(carried);
+}
+
+void ContrastiveDivergence::resume(Team& team) {
+  ascent_.resume(team);
+  if (ladder_) ladder_->tempering.follow_parameters();
+}
+
+}  // namespace dbn

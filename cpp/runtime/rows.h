@@ -1,0 +1,47 @@
+#pragma once
+
+#include "runtime/matrix.h"
+
+namespace dbn {
+
+// Chosen rows of the caller's array, of bytes or floats, read as stored * scale + offset.
+// Shuffling and holding out rows move only their numbers.
+struct Rows {
+  const void* data;
+  bool bytes;
+  int columns;
+  float scale;
+  float offset;
+  const std::int64_t* numbers;
+  int count;
+
+  Rows slice(Range range) const {
+    Rows part = *this;
+    part.numbers += range.begin;
+    part.count = range.size();
+    return part;
+  }
+
+  void read(Tile out) const {
+    const std::size_t row_bytes = columns * (bytes ? 1 : sizeof(float));
+    const auto address = [&](int row) {
+      return static_cast<const std::uint8_t*>(data) + numbers[row] * row_bytes;
+    };
+    for (int row = 0; row < count; ++row) {
+      // Shuffled rows come from main memory: fetch the next while this one is converted.
+      for (std::size_t at = 0; row + 1 < count && at < row_bytes; at += 64) {
+        __builtin_prefetch(address(row + 1) + at);
+      }
+      float* values = out.data + row * out.stride;
+      if (bytes) {
+        kernels().from_bytes(address(row), columns, scale, offset, values);
+      } else {
+        const float* stored = reinterpret_cast<const float*>(address(row));
+        for (int i = 0; i < columns; ++i) values[i] = stored[i] * scale + offset;
+      }
+      std::fill(values + columns, values + padded(columns), 0.0f);
+    }
+  }
+};
+
+}  // namespace dbn

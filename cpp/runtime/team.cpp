@@ -1,0 +1,135 @@
+#include "runtime/team.h"
+
+#include <omp.h>
+
+#include <utility>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#include "kernels/blas.h"
+#include "runtime/forking.h"
+#include "runtime/matrix.h"
+#include "runtime/waiting.h"
+
+namespace dbn {
+namespace {
+
+constexpr std::uint64_t kDismissed = ~std::uint64_t{0};
+std::atomic<std::uint64_t> teams_made{0};
+
+// Idle velocities decay into denormal floats, on which x86 arithmetic is many times slower.
+struct FlushDenormals {
+#ifdef __x86_64__
+  const unsigned saved = _mm_getcsr();
+  FlushDenormals() { _mm_setcsr(saved | 0x8040); }
+  ~FlushDenormals() { _mm_setcsr(saved); }
+#endif
+};
+
+}  // namespace
+
+Team::Team(int threads) : size_(threads), serial_(++teams_made), claimed_(threads) {}
+
+void Team::run(int threads, const std::function<void(Team&)>& leader) {
+  const forking::Postponement no_forks;
+  const blas::SingleThreaded single_threaded_blas;
+  Team team(std::clamp(threads, 1, kMostThreads));
+  std::exception_ptr failure;
+  // If OpenMP grants fewer threads than asked, the others take over the absent ones' parts.
+#pragma omp parallel num_threads(team.size_)
+  {
+    [[maybe_unused]] const FlushDenormals flush;
+    if (const int thread = omp_get_thread_num(); thread > 0) {
+      team.follow(thread);
+    } else {
+      try {
+        leader(team);
+      } catch (...) {
+        failure = std::current_exception();
+      }
+      team.announcement_.value.store(kDismissed, std::memory_order_release);
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+int Team::thread() { return omp_get_thread_num(); }
+
+std::set<int> Team::bound_cores() {
+  std::set<int> cores;
+  const omp_proc_bind_t binding = omp_get_proc_bind();
+  if (binding == omp_proc_bind_false) return cores;
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> numbers(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, numbers.data());
+    cores.insert(numbers.begin(), numbers.end());
+    if (binding == omp_proc_bind_master) break;  // All threads share the leader's place.
+  }
+  return cores;
+}
+
+void Team::share(int count, const void* task, Call call) {
+  ++loop_;
+  if (size_ == 1 || count <= 1) {
+    for (int i = 0; i < count; ++i) call(task, i);
+    return;
+  }
+  task_ = task;
+  call_ = call;
+  finished_.store(0, std::memory_order_relaxed);
+  const std::uint64_t announcement = std::uint64_t{loop_} << 32 | std::uint32_t(count);
+  announcement_.value.store(announcement, std::memory_order_release);
+  work(0, announcement);
+  wait_until([&] { return finished_.load(std::memory_order_acquire) == count; });
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void Team::follow(int thread) {
+  for (std::uint64_t seen = 0;;) {
+    const std::uint64_t previous = seen;
+    wait_until([&] {
+      seen = announcement_.value.load(std::memory_order_acquire);
+      return seen != previous;
+    });
+    if (seen == kDismissed) return;
+    work(thread, seen);
+  }
+}
+
+void Team::work(int thread, std::uint64_t announcement) {
+  const int count = int(announcement & 0xFFFFFFFF);
+  for (int offset = 0; offset < size_; ++offset) {
+    if (const int done = drain((thread + offset) % size_, announcement)) {
+      finished_.fetch_add(done, std::memory_order_release);
+    }
+    if (finished_.load(std::memory_order_relaxed) == count) return;
+  }
+}
+
+// Runs the unclaimed tasks of one thread's part, and returns how many there were.
+int Team::drain(int part, std::uint64_t announcement) {
+  const std::uint64_t loop = announcement >> 32;
+  const Range tasks = part_of(int(announcement & 0xFFFFFFFF), size_, part);
+  std::atomic<std::uint64_t>& claimed = claimed_[part].value;
+  int done = 0;
+  for (std::uint64_t state = claimed.load(); state >> 32 <= loop;) {
+    // A stamp from an earlier loop means that nothing is taken yet; a later one, that we overslept.
+    const int taken = state >> 32 == loop ? int(state & 0xFFFFFFFF) : 0;
+    if (taken == tasks.size()) break;
+    const std::uint64_t next = loop << 32 | std::uint32_t(taken + 1);
+    if (!claimed.compare_exchange_weak(state, next)) continue;
+    state = next;
+    try {
+      call_(task_, tasks.begin + taken);
+    } catch (...) {
+      const std::lock_guard lock(failure_mutex_);
+      failure_ = std::current_exception();
+    }
+    ++done;
+  }
+  return done;
+}
+
+}  // namespace dbn

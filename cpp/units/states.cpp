@@ -1,0 +1,104 @@
+#include "units/states.h"
+
+namespace dbn {
+
+BitPanels& States::hold_bits(int rows, int units) {
+  rows_ = rows;
+  units_ = units;
+  binary_ = true;
+  has_values_ = false;
+  bits_.reshape(rows, units);
+  return bits_;
+}
+
+Matrix& States::hold_values(int rows, int units) {
+  rows_ = rows;
+  units_ = units;
+  binary_ = false;
+  has_values_ = true;
+  values_.reshape(rows, units);
+  return values_;
+}
+
+void States::assign(Team& team, const Rows& rows) {
+  hold_values(rows.count, rows.columns);
+  team.share(divide_up(rows_, kRowsPerTask), [&](int task) {
+    const Range block = block_of(rows_, kRowsPerTask, task);
+    rows.slice(block).read(values_.tile(block));
+  });
+}
+
+void States::draw(Team& team, const Rows& rows, Noise noise) {
+  hold_bits(rows.count, rows.columns);
+  team.share(divide_up(rows_, kRowsPerTask), [&](int task) {
+    const Range block = block_of(rows_, kRowsPerTask, task);
+    thread_local Matrix probabilities;
+    probabilities.reshape(block.size(), units_);
+    rows.slice(block).read(probabilities.tile());
+    for (int panel = 0; panel < panels_in(units_); ++panel) {
+      kernels().draw_bits(probabilities.panel(panel, {0, block.size()}), noise, block.begin, panel,
+                          bits_.at(panel, block.begin));
+    }
+  });
+}
+
+void States::add_bits(Team& team) {
+  hold_bits(rows_, units_);
+  has_values_ = true;
+  team.share(panels_in(units_), [&](int panel) {
+    kernels().draw_bits(values_.panel(panel, {0, rows_}), {}, 0, panel, bits_.at(panel, 0));
+  });
+}
+
+void States::repeat_bits(const States& source, int rows) {
+  hold_bits(rows, source.units_);
+  for (int panel = 0; panel < panels_in(units_); ++panel) {
+    for (int row = 0; row < rows; ++row)
+      *bits_.at(panel, row) = *source.bits_.at(panel, row % source.rows_);
+  }
+}
+
+void States::copy_bits(const States& source, int units) {
+  hold_bits(source.rows_, units);
+  for (int panel = 0; panel < panels_in(units); ++panel) {
+    const std::uint64_t mask =
+        ~std::uint64_t{0} >> (kPanel - block_of(units, kPanel, panel).size());
+    for (int row = 0; row < rows_; ++row)
+      *bits_.at(panel, row) = *source.bits_.at(panel, row) & mask;
+  }
+}
+
+void States::swap_bits(int first, int second) {
+  has_values_ = false;
+  for (int panel = 0; panel < panels_in(units_); ++panel)
+    std::swap(*bits_.at(panel, first), *bits_.at(panel, second));
+}
+
+const Matrix& States::values(Team& team) {
+  if (has_values_) return values_;
+  values_.reshape(rows_, units_);
+  team.share(panels_in(units_), [&](int panel) {
+    kernels().from_bits(bits_.at(panel, 0), values_.panel(panel, {0, rows_}));
+  });
+  has_values_ = true;
+  return values_;
+}
+
+float States::density() const {
+  const int rows = std::min(rows_, kRowsPerTask);
+  int on = 0;
+  for (int panel = 0; panel < panels_in(units_); ++panel) {
+    for (int row = 0; row < rows; ++row) on += __builtin_popcountll(*bits_.at(panel, row));
+  }
+  return float(on) / float(rows * units_);
+}
+
+void States::add_means(int panel, float weight, float* sums) const {
+  if (binary_) {
+    kernels().add_bit_counts(bits_.at(panel, 0), rows_, weight / float(rows_), sums);
+  } else {
+    kernels().add_column_sums(values_.panel(panel, {0, rows_}), weight / float(rows_), sums);
+  }
+}
+
+}  // namespace dbn

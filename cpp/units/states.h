@@ -1,0 +1,69 @@
+#pragma once
+
+#include "runtime/checkpoint_state.h"
+#include "runtime/matrix.h"
+#include "runtime/rows.h"
+#include "runtime/team.h"
+
+namespace dbn {
+
+// The states of one layer's units, for each row of a batch: bits if they are binary, else floats.
+class States {
+ public:
+  static constexpr int kRowsPerTask = 8;  // their bits fill one cache line of each panel
+
+  // Each readies the storage for a new batch, which the caller then fills.
+  BitPanels& hold_bits(int rows, int units);
+  Matrix& hold_values(int rows, int units);
+
+  // Takes rows as they are.
+  void assign(Team& team, const Rows& rows);
+  // Takes each value as the probability that a binary unit is on.
+  void draw(Team& team, const Rows& rows, Noise noise);
+  // Values that are all 0 or 1 gain the speed of bits.
+  void add_bits(Team& team);
+  // Forgets all but the first rows.
+  void keep_first(int rows) { rows_ = rows; }
+  // For binary states: takes `rows` rows from `source`, going round it; exchanges two rows.
+  void repeat_bits(const States& source, int rows);
+  void swap_bits(int first, int second);
+  // Takes the first so many units of `source`.
+  void copy_bits(const States& source, int units);
+  void carry_bits(Carried& carried) {
+    carried.add(bits_.memory());
+    has_values_ = false;
+  }
+
+  int rows() const { return rows_; }
+  int units() const { return units_; }
+  bool binary() const { return binary_; }
+  const BitPanels& bits() const { return bits_; }
+  // The states as floats. Bits are expanded on first use.
+  const Matrix& values(Team& team);
+  // The same, once they are known to be there.
+  const Matrix& real_values() const { return values_; }
+
+  // The share of binary units that are on, judged from the first few rows.
+  float density() const;
+  // sums[i] += weight * (the mean over rows of unit i of the panel)
+  void add_means(int panel, float weight, float* sums) const;
+
+  // Each row's number of words, for a layer with counts; empty for any other.
+  std::vector<float> lengths;
+  float length(int row) const { return lengths.empty() ? 1 : lengths[row]; }
+
+ private:
+  int rows_ = 0, units_ = 0;
+  bool binary_ = false, has_values_ = false;
+  BitPanels bits_;
+  Matrix values_;
+};
+
+// One of the two phases of learning: visible states, and the hidden units given them.
+struct Phase {
+  States visible, hidden;
+  FloatPanels hidden_means;
+  FloatPanels over_sites;  // for a convolution, each row's hidden means averaged over its sites
+};
+
+}  // namespace dbn

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "units/visible/visible_units.h"
+
+namespace dbn {
+
+// p(v = 1 | x) = sigmoid(x)
+struct BinaryUnits : Units {
+  using Units::Units;
+
+  void mean(float* x, Conditions) const override {
+    const Tile run{x + begin, 0, 1, end - begin};
+    kernels().sigmoid(run, nullptr, run);
+  }
+
+  void sample(float* x, Conditions, RowNoise& noise) const override {
+    const float* uniform = noise.uniforms();
+    for (int i = begin; i < end; ++i) x[i] = uniform[i] < x[i];
+  }
+
+  // -v log p - (1 - v) log(1 - p), written in x so that it survives saturation.
+  double surprise(const float* x, const float* v, Conditions) const override {
+    return kernels().softplus_sum(x + begin, end - begin) - dot(v + begin, x + begin, end - begin);
+  }
+
+  double log_partition(const float* x, const float*, Conditions) const override {
+    return kernels().softplus_sum(x + begin, end - begin);
+  }
+
+  bool discrete() const override { return true; }
+};
+
+}  // namespace dbn

@@ -1,0 +1,162 @@
+#include "units/visible_layer.h"
+
+#include <stdexcept>
+
+#include "units/visible/binary.h"
+#include "units/visible/counts.h"
+#include "units/visible/gaussian.h"
+
+namespace dbn {
+namespace {
+
+constexpr float kLongestDocument = 1 << 24;  // floats count exactly up to here
+
+std::unique_ptr<const Units> make_units(const std::string& type, Range range) {
+  if (type == "binary") return std::make_unique<BinaryUnits>(range);
+  if (type == "gaussian") return std::make_unique<GaussianUnits>(range);
+  if (type == "softmax") return std::make_unique<SoftmaxUnits>(range);
+  if (type == "counts") return std::make_unique<CountUnits>(range);
+  throw std::invalid_argument("unknown type of unit: " + type);
+}
+
+}  // namespace
+
+Buffer<float> padded_bias(const float* bias, int units) {
+  Buffer<float> values(padded(units), -1e4f);
+  std::copy_n(bias, units, values.begin());
+  return values;
+}
+
+VisibleLayer::VisibleLayer(const UnitLayout& layout, const float* first_bias,
+                           const float* first_log_variance) {
+  for (const auto& [type, size] : layout) {
+    const Range range{units_, units_ += size};
+    runs_.push_back(make_units(type, range));
+    all_binary_ &= type == "binary";
+    discrete_ &= runs_.back()->discrete();
+    has_gaussian_ |= type == "gaussian";
+    is_gaussian_.resize(units_, type == "gaussian");
+    if (type == "counts" && has_counts()) throw std::invalid_argument("two runs of counts");
+    if (type == "counts") counts_ = range;
+  }
+  bias = padded_bias(first_bias, units_);
+  log_variance.assign(padded(units_), 0);
+  deviation_ = precision_ = Buffer<float>(padded(units_), 1);
+  is_gaussian_.resize(padded(units_), false);
+  std::copy_n(first_log_variance, units_, log_variance.begin());
+  for (int panel = 0; panel < panels_in(units_); ++panel) variances_changed(panel);
+}
+
+void VisibleLayer::variances_changed(int panel) {
+  for (int i = panel * kPanel; i < (panel + 1) * kPanel; ++i) {
+    if (!is_gaussian_[i]) log_variance[i] = 0;
+    deviation_[i] = std::exp(log_variance[i] / 2);
+    precision_[i] = 1 / (deviation_[i] * deviation_[i]);
+  }
+}
+
+void VisibleLayer::assign(Team& team, const Rows& rows, States& states) const {
+  states.assign(team, rows);
+  states.lengths.resize(has_counts() ? rows.count : 0);
+  for (std::size_t row = 0; row < states.lengths.size(); ++row) {
+    states.lengths[row] = length(states.values(team).row(int(row)));
+  }
+}
+
+void VisibleLayer::observe(Team& team, const Rows& rows, Noise noise, States& states) const {
+  if (all_binary_) return states.draw(team, rows, noise);
+  assign(team, rows, states);
+  sample_rows(team, noise, states, [&](int, float* v, Conditions given, RowNoise& numbers) {
+    for (const auto& run : runs_) {
+      if (run->discrete()) run->sample(v, given, numbers);
+    }
+  });
+}
+
+void VisibleLayer::sample(Team& team, Noise noise, States& states, Clamp* clamp) const {
+  sample_rows(team, noise, states, [&](int row, float* x, Conditions given, RowNoise& numbers) {
+    const auto hold = [&](int begin, int end) {
+      const float* known = clamp->known.row(row);
+      for (int i = begin; i < end; ++i) x[i] = known[i] == known[i] ? known[i] : x[i];
+    };
+    mean(x, given.length);
+    if (clamp) {
+      hold(0, units_);
+      float* means = clamp->means.row(row);
+      for (int i = 0; i < units_; ++i) means[i] += clamp->weight * x[i];
+    }
+    for (const auto& run : runs_) {
+      run->sample(x, given, numbers);
+      if (clamp && !run->discrete()) hold(run->begin, run->end);
+    }
+  });
+}
+
+template <class Row>
+void VisibleLayer::sample_rows(Team& team, Noise noise, States& states, Row sample_row) const {
+  Matrix& values = states.hold_values(states.rows(), units_);
+  team.share(divide_up(states.rows(), States::kRowsPerTask), [&](int task) {
+    thread_local RowNoise numbers;
+    const Range block = block_of(states.rows(), States::kRowsPerTask, task);
+    for (int row = block.begin; row < block.end; ++row) {
+      numbers.start(noise, row, units_);
+      sample_row(row, values.row(row), {deviation_.data(), states.length(row)}, numbers);
+    }
+  });
+  if (discrete_) states.add_bits(team);
+}
+
+States& VisibleLayer::signal(Team& team, States& states, States& scratch) const {
+  if (!has_gaussian_) return states;
+  const Matrix& v = states.values(team);
+  Matrix& scaled = scratch.hold_values(v.rows(), units_);
+  team.share(divide_up(v.rows(), States::kRowsPerTask), [&](int task) {
+    const Range block = block_of(v.rows(), States::kRowsPerTask, task);
+    for (int row = block.begin; row < block.end; ++row) {
+      std::transform(v.row(row), v.row(row) + units_, precision_.begin(), scaled.row(row),
+                     std::multiplies<>());
+    }
+  });
+  return scratch;
+}
+
+void VisibleLayer::mean(float* drive, float length) const {
+  for (int i = 0; i < units_; ++i) drive[i] += bias[i];
+  for (const auto& run : runs_) run->mean(drive, {deviation_.data(), length});
+}
+
+double VisibleLayer::surprise_and_mean(float* drive, const float* v) const {
+  for (int i = 0; i < units_; ++i) drive[i] += bias[i];
+  const Conditions given{deviation_.data(), length(v)};
+  double sum = 0;
+  for (const auto& run : runs_) {
+    sum += run->surprise(drive, v, given);
+    run->mean(drive, given);
+  }
+  return sum;
+}
+
+double VisibleLayer::log_partition(float* drive, float length) const {
+  for (int i = 0; i < units_; ++i) drive[i] += bias[i];
+  double sum = 0;
+  for (const auto& run : runs_)
+    sum += run->log_partition(drive, bias.data(), {deviation_.data(), length});
+  return sum;
+}
+
+double VisibleLayer::energy(const float* v) const {
+  double sum = 0;
+  for (const auto& run : runs_) sum += run->energy(v, bias.data(), {deviation_.data(), 0});
+  return sum;
+}
+
+float VisibleLayer::length(const float* v) const {
+  if (!has_counts()) return 1;
+  float words = 0;
+#pragma omp simd reduction(+ : words)
+  for (int k = counts_.begin; k < counts_.end; ++k) words += v[k];
+  if (!(words >= 0 && words <= kLongestDocument)) throw std::invalid_argument("bad word counts");
+  return words;
+}
+
+}  // namespace dbn

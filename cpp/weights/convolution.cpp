@@ -1,0 +1,117 @@
+#include "weights/convolution.h"
+
+namespace dbn {
+
+static_assert(Geometry::kSitesPerPiece <= Drive::kMostRows);
+
+Convolution::Convolution(Team& team, Geometry geometry, Tile filters)
+    : Connection(filters),
+      geometry_(std::move(geometry)),
+      by_filter_(padded(hidden_units_), fan_in_) {
+  whole_gradient_ = new_velocity();
+  repack(team);
+}
+
+void Convolution::up(Team& team, States& visible, const Receiver& receive) const {
+  const Matrix& images = visible.values(team);
+  team.share(visible.rows() * geometry_.pieces(), [&](int task) {
+    const int row = task / geometry_.pieces();
+    const Range piece = geometry_.piece(task % geometry_.pieces());
+    for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
+      alignas(64) float values[Geometry::kSitesPerPiece * kPanel];
+      // Pooling, which costs most, can do with half a panel.
+      const int columns =
+          group() > 1 && filters_of(panel).size() <= kPanel / 2 ? kPanel / 2 : kPanel;
+      const Drive drive{panel,
+                        {row * sites() + piece.begin, row * sites() + piece.end},
+                        {values, kPanel, piece.size(), columns}};
+      geometry_.apply(images.row(row), piece, tile(panel), drive.values);
+      receive(drive);
+    }
+  });
+}
+
+void Convolution::down(Team& team, States& hidden, const Receiver& receive) const {
+  team.share(hidden.rows() / sites(), [&](int row) {
+    thread_local Matrix image;
+    image.reshape(1, visible_units());
+    std::fill_n(image.row(0), padded(visible_units()), 0.0f);
+    for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
+      add_down(hidden, row, panel, image.row(0));
+    }
+    for (int panel = 0; panel < panels_in(visible_units()); ++panel) {
+      receive({panel, {row, row + 1}, image.panel(panel, {0, 1})});
+    }
+  });
+}
+
+// Few units of a sample are on, so each just adds its filter to its patch.
+void Convolution::add_down(const States& hidden, int row, int panel, float* image) const {
+  const Range rows{row * sites(), (row + 1) * sites()}, filters = filters_of(panel);
+  if (!hidden.binary()) {
+    return geometry_.add_transposed(hidden.real_values().tile(rows, filters),
+                                    columns_of(tile(panel), {0, filters.size()}), image);
+  }
+  thread_local Buffer<float> scratch;
+  float* patch = at_least(scratch, padded(fan_in_));
+  const std::uint64_t* on = hidden.bits().at(panel, rows.begin);
+  for (int site = 0; site < rows.size(); ++site) {
+    if (!on[site]) continue;
+    kernels().sum_chosen_rows(by_filter_.tile(filters), on[site], patch);
+    geometry_.add_patch(patch, site, image);
+  }
+}
+
+void Convolution::ascend(Team& team, const Step& step) {
+  const auto mean_of = [&](Phase& phase, float sign) {
+    const auto hidden = [&](int panel, Range rows) { return phase.hidden_means.tile(panel, rows); };
+    return FilterGradient::Term{phase.visible.values(team), hidden,
+                                sign / float(phase.visible.rows() * sites())};
+  };
+  gradient_.compute(team, geometry_, hidden_units_,
+                    {mean_of(step.data, +1), mean_of(step.model, -1)});
+  share_pieces(team, [&](Range taps, int panel) {
+    gradient_.read(taps, filters_of(panel), whole_gradient_.tile(panel, taps));
+    step.visit(
+        {taps, panel, weights_.at(panel, taps.begin), whole_gradient_.at(panel, taps.begin)});
+  });
+  if (step.average) step.average(whole_gradient_.memory().data(), whole_gradient_.memory().size());
+  share_pieces(team, [&](Range taps, int panel) {
+    kernels().momentum_step(step.rule, whole_gradient_.at(panel, taps.begin), taps.size() * kPanel,
+                            step.velocity.at(panel, taps.begin), weights_.at(panel, taps.begin), 0,
+                            nullptr);
+    transpose(taps, panel);
+  });
+  largest_ = find_largest();
+}
+
+void Convolution::tie(float* values) const {
+  const int channels = geometry_.channels(), pixels = visible_units() / channels;
+  for (int row = pixels - 1; row > 0; --row) {
+    for (int c = 0; c < channels; ++c) values[c] += values[row * channels + c];
+  }
+  for (int c = 0; c < channels; ++c) values[c] /= float(pixels);
+  for (int row = 1; row < pixels; ++row) std::copy_n(values, channels, values + row * channels);
+}
+
+void Convolution::repack(Team& team) {
+  share_pieces(team, [&](Range taps, int panel) { transpose(taps, panel); });
+  largest_ = find_largest();
+}
+
+// Calls task(taps, panel) for each square of the weights.
+template <class Task>
+void Convolution::share_pieces(Team& team, Task task) {
+  const int blocks = panels_in(fan_in_);
+  team.share(blocks * panels_in(hidden_units_),
+             [&](int i) { task(block_of(fan_in_, kPanel, i % blocks), i / blocks); });
+}
+
+void Convolution::transpose(Range taps, int panel) {
+  alignas(64) float square[kPanel * kPanel];
+  kernels().transpose(weights_.at(panel, taps.begin), square);
+  copy({square, kPanel, kPanel, kPanel},
+       by_filter_.panel(taps.begin / kPanel, {panel * kPanel, (panel + 1) * kPanel}));
+}
+
+}  // namespace dbn

@@ -1,0 +1,38 @@
+// A convolutional RBM's connection (Lee, Grosse, Ranganath and Ng, 2009). It is a dense one in
+// which most weights are zero and the rest are copies of a few filters. Likewise, the hidden units
+// of one filter share a bias, and the visible units of one channel a bias and any variance. A
+// shared parameter moves by the mean of its copies' gradients.
+#pragma once
+
+#include "weights/connection.h"
+#include "weights/filter_gradient.h"
+
+namespace dbn {
+
+class Convolution final : public Connection {
+ public:
+  Convolution(Team& team, Geometry geometry, Tile filters);
+
+  int visible_units() const override { return geometry_.inputs(); }
+  int sites() const override { return geometry_.sites(); }
+  int group() const override { return geometry_.group(); }
+
+  void up(Team& team, States& visible, const Receiver& receive) const override;
+  void down(Team& team, States& hidden, const Receiver& receive) const override;
+  void ascend(Team& team, const Step& step) override;
+  void tie(float* values) const override;
+  void repack(Team& team) override;
+
+ private:
+  Range filters_of(int panel) const { return block_of(hidden_units_, kPanel, panel); }
+  void add_down(const States& hidden, int row, int panel, float* image) const;
+  template <class Task>
+  void share_pieces(Team& team, Task task);
+  void transpose(Range taps, int panel);
+
+  const Geometry geometry_;
+  Matrix by_filter_;  // the weights' transpose
+  FilterGradient gradient_;
+};
+
+}  // namespace dbn
