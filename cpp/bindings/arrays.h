@@ -38,11 +38,11 @@ const T* vector_of(const Array<T>& array, py::ssize_t length) {
   return array.data();
 }
 
-inline void require_units(const UnitLayout& layout, int count) {
+inline void require_units(const UnitGroups& groups, int count) {
   std::int64_t units = 0;
-  for (const auto& run : layout) {
-    require(run.second > 0, "a run needs at least one unit");
-    units += run.second;
+  for (const auto& group : groups) {
+    require(group.second > 0, "a run needs at least one unit");
+    units += group.second;
   }
   require(units == count, "the unit types do not fit the weights");
 }
@@ -121,17 +121,17 @@ template <class Learner>
 void bind_state(py::class_<Learner>& type) {
   using Bytes = Array<std::uint8_t>;
   const auto list = [](Learner& learner, bool own) {
-    Carried carried;
-    own ? learner.carry_own(carried) : learner.carry_shared(carried);
-    return carried;
+    CheckpointState checkpoint;
+    own ? learner.list_own_state(checkpoint) : learner.list_shared_state(checkpoint);
+    return checkpoint;
   };
-  const auto save = [](const Carried& carried) {
-    Bytes bytes(carried.bytes());
-    carried.save(bytes.mutable_data());
+  const auto save = [](const CheckpointState& checkpoint) {
+    Bytes bytes(checkpoint.bytes());
+    checkpoint.save(bytes.mutable_data());
     return bytes;
   };
-  const auto load = [](const Bytes& bytes, const Carried& carried) {
-    carried.load(vector_of(bytes, carried.bytes()));
+  const auto load = [](const Bytes& bytes, const CheckpointState& checkpoint) {
+    checkpoint.load(vector_of(bytes, checkpoint.bytes()));
   };
   type.def("shared_state", [=](Learner& learner) { return save(list(learner, false)); })
       .def("own_state", [=](Learner& learner) { return save(list(learner, true)); })
@@ -143,7 +143,7 @@ void bind_state(py::class_<Learner>& type) {
 }
 
 // From None, or a Python function that averages an array in place.
-inline Average average_by(const py::object& function) {
+inline AllReduce all_reduce_by(const py::object& function) {
   if (function.is_none()) return {};
   return [function](float* values, std::size_t count) {
     const py::gil_scoped_acquire acquire;

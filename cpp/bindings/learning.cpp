@@ -15,11 +15,11 @@ LearningRule make_rule(int gibbs_steps, float momentum, float weight_decay, floa
 }
 
 std::unique_ptr<ContrastiveDivergence> make_learner(Rbm& rbm, const LearningRule& rule,
-                                                    const py::object& average) {
+                                                    const py::object& all_reduce) {
   require(!rbm.linear_hidden || rule.chains == 0, "chains of linear units cannot persist");
   if (rule.temperatures > 1) dense(rbm);
   times_sites(rule.chains, rbm.weights->sites());
-  return std::make_unique<ContrastiveDivergence>(rbm, rule, average_by(average));
+  return std::make_unique<ContrastiveDivergence>(rbm, rule, all_reduce_by(all_reduce));
 }
 
 void train(ContrastiveDivergence& learner, const HeldRows& held, int batch_size,
@@ -47,7 +47,7 @@ py::tuple take_ladder_figures(ContrastiveDivergence& learner) {
 // Tuples, so that the learner can keep their members alive.
 std::unique_ptr<UpDown> make_up_down(const py::tuple& recognition, const py::tuple& generative,
                                      Rbm& top, const LearningRule& rule, float lower_share,
-                                     const py::object& average) {
+                                     const py::object& all_reduce) {
   const auto ups = recognition.cast<std::vector<Rbm*>>(),
              downs = generative.cast<std::vector<Rbm*>>();
   require(!ups.empty() && ups.size() == downs.size(), "each lower layer needs both directions");
@@ -65,7 +65,7 @@ std::unique_ptr<UpDown> make_up_down(const py::tuple& recognition, const py::tup
   require(dense(top).visible_layer.discrete() && !top.linear_hidden &&
               top.visible_units() >= ups.back()->hidden_units(),
           "the top layer does not fit");
-  return std::make_unique<UpDown>(ups, downs, top, rule, lower_share, average_by(average));
+  return std::make_unique<UpDown>(ups, downs, top, rule, lower_share, all_reduce_by(all_reduce));
 }
 
 void train_up_down(UpDown& learner, const HeldRows& held, const HeldRows* labels, int batch_size,

@@ -35,7 +35,7 @@ Geometry make_geometry(std::array<int, 3> image, std::array<int, 2> filter,
                 pool[axis] <= image[axis] - filter[axis] + 1,
             "the filter or the pool does not fit the image");
   }
-  require(pool[0] * pool[1] <= Geometry::kLargestGroup, "the pool is too large");
+  require(pool[0] * pool[1] <= Geometry::kLargestPool, "the pool is too large");
   return {{image[0], image[1]}, image[2], {filter[0], filter[1]}, {pool[0], pool[1]}};
 }
 

@@ -54,16 +54,16 @@ Array<float> predict(const Network& network, const HeldRows& held, int threads) 
 
 std::unique_ptr<Backpropagation> make_learner(Network& network, float input_dropout, float dropout,
                                               float weight_decay, float label_smoothing,
-                                              std::uint32_t seed, const UnitLayout& reconstruct,
-                                              const py::object& average) {
+                                              std::uint32_t seed, const UnitGroups& reconstruct,
+                                              const py::object& all_reduce) {
   require(network.output != Output::kSigmoid, "this output has no loss");
   if (!reconstruct.empty()) {
     require(network.output == Output::kLinear, "an autoencoder's output must be linear");
     require_units(reconstruct, network.layers.front().inputs());
     require_units(reconstruct, network.layers.back().outputs());
   }
-  const TuningRule rule{input_dropout, dropout, weight_decay, label_smoothing, seed};
-  return std::make_unique<Backpropagation>(network, rule, reconstruct, average_by(average));
+  const FinetuningRule rule{input_dropout, dropout, weight_decay, label_smoothing, seed};
+  return std::make_unique<Backpropagation>(network, rule, reconstruct, all_reduce_by(all_reduce));
 }
 
 double train(Backpropagation& learner, const HeldRows& held, const py::array& wanted,
@@ -114,7 +114,7 @@ void bind_network(py::module_& module) {
   learner
       .def(py::init(&make_learner), py::keep_alive<1, 2>(), "network"_a, "input_dropout"_a = 0.0f,
            "dropout"_a = 0.0f, "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f, "seed"_a = 0,
-           "reconstruct"_a = UnitLayout{}, "average"_a = py::none())
+           "reconstruct"_a = UnitGroups{}, "average"_a = py::none())
       .def("train", &train)
       .def("mean_gradient", [](const Backpropagation& learner, std::size_t layer) {
         require(layer < learner.network().layers.size(), "no such layer");

@@ -20,7 +20,7 @@ Array<std::uint32_t> random_words(std::array<std::uint32_t, 4> noise, std::uint3
   return words;
 }
 
-Array<float> drive(const Rbm& rbm, const HeldRows& held, bool upward, int threads) {
+Array<float> preactivation(const Rbm& rbm, const HeldRows& held, bool upward, int threads) {
   const Rows& rows = held.of_width(upward ? rbm.visible_units() : rbm.hidden_units());
   Matrix result(rows.count, upward ? rbm.hidden_units() : rbm.visible_units());
   in_team(threads, [&](Team& team) {
@@ -68,7 +68,7 @@ Array<float> gibbs(const Rbm& rbm, const HeldRows& held, int sweeps, std::uint32
 
 void bind_probes(py::module_ module) {
   module.def("random_words", &random_words);
-  module.def("drive", &drive);
+  module.def("preactivation", &preactivation);
   module.def("ascend", &ascend);
   module.def("gibbs", &gibbs);
 }

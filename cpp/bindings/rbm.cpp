@@ -10,17 +10,17 @@ namespace {
 
 std::unique_ptr<Rbm> make_rbm(const Array<float>& weight, const Array<float>& visible_bias,
                               const Array<float>& hidden_bias,
-                              const std::optional<Array<float>>& log_variance, UnitLayout layout,
+                              const std::optional<Array<float>>& log_variance, UnitGroups groups,
                               bool linear_hidden, const Geometry* geometry) {
   const Tile weights = tile_of(weight);
   require(weights.rows > 0 && weights.columns > 0, "a layer needs at least one unit");
   const int inputs = geometry ? geometry->inputs() : weights.rows;
   const float* a = vector_of(visible_bias, inputs);
   const float* b = vector_of(hidden_bias, weights.columns);
-  if (layout.empty()) layout = {{"binary", inputs}};
-  require_units(layout, inputs);
+  if (groups.empty()) groups = {{"binary", inputs}};
+  require_units(groups, inputs);
   const std::vector<float> zeros(inputs);
-  VisibleLayer visible(layout, a, log_variance ? vector_of(*log_variance, inputs) : zeros.data());
+  VisibleLayer visible(groups, a, log_variance ? vector_of(*log_variance, inputs) : zeros.data());
   require(
       !geometry || (geometry->taps() == weights.rows && !linear_hidden && !visible.has_counts()),
       "the convolution does not fit the layer");
@@ -103,7 +103,7 @@ Array<double> hidden_free_energies(const Rbm& rbm, const HeldRows& held, float l
 void bind_rbm(py::module_& module) {
   py::class_<Rbm>(module, "Rbm")
       .def(py::init(&make_rbm), "weight"_a, "visible_bias"_a, "hidden_bias"_a,
-           "log_variance"_a = py::none(), "units"_a = UnitLayout{}, "linear_hidden"_a = false,
+           "log_variance"_a = py::none(), "units"_a = UnitGroups{}, "linear_hidden"_a = false,
            "geometry"_a = py::none())
       .def("parameters", &parameters)
       .def("log_variance",

@@ -13,7 +13,7 @@ std::vector<py::bytes> format_rows(const Array<float>& array, int threads) {
   require(values.columns > 0, "there are no columns");
   std::vector<std::string> lines(values.rows);
   in_team(threads, [&](Team& team) {
-    team.share(values.rows, [&](int row) {
+    team.parallel_for(values.rows, [&](int row) {
       std::string& line = lines[row];
       line.resize(values.columns * kWidest);
       char* end = line.data();

@@ -80,7 +80,7 @@ struct Kernels {
 
   // elementwise.h: tiles of any shape.
   void (*from_bytes)(const std::uint8_t* bytes, int count, float scale, float offset, float* out);
-  void (*sigmoid)(Tile drive, const float* bias, Tile out);
+  void (*sigmoid)(Tile preactivation, const float* bias, Tile out);
   double (*softplus_sum)(const float* values, int count);
   double (*softmax)(float* values, int count);
   void (*sigmoid_backward)(Tile gradient, Tile activation, float keep);
@@ -123,7 +123,7 @@ struct Kernels {
   void (*add_to_rows)(const float* values, Tile out);
 
   // groups.h
-  void (*soft_maximum)(Tile values, int group, Tile totals);
+  void (*log_sum_exp_groups)(Tile values, int group, Tile totals);
   void (*scale_groups)(Tile values, int group, Tile factors, Tile out);
   void (*draw_one_of)(Tile probabilities, int group, Noise noise, int first_group, int panel,
                       std::uint64_t* bits);

@@ -9,11 +9,11 @@ constexpr float kMostLogVariance = 3;
 
 // Calls visible(panel) for each panel of visible units and hidden(panel) for each of hidden ones.
 template <class Visible, class Hidden>
-void share_panels(Team& team, const Rbm& rbm, Visible visible, Hidden hidden) {
+void for_each_panel(Team& team, const Rbm& rbm, Visible visible, Hidden hidden) {
   const int panels[] = {panels_in(rbm.visible_units()), panels_in(rbm.hidden_units())};
   // Interleaved, so that a thread's part of the loop is the panels that it has just computed.
   const int tasks = std::max(panels[0], panels[1]);
-  team.share(tasks, [&](int task) {
+  team.parallel_for(tasks, [&](int task) {
     if (const Range part = part_of(panels[0], tasks, task); part.size()) visible(part.begin);
     if (const Range part = part_of(panels[1], tasks, task); part.size()) hidden(part.begin);
   });
@@ -22,7 +22,7 @@ void share_panels(Team& team, const Rbm& rbm, Visible visible, Hidden hidden) {
 void average_over_sites(Team& team, const Rbm& rbm, Phase& phase) {
   const int sites = rbm.weights->sites(), units = rbm.hidden_units();
   phase.over_sites.reshape(phase.visible.rows(), units);
-  team.share(phase.visible.rows(), [&](int row) {
+  team.parallel_for(phase.visible.rows(), [&](int row) {
     for (int panel = 0; panel < panels_in(units); ++panel) {
       const Tile means = phase.hidden_means.tile(panel, {row * sites, (row + 1) * sites});
       fill(phase.over_sites.tile(panel, {row, row + 1}), 0);
@@ -34,10 +34,10 @@ void average_over_sites(Team& team, const Rbm& rbm, Phase& phase) {
 
 }  // namespace
 
-Ascent::Ascent(Rbm& rbm, const AscentRule& rule, Average average, bool from_samples)
+Ascent::Ascent(Rbm& rbm, const AscentRule& rule, AllReduce all_reduce, bool from_samples)
     : rbm_(rbm),
       rule_(rule),
-      average_(std::move(average)),
+      all_reduce_(std::move(all_reduce)),
       from_samples_(from_samples),
       weight_velocity_(rbm.weights->new_velocity()),
       visible_velocity_(rbm.visible_layer.bias.size()),
@@ -57,16 +57,16 @@ void Ascent::step(Team& team, std::uint32_t step, float rate) {
   if (rbm_.weights->sites() > 1) {
     for (Phase* phase : {&data, &model}) average_over_sites(team, rbm_, *phase);
   }
-  share_panels(
+  for_each_panel(
       team, rbm_, [&](int panel) { compare_visible(panel, step); },
       [&](int panel) { compare_hidden(panel, step); });
   // Processes that centred on means of their own would miss whatever sets their rows apart.
-  if (average_ && centering_) centering_->agree(average_);
+  if (all_reduce_ && centering_) centering_->share_means(all_reduce_);
   if (centering_) {
     centering_->tie();
     rbm_.weights->tie(visible_gradient_);
   }
-  if (average_ && rule_.sparsity_cost > 0) average_(activity_.data(), activity_.size());
+  if (all_reduce_ && rule_.sparsity_cost > 0) all_reduce_(activity_.data(), activity_.size());
   const auto visit = [&](const Connection::Piece& piece) {
     if (variances_) variances_->gather(piece);
     if (centering_) centering_->centre(piece, visible_gradient_, hidden_gradient_);
@@ -77,19 +77,19 @@ void Ascent::step(Team& team, std::uint32_t step, float rate) {
                               {rate, rule_.momentum, rule_.weight_decay},
                               weight_velocity_,
                               visit,
-                              average_});
+                              all_reduce_});
   if (variances_ || centering_) {
-    share_panels(
+    for_each_panel(
         team, rbm_, [&](int panel) { complete_visible(panel); },
         [&](int panel) {
           if (centering_) centering_->correct_hidden(panel, &hidden_gradient_[panel * kPanel]);
         });
   }
-  if (average_) average_(bias_gradients_.data(), bias_gradients_.size());
+  if (all_reduce_) all_reduce_(bias_gradients_.data(), bias_gradients_.size());
   rbm_.weights->tie(visible_gradient_);
   rbm_.weights->tie(variance_gradient_);
   const MomentumStep undecayed{rate, rule_.momentum, 0};
-  share_panels(
+  for_each_panel(
       team, rbm_, [&](int panel) { step_visible(panel, undecayed); },
       [&](int panel) { step_hidden(panel, undecayed); });
 }
@@ -191,15 +191,15 @@ void Ascent::step_hidden(int panel, MomentumStep step) {
                           &rbm_.hidden_bias[first], 0, nullptr);
 }
 
-void Ascent::carry(Carried& carried) {
-  rbm_.weights->carry(carried);
+void Ascent::list_state(CheckpointState& checkpoint) {
+  rbm_.weights->list_state(checkpoint);
   for (Buffer<float>* values :
        {&rbm_.visible_layer.bias, &rbm_.visible_layer.log_variance, &rbm_.hidden_bias,
         &weight_velocity_.memory(), &visible_velocity_, &variance_velocity_, &hidden_velocity_}) {
-    carried.add(*values);
+    checkpoint.add(*values);
   }
-  carried.add(activity_);
-  if (centering_) centering_->carry(carried);
+  checkpoint.add(activity_);
+  if (centering_) centering_->list_state(checkpoint);
 }
 
 void Ascent::resume(Team& team) {

@@ -25,14 +25,14 @@ struct AscentRule {
 class Ascent {
  public:
   // With `from_samples`, real-valued visible units meet hidden samples instead of their means.
-  Ascent(Rbm& rbm, const AscentRule& rule, Average average, bool from_samples = false);
+  Ascent(Rbm& rbm, const AscentRule& rule, AllReduce all_reduce, bool from_samples = false);
 
   // Update number `step` of the run, once the caller has filled both phases.
   void step(Team& team, std::uint32_t step, float rate);
 
   // For checkpoints. The memory is loaded into a learner made as the first one was, and then
   // `resume` is called.
-  void carry(Carried& carried);
+  void list_state(CheckpointState& checkpoint);
   void resume(Team& team);
 
   Phase data, model;
@@ -51,7 +51,7 @@ class Ascent {
 
   Rbm& rbm_;
   const AscentRule rule_;
-  const Average average_;
+  const AllReduce all_reduce_;
   const bool from_samples_;
   std::optional<Centering> centering_;
   std::optional<VarianceGradient> variances_;

@@ -57,14 +57,14 @@ class Centering {
   }
   void correct_hidden(int panel, float* db) { subtract_sums(by_hidden_, panel, 1, db); }
 
-  void agree(const Average& average) {
+  void share_means(const AllReduce& all_reduce) {
     for (Buffer<float>* means : {&visible_, &signal_, &hidden_})
-      average(means->data(), means->size());
+      all_reduce(means->data(), means->size());
   }
 
-  void carry(Carried& carried) {
-    carried.add(visible_);
-    carried.add(hidden_);
+  void list_state(CheckpointState& checkpoint) {
+    checkpoint.add(visible_);
+    checkpoint.add(hidden_);
   }
 
  private:

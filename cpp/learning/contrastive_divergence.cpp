@@ -6,13 +6,14 @@
 
 namespace dbn {
 
-ContrastiveDivergence::ContrastiveDivergence(Rbm& rbm, const LearningRule& rule, Average average)
+ContrastiveDivergence::ContrastiveDivergence(Rbm& rbm, const LearningRule& rule,
+                                             AllReduce all_reduce)
     : rbm_(rbm),
       rule_(rule),
       from_samples_(rbm.visible_layer.has_gaussian() && rbm.visible_units() > 3 * kPanel &&
                     rule.ascent.sparsity_cost == 0 && !rbm.linear_hidden &&
                     rbm.weights->sites() == 1),
-      ascent_(rbm, rule.ascent, std::move(average), from_samples_) {
+      ascent_(rbm, rule.ascent, std::move(all_reduce), from_samples_) {
   const int persistent = rule.chains * rule.temperatures;
   ascent_.model.hidden.hold_bits(persistent * rbm.weights->sites(), rbm.hidden_units());
   if (rule.temperatures > 1) ladder_.emplace(rbm, rule.chains, rule.temperatures);
@@ -72,11 +73,11 @@ void ContrastiveDivergence::match_lengths(std::uint32_t step) {
   }
 }
 
-void ContrastiveDivergence::carry_own(Carried& carried) {
+void ContrastiveDivergence::list_own_state(CheckpointState& checkpoint) {
   if (rule_.chains == 0) return;
-  carried.add(&chains_started_, 1);
-  ascent_.model.hidden.carry_bits(carried);
-  if (ladder_) ladder_->carry(carried);
+  checkpoint.add(&chains_started_, 1);
+  ascent_.model.hidden.list_state(checkpoint);
+  if (ladder_) ladder_->list_state(checkpoint);
 }
 
 void ContrastiveDivergence::resume(Team& team) {

@@ -24,7 +24,7 @@ struct LearningRule {
 
 class ContrastiveDivergence {
  public:
-  ContrastiveDivergence(Rbm& rbm, const LearningRule& rule, Average average);
+  ContrastiveDivergence(Rbm& rbm, const LearningRule& rule, AllReduce all_reduce);
 
   // Update number `step` of the run, on one mini-batch.
   void update(Team& team, const Rows& batch, std::uint32_t step, float rate);
@@ -42,8 +42,8 @@ class ContrastiveDivergence {
 
   // For checkpoints: what all processes agree on, and each one's chains. Random numbers need only
   // the step.
-  void carry_shared(Carried& carried) { ascent_.carry(carried); }
-  void carry_own(Carried& carried);
+  void list_shared_state(CheckpointState& checkpoint) { ascent_.list_state(checkpoint); }
+  void list_own_state(CheckpointState& checkpoint);
   void resume(Team& team);
 
  private:

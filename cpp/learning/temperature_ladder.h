@@ -57,11 +57,11 @@ class TemperatureLadder {
     return rates;
   }
 
-  void carry(Carried& carried) {
-    carried.add(tried_);
-    carried.add(accepted_);
-    carried.add(&spacing_, 1);
-    carried.add(tempering.beta);
+  void list_state(CheckpointState& checkpoint) {
+    checkpoint.add(tried_);
+    checkpoint.add(accepted_);
+    checkpoint.add(&spacing_, 1);
+    checkpoint.add(tempering.beta);
   }
 
   Tempering tempering;

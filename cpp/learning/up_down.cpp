@@ -8,7 +8,7 @@ namespace {
 // The hidden states as the values that meet the visible ones in <v h>.
 void use_as_means(Team& team, const States& hidden, FloatPanels& means) {
   means.reshape(hidden.rows(), hidden.units());
-  team.share(panels_in(hidden.units()), [&](int panel) {
+  team.parallel_for(panels_in(hidden.units()), [&](int panel) {
     kernels().from_bits(hidden.bits().at(panel, 0), means.tile(panel, {0, hidden.rows()}));
   });
 }
@@ -16,12 +16,12 @@ void use_as_means(Team& team, const States& hidden, FloatPanels& means) {
 }  // namespace
 
 UpDown::UpDown(const std::vector<Rbm*>& recognition, const std::vector<Rbm*>& generative, Rbm& top,
-               const LearningRule& rule, float lower_share, const Average& average)
-    : seed_(rule.seed), lower_share_(lower_share), top_(top, rule, average) {
+               const LearningRule& rule, float lower_share, const AllReduce& all_reduce)
+    : seed_(rule.seed), lower_share_(lower_share), top_(top, rule, all_reduce) {
   AscentRule lower = rule.ascent;
   lower.learn_variances = false;  // the two directions share them
   for (std::size_t i = 0; i < recognition.size(); ++i) {
-    layers_.emplace_back(*recognition[i], *generative[i], lower, average);
+    layers_.emplace_back(*recognition[i], *generative[i], lower, all_reduce);
   }
 }
 
@@ -83,7 +83,7 @@ Rows UpDown::top_batch(Team& team, const Rows* labels) {
   float* joined = at_least(top_values_, std::size_t(rows) * width);
   row_numbers_.resize(rows);
   std::iota(row_numbers_.begin(), row_numbers_.end(), 0);
-  team.share(divide_up(rows, States::kRowsPerTask), [&](int task) {
+  team.parallel_for(divide_up(rows, States::kRowsPerTask), [&](int task) {
     const Range block = block_of(rows, States::kRowsPerTask, task);
     const Tile out = rows_of({joined, width, rows, width}, block);
     copy(values.tile(block), out);
@@ -101,11 +101,11 @@ Draws UpDown::draws(int layer, int pass, std::uint32_t step) const {
   return {seed_, std::uint32_t(1 + 2 * layer + pass), step};
 }
 
-void UpDown::carry_shared(Carried& carried) {
-  top_.carry_shared(carried);
+void UpDown::list_shared_state(CheckpointState& checkpoint) {
+  top_.list_shared_state(checkpoint);
   for (Layer& layer : layers_) {
-    layer.wake.carry(carried);
-    layer.sleep.carry(carried);
+    layer.wake.list_state(checkpoint);
+    layer.sleep.list_state(checkpoint);
   }
 }
 

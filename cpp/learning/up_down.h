@@ -22,7 +22,7 @@ class UpDown {
  public:
   // Of each lower Rbm, one direction is used. The top one's visible layer may end in labels.
   UpDown(const std::vector<Rbm*>& recognition, const std::vector<Rbm*>& generative, Rbm& top,
-         const LearningRule& rule, float lower_share, const Average& average);
+         const LearningRule& rule, float lower_share, const AllReduce& all_reduce);
 
   // `labels` has a row of probabilities for each row of the batch, or is null.
   void update(Team& team, const Rows& batch, const Rows* labels, std::uint32_t step, float rate);
@@ -30,14 +30,14 @@ class UpDown {
   int visible_units() const { return layers_.front().up.visible_units(); }
   int label_units() const { return top_.rbm().visible_units() - layers_.back().up.hidden_units(); }
 
-  void carry_shared(Carried& carried);
-  void carry_own(Carried& carried) { top_.carry_own(carried); }
+  void list_shared_state(CheckpointState& checkpoint);
+  void list_own_state(CheckpointState& checkpoint) { top_.list_own_state(checkpoint); }
   void resume(Team& team);
 
  private:
   struct Layer {
-    Layer(Rbm& up, Rbm& down, const AscentRule& rule, const Average& average)
-        : up(up), down(down), sleep(up, rule, average), wake(down, rule, average) {}
+    Layer(Rbm& up, Rbm& down, const AscentRule& rule, const AllReduce& all_reduce)
+        : up(up), down(down), sleep(up, rule, all_reduce), wake(down, rule, all_reduce) {}
     Rbm &up, &down;
     Ascent sleep, wake;
   };

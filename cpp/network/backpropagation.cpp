@@ -18,9 +18,9 @@ constexpr int kPieceOutputs = 8 * kPanel;
 constexpr int kRowsPerLightTask = 16;
 
 template <class Task>
-void share_tiles(Team& team, const Matrix& result, const Task& task) {
+void for_each_tile(Team& team, const Matrix& result, const Task& task) {
   const int blocks = divide_up(result.rows(), kTileRows);
-  team.share(divide_up(result.columns(), kTileColumns) * blocks, [&](int index) {
+  team.parallel_for(divide_up(result.columns(), kTileColumns) * blocks, [&](int index) {
     task(part_of(result.rows(), blocks, index % blocks),
          block_of(result.columns(), kTileColumns, index / blocks));
   });
@@ -28,9 +28,9 @@ void share_tiles(Team& team, const Matrix& result, const Task& task) {
 
 }  // namespace
 
-Backpropagation::Backpropagation(Network& network, const TuningRule& rule, const UnitLayout& inputs,
-                                 Average average)
-    : network_(network), rule_(rule), average_(std::move(average)) {
+Backpropagation::Backpropagation(Network& network, const FinetuningRule& rule,
+                                 const UnitGroups& inputs, AllReduce all_reduce)
+    : network_(network), rule_(rule), all_reduce_(std::move(all_reduce)) {
   const std::vector<float> none(network.layers.front().inputs());
   if (!inputs.empty()) inputs_.emplace(inputs, none.data(), none.data());
   int most_rows = 1;
@@ -50,15 +50,15 @@ Backpropagation::Backpropagation(Network& network, const TuningRule& rule, const
     if (layer.geometry) state.pace = std::sqrt(float(most_rows) / float(rows));
     state.first_moment = state.second_moment = Matrix(rows + 1, columns);
   }
-  if (average_) whole_gradient_.resize(size);
+  if (all_reduce_) whole_gradient_.resize(size);
 }
 
-void Backpropagation::carry_shared(Carried& carried) {
+void Backpropagation::list_shared_state(CheckpointState& checkpoint) {
   for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
-    carried.add(network_.layers[layer].weights.memory());
-    carried.add(network_.layers[layer].bias);
-    carried.add(layers_[layer].first_moment.memory());
-    carried.add(layers_[layer].second_moment.memory());
+    checkpoint.add(network_.layers[layer].weights.memory());
+    checkpoint.add(network_.layers[layer].bias);
+    checkpoint.add(layers_[layer].first_moment.memory());
+    checkpoint.add(layers_[layer].second_moment.memory());
   }
 }
 
@@ -79,15 +79,17 @@ double Backpropagation::update(Team& team, const Rows& batch, const Targets& tar
                       float(1 / std::sqrt(1 - std::pow(kBeta2, updates))),
                       kEpsilon,
                       1 - rate * rule_.weight_decay};
-  const auto share_pieces = [&](auto task) {
-    team.share(int(pieces_.size()), [&](int index) { task(pieces_[index]); });
+  const auto for_each_piece = [&](auto task) {
+    team.parallel_for(int(pieces_.size()), [&](int index) { task(pieces_[index]); });
   };
-  if (average_) {
-    share_pieces([&](const Piece& piece) { differentiate(piece, &whole_gradient_[piece.offset]); });
-    average_(whole_gradient_.data(), whole_gradient_.size());
-    share_pieces([&](const Piece& piece) { descend(piece, &whole_gradient_[piece.offset], adam); });
+  if (all_reduce_) {
+    for_each_piece(
+        [&](const Piece& piece) { differentiate(piece, &whole_gradient_[piece.offset]); });
+    all_reduce_(whole_gradient_.data(), whole_gradient_.size());
+    for_each_piece(
+        [&](const Piece& piece) { descend(piece, &whole_gradient_[piece.offset], adam); });
   } else {
-    share_pieces([&](const Piece& piece) {  // each is applied while it is in cache
+    for_each_piece([&](const Piece& piece) {  // each is applied while it is in cache
       thread_local Buffer<float> gradient;
       differentiate(piece, at_least(gradient, piece.size()));
       descend(piece, gradient.data(), adam);
@@ -101,7 +103,7 @@ void Backpropagation::read_batch(Team& team, const Rows& batch, std::uint32_t st
     layers_[layer].input.reshape(batch.count, network_.layers[layer].inputs());
     layers_[layer].gradient.reshape(batch.count, network_.layers[layer].outputs());
   }
-  team.share(divide_up(batch.count, kRowsPerLightTask), [&](int task) {
+  team.parallel_for(divide_up(batch.count, kRowsPerLightTask), [&](int task) {
     const Range rows = block_of(batch.count, kRowsPerLightTask, task);
     batch.slice(rows).read(layers_[0].input.tile(rows));
     drop(0, rows, {0, batch.columns}, step);
@@ -116,16 +118,17 @@ void Backpropagation::forward(Team& team, int layer, std::uint32_t step) {
   if (weighted.geometry) {
     const int sites = weighted.geometry->sites();
     state.sites.reshape(output.rows() * sites, weighted.weights.columns());
-    return team.share(output.rows(), [&](int row) {
+    return team.parallel_for(output.rows(), [&](int row) {
       const Tile shares = state.sites.tile({row * sites, (row + 1) * sites});
       weighted.convolve(state.input.row(row), output.row(row), &shares);
       drop(layer + 1, {row, row + 1}, {0, output.columns()}, step);
     });
   }
-  share_tiles(team, output, [&](Range rows, Range units) {
-    const Tile drive = output.tile(rows, units);
-    blas::multiply(state.input.tile(rows), columns_of(weighted.weights.tile(), units), drive);
-    weighted.activate(drive, units.begin);
+  for_each_tile(team, output, [&](Range rows, Range units) {
+    const Tile preactivation = output.tile(rows, units);
+    blas::multiply(state.input.tile(rows), columns_of(weighted.weights.tile(), units),
+                   preactivation);
+    weighted.activate(preactivation, units.begin);
     if (!weighted.linear) drop(layer + 1, rows, units, step);
   });
 }
@@ -135,7 +138,7 @@ double Backpropagation::compare(Team& team, const Rows& batch, const Targets& ta
   LayerState& top = layers_.back();
   const int count = top.input.rows();
   std::vector<double> losses(count);
-  team.share(divide_up(count, kRowsPerLightTask), [&](int task) {
+  team.parallel_for(divide_up(count, kRowsPerLightTask), [&](int task) {
     const Range rows = block_of(count, kRowsPerLightTask, task);
     const Tile output = top.gradient.tile(rows);
     blas::multiply(top.input.tile(rows), network_.layers.back().weights.tile(), output);
@@ -150,7 +153,7 @@ double Backpropagation::compare(Team& team, const Rows& batch, const Targets& ta
       const int width = output.columns;
       const float weight = targets.weights[row], share = weight / float(count);
       if (inputs_) {
-        losses[row] = surprise(*inputs_, values, clean.row(row - rows.begin), share);
+        losses[row] = negative_log_likelihood(*inputs_, values, clean.row(row - rows.begin), share);
       } else if (network_.output == Output::kSoftmax) {
         losses[row] =
             cross_entropy(values, width, targets.classes[row], rule_.label_smoothing, share);
@@ -169,7 +172,7 @@ void Backpropagation::backward(Team& team, int layer) {
   if (layer == 0) return;
   const LayerState& state = layers_[layer];
   const Matrix& below = layers_[layer - 1].gradient;
-  share_tiles(team, below, [&](Range rows, Range units) {
+  for_each_tile(team, below, [&](Range rows, Range units) {
     const Tile gradient = below.tile(rows, units);
     blas::multiply(state.gradient.tile(rows),
                    blas::transposed(network_.layers[layer].weights.tile(units)), gradient);
@@ -183,9 +186,9 @@ void Backpropagation::backward_convolution(Team& team, int layer) {
   const Matrix& weights = network_.layers[layer].weights;
   const Geometry& geometry = *network_.layers[layer].geometry;
   LayerState& state = layers_[layer];
-  team.share(state.input.rows(), [&](int row) {
+  team.parallel_for(state.input.rows(), [&](int row) {
     const Tile sites = state.sites.tile({row * geometry.sites(), (row + 1) * geometry.sites()});
-    kernels().scale_groups(sites, geometry.group(), by_block(layer, row), sites);
+    kernels().scale_groups(sites, geometry.pool_size(), by_block(layer, row), sites);
     if (layer == 0) return;
     const Tile below = layers_[layer - 1].gradient.tile({row, row + 1});
     fill(below, 0);

@@ -10,7 +10,7 @@
 
 namespace dbn {
 
-struct TuningRule {
+struct FinetuningRule {
   float input_dropout;
   float dropout;
   float weight_decay;
@@ -21,8 +21,8 @@ struct TuningRule {
 class Backpropagation {
  public:
   // Given the types of its input units, a network with linear outputs learns to reconstruct them.
-  Backpropagation(Network& network, const TuningRule& rule, const UnitLayout& inputs,
-                  Average average);
+  Backpropagation(Network& network, const FinetuningRule& rule, const UnitGroups& inputs,
+                  AllReduce all_reduce);
 
   // Update number `step` of the run, on one mini-batch.
   // Returns the loss before the update, summed over the rows.
@@ -35,8 +35,8 @@ class Backpropagation {
   bool reconstructs() const { return inputs_.has_value(); }
 
   // For checkpoints: the parameters and Adam's moments, which all processes agree on.
-  void carry_shared(Carried& carried);
-  void carry_own(Carried&) {}
+  void list_shared_state(CheckpointState& checkpoint);
+  void list_own_state(CheckpointState&) {}
   void resume(Team&) {}
 
  private:
@@ -70,8 +70,8 @@ class Backpropagation {
   void drop(int layer, Range rows, Range units, std::uint32_t step);
 
   Network& network_;
-  const TuningRule rule_;
-  const Average average_;
+  const FinetuningRule rule_;
+  const AllReduce all_reduce_;
   std::optional<VisibleLayer> inputs_;  // without biases, and with variances of 1
   std::vector<LayerState> layers_;
   std::vector<Piece> pieces_;

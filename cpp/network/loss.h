@@ -43,8 +43,9 @@ inline double cross_entropy(float* probabilities, int classes, std::int32_t labe
 
 // -log p(v) where the output is the input of these units. For every type of unit, the gradient is
 // again mean less target. Returns the loss, and replaces the output by `weight` times that.
-inline double surprise(const VisibleLayer& units, float* output, const float* v, float weight) {
-  const double loss = units.surprise_and_mean(output, v);
+inline double negative_log_likelihood(const VisibleLayer& units, float* output, const float* v,
+                                      float weight) {
+  const double loss = units.negative_log_likelihood_and_mean(output, v);
   for (int i = 0; i < units.units(); ++i) output[i] = weight * (output[i] - v[i]);
   return loss;
 }

@@ -17,34 +17,35 @@ Layer::Layer(Tile source, const float* source_bias)
   std::copy_n(source_bias, source.columns, bias.begin());
 }
 
-void Layer::activate(Tile drive, int first) const {
-  if (!linear) return kernels().sigmoid(drive, &bias[first], drive);
-  for (int row = 0; row < drive.rows; ++row) {
-    for (int j = 0; j < drive.columns; ++j) drive.data[row * drive.stride + j] += bias[first + j];
+void Layer::activate(Tile preactivation, int first) const {
+  if (!linear) return kernels().sigmoid(preactivation, &bias[first], preactivation);
+  for (int row = 0; row < preactivation.rows; ++row) {
+    for (int j = 0; j < preactivation.columns; ++j)
+      preactivation.data[row * preactivation.stride + j] += bias[first + j];
   }
 }
 
 void Layer::convolve(const float* image, float* out, const Tile* shares) const {
-  const int filters = weights.columns(), group = geometry->group();
+  const int filters = weights.columns(), group = geometry->pool_size();
   thread_local Matrix scratch;
   for (int index = 0; index < geometry->pieces(); ++index) {
     const Range sites = geometry->piece(index);
     scratch.reshape(sites.size(), filters);
-    const Tile drive = shares ? rows_of(*shares, sites) : scratch.tile();
+    const Tile preactivation = shares ? rows_of(*shares, sites) : scratch.tile();
     const Tile pooled{out + sites.begin / group * filters, filters, sites.size() / group, filters};
-    geometry->apply(image, sites, weights.tile(), drive);
-    kernels().soft_maximum(drive, group, pooled);
+    geometry->apply(image, sites, weights.tile(), preactivation);
+    kernels().log_sum_exp_groups(preactivation, group, pooled);
     activate(pooled, 0);
   }
 }
 
-void Network::finish(Tile drive) const {
+void Network::finish(Tile preactivation) const {
   const float* bias = layers.back().bias.data();
-  if (output == Output::kSigmoid) return kernels().sigmoid(drive, bias, drive);
-  for (int row = 0; row < drive.rows; ++row) {
-    float* values = drive.data + row * drive.stride;
-    for (int j = 0; j < drive.columns; ++j) values[j] += bias[j];
-    if (output == Output::kSoftmax) kernels().softmax(values, drive.columns);
+  if (output == Output::kSigmoid) return kernels().sigmoid(preactivation, bias, preactivation);
+  for (int row = 0; row < preactivation.rows; ++row) {
+    float* values = preactivation.data + row * preactivation.stride;
+    for (int j = 0; j < preactivation.columns; ++j) values[j] += bias[j];
+    if (output == Output::kSoftmax) kernels().softmax(values, preactivation.columns);
   }
 }
 
@@ -53,11 +54,11 @@ void Network::predict(Team& team, const Rows& rows, Tile out) const {
   const auto dense =
       std::find_if(layers.begin(), layers.end(), [](auto& l) { return !l.geometry; });
   if (dense == layers.end()) {
-    return team.share(rows.count, [&](int row) {
+    return team.parallel_for(rows.count, [&](int row) {
       convolve(layers.size(), rows.slice({row, row + 1}), rows_of(out, {row, row + 1}));
     });
   }
-  team.share(divide_up(rows.count, kRowsPerTask), [&](int task) {
+  team.parallel_for(divide_up(rows.count, kRowsPerTask), [&](int task) {
     const Range block = block_of(rows.count, kRowsPerTask, task);
     thread_local Matrix below, above;
     below.reshape(kRowsPerTask, dense->inputs());
@@ -65,12 +66,12 @@ void Network::predict(Team& team, const Rows& rows, Tile out) const {
     for (auto layer = dense; layer != layers.end(); ++layer) {
       above.reshape(kRowsPerTask, layer->outputs());
       blas::multiply(below.tile(), layer->weights.tile(), above.tile());
-      const Tile drive = above.tile({0, block.size()});
+      const Tile preactivation = above.tile({0, block.size()});
       if (layer + 1 == layers.end()) {
-        finish(drive);
-        copy(drive, rows_of(out, block));
+        finish(preactivation);
+        copy(preactivation, rows_of(out, block));
       } else {
-        layer->activate(drive, 0);
+        layer->activate(preactivation, 0);
       }
       std::swap(below, above);
     }

@@ -18,7 +18,7 @@ struct Layer {
   int inputs() const { return geometry ? geometry->inputs() : weights.rows(); }
   int outputs() const { return weights.columns() * (geometry ? geometry->blocks() : 1); }
   // Turns the weighted input of a hidden layer's units, from `first` on, into their activity.
-  void activate(Tile drive, int first) const;
+  void activate(Tile preactivation, int first) const;
 
   // A convolution's pooling units (units/pooling.h), for one image. Unless it is null, `shares`
   // gets a row for each site: how much of its group's soft maximum is due to it.
@@ -35,7 +35,7 @@ struct Network {
   void predict(Team& team, const Rows& rows, Tile out) const;
 
   // Turns whole rows of the last layer's weighted input into its output, in place.
-  void finish(Tile drive) const;
+  void finish(Tile preactivation) const;
 
   std::vector<Layer> layers;
   Output output;

@@ -8,16 +8,18 @@ namespace {
 void linear_given_visible(Team& team, const Rbm& rbm, States& visible, Noise noise,
                           FloatPanels* means, States* hidden) {
   Matrix* states = hidden ? &hidden->hold_values(visible.rows(), rbm.hidden_units()) : nullptr;
-  rbm.hidden_drive(team, visible, [&](const Drive& drive) {
-    const int first = drive.panel * kPanel;
-    const int units = block_of(rbm.hidden_units(), kPanel, drive.panel).size();
+  rbm.hidden_preactivation(team, visible, [&](const Preactivation& preactivation) {
+    const int first = preactivation.panel * kPanel;
+    const int units = block_of(rbm.hidden_units(), kPanel, preactivation.panel).size();
     Noise own = noise;
-    own.layer |= std::uint32_t(drive.panel) << 14;  // `normals` always starts from the first panel
-    for (int row = drive.rows.begin; row < drive.rows.end; ++row) {
-      const float* x = drive.values.data + (row - drive.rows.begin) * drive.values.stride;
+    own.layer |= std::uint32_t(preactivation.panel)
+                 << 14;  // `normals` always starts from the first panel
+    for (int row = preactivation.rows.begin; row < preactivation.rows.end; ++row) {
+      const float* x = preactivation.values.data +
+                       (row - preactivation.rows.begin) * preactivation.values.stride;
       alignas(64) float mean[kPanel] = {}, normal[kPanel];
       for (int j = 0; j < units; ++j) mean[j] = x[j] + rbm.hidden_bias[first + j];
-      if (means) std::copy_n(mean, kPanel, means->at(drive.panel, row));
+      if (means) std::copy_n(mean, kPanel, means->at(preactivation.panel, row));
       if (!states) continue;
       kernels().normals(own, row, 1, normal);
       for (int j = 0; j < units; ++j) mean[j] += normal[j];
@@ -35,16 +37,16 @@ Rbm::Rbm(VisibleLayer visible, std::unique_ptr<Connection> connection, const flo
 
 void Rbm::hidden_given_visible(Team& team, States& visible, Noise noise, FloatPanels* means,
                                States* hidden, Tempering* tempering) const {
-  const int count = visible.rows() * weights->sites(), group = weights->group();
+  const int count = visible.rows() * weights->sites(), group = weights->pool_size();
   if (means) means->reshape(count, hidden_units());
   if (linear_hidden) return linear_given_visible(team, *this, visible, noise, means, hidden);
   BitPanels* bits = hidden ? &hidden->hold_bits(count, hidden_units()) : nullptr;
-  hidden_drive(team, visible, [&](const Drive& drive) {
-    const auto [panel, rows, values] = drive;
+  hidden_preactivation(team, visible, [&](const Preactivation& preactivation) {
+    const auto [panel, rows, values] = preactivation;
     const float* bias = &hidden_bias[panel * kPanel];
-    alignas(64) float scratch[Drive::kMostRows * kPanel];
+    alignas(64) float scratch[Preactivation::kMostRows * kPanel];
     Tile p = means ? means->tile(panel, rows) : Tile{scratch, kPanel, rows.size(), kPanel};
-    if (tempering) tempering->temper_hidden(drive, p);
+    if (tempering) tempering->temper_hidden(preactivation, p);
     if (group > 1) {
       pooled_means(values, group, bias, p);
     } else {
@@ -58,7 +60,7 @@ void Rbm::hidden_given_visible(Team& team, States& visible, Noise noise, FloatPa
     } else {
       kernels().draw_bits(p, noise, rows.begin, panel, on);
     }
-    if (tempering) tempering->note_hidden(drive, on);
+    if (tempering) tempering->note_hidden(preactivation, on);
   });
 }
 
@@ -66,16 +68,16 @@ void Rbm::visible_given_hidden(Team& team, States& hidden, Noise noise, States& 
                                const Tempering* tempering, Clamp* clamp) const {
   const int count = hidden.rows() / weights->sites();
   const auto down = [&](const Connection::Receiver& receive) {
-    weights->down(team, hidden, [&](const Drive& drive) {
-      if (tempering) tempering->temper_visible(drive);
-      receive(drive);
+    weights->down(team, hidden, [&](const Preactivation& preactivation) {
+      if (tempering) tempering->temper_visible(preactivation);
+      receive(preactivation);
     });
   };
   if (visible_layer.all_binary() && !clamp) {
     // Independent units can be sampled piece by piece, while each piece is in cache.
     BitPanels& bits = visible.hold_bits(count, visible_units());
-    return down([&](const Drive& drive) {
-      const auto [panel, rows, values] = drive;
+    return down([&](const Preactivation& preactivation) {
+      const auto [panel, rows, values] = preactivation;
       kernels().sigmoid(values, &visible_layer.bias[panel * kPanel], values);
       kernels().draw_bits(values, noise, rows.begin, panel, bits.at(panel, rows.begin));
     });
@@ -93,20 +95,23 @@ void Rbm::gibbs(Team& team, int sweeps, Draws draws, States& start, States& hidd
   }
 }
 
-void Rbm::hidden_drive(Team& team, States& visible, const Connection::Receiver& receive) const {
+void Rbm::hidden_preactivation(Team& team, States& visible,
+                               const Connection::Receiver& receive) const {
   thread_local States scratch;
-  weights->up(team, visible_layer.signal(team, visible, scratch), [&](const Drive& drive) {
-    if (visible_layer.has_counts()) {  // the bias counts once for each word; the receiver adds one
-      const int units = block_of(hidden_units(), kPanel, drive.panel).size();
-      const float* bias = &hidden_bias[drive.panel * kPanel];
-      for (int row = 0; row < drive.rows.size(); ++row) {
-        float* values = drive.values.data + row * drive.values.stride;
-        const float more = visible.length(drive.rows.begin + row) - 1;
-        for (int j = 0; j < units; ++j) values[j] += more * bias[j];
-      }
-    }
-    receive(drive);
-  });
+  weights->up(
+      team, visible_layer.signal(team, visible, scratch), [&](const Preactivation& preactivation) {
+        if (visible_layer
+                .has_counts()) {  // the bias counts once for each word; the receiver adds one
+          const int units = block_of(hidden_units(), kPanel, preactivation.panel).size();
+          const float* bias = &hidden_bias[preactivation.panel * kPanel];
+          for (int row = 0; row < preactivation.rows.size(); ++row) {
+            float* values = preactivation.values.data + row * preactivation.values.stride;
+            const float more = visible.length(preactivation.rows.begin + row) - 1;
+            for (int j = 0; j < units; ++j) values[j] += more * bias[j];
+          }
+        }
+        receive(preactivation);
+      });
 }
 
 }  // namespace dbn

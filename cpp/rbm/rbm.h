@@ -50,7 +50,7 @@ struct Rbm {
              Tempering* tempering = nullptr) const;
 
   // The hidden units' input, less their bias, piece by piece.
-  void hidden_drive(Team& team, States& visible, const Connection::Receiver& receive) const;
+  void hidden_preactivation(Team& team, States& visible, const Connection::Receiver& receive) const;
 
   VisibleLayer visible_layer;
   std::unique_ptr<Connection> weights;

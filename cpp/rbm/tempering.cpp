@@ -27,31 +27,31 @@ void Tempering::follow_parameters() {
 }
 
 double Tempering::base_log_partition(float length) const {
-  std::vector<float> drive(rbm_.visible_units());
-  std::transform(&visible_shift_[0], &visible_shift_[0] + drive.size(), drive.begin(),
-                 std::negate<>());
-  return rbm_.visible_layer.log_partition(drive.data(), length) +
+  std::vector<float> preactivation(rbm_.visible_units());
+  std::transform(&visible_shift_[0], &visible_shift_[0] + preactivation.size(),
+                 preactivation.begin(), std::negate<>());
+  return rbm_.visible_layer.log_partition(preactivation.data(), length) +
          rbm_.hidden_units() * std::log(2.0);
 }
 
-void Tempering::temper_visible(const Drive& drive) const {
-  kernels().temper(drive.values, &visible_shift_[drive.panel * kPanel], &beta[drive.rows.begin],
-                   drive.values);
+void Tempering::temper_visible(const Preactivation& preactivation) const {
+  kernels().temper(preactivation.values, &visible_shift_[preactivation.panel * kPanel],
+                   &beta[preactivation.rows.begin], preactivation.values);
 }
 
-void Tempering::temper_hidden(const Drive& drive, Tile out) const {
-  kernels().temper(drive.values, &hidden_shift_[drive.panel * kPanel], &beta[drive.rows.begin],
-                   out);
+void Tempering::temper_hidden(const Preactivation& preactivation, Tile out) const {
+  kernels().temper(preactivation.values, &hidden_shift_[preactivation.panel * kPanel],
+                   &beta[preactivation.rows.begin], out);
 }
 
-void Tempering::note_hidden(const Drive& drive, const std::uint64_t* bits) {
-  kernels().sum_where_on(drive.values, &hidden_shift_[drive.panel * kPanel], bits,
-                         hidden_parts_.row(drive.panel) + drive.rows.begin);
+void Tempering::note_hidden(const Preactivation& preactivation, const std::uint64_t* bits) {
+  kernels().sum_where_on(preactivation.values, &hidden_shift_[preactivation.panel * kPanel], bits,
+                         hidden_parts_.row(preactivation.panel) + preactivation.rows.begin);
 }
 
 const std::vector<double>& Tempering::couplings(Team& team, const States& visible) {
   constexpr int kRows = 32;
-  team.share(divide_up(visible.rows(), kRows), [&](int task) {
+  team.parallel_for(divide_up(visible.rows(), kRows), [&](int task) {
     const Range rows = block_of(visible.rows(), kRows, task);
     double* sums = &couplings_[rows.begin];
     const auto add = [&](const float* parts) {

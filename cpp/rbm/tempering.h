@@ -22,10 +22,10 @@ class Tempering {
   double base_log_partition(float length) const;
 
   // For the sampler: weighted inputs that give the tempered input once the RBM's bias is added.
-  void temper_visible(const Drive& drive) const;
-  void temper_hidden(const Drive& drive, Tile out) const;
+  void temper_visible(const Preactivation& preactivation) const;
+  void temper_hidden(const Preactivation& preactivation, Tile out) const;
   // For the sampler: notes the part of U that these hidden units' new states add.
-  void note_hidden(const Drive& drive, const std::uint64_t* bits);
+  void note_hidden(const Preactivation& preactivation, const std::uint64_t* bits);
 
   // U for each row, after the hidden units were sampled from these visible states.
   const std::vector<double>& couplings(Team& team, const States& visible);

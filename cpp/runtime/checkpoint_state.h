@@ -9,7 +9,7 @@
 namespace dbn {
 
 // Memory that is carried from one update to the next. Its layout depends on sizes alone.
-class Carried {
+class CheckpointState {
  public:
   template <class Vector>
   void add(Vector& values) {
@@ -41,6 +41,6 @@ class Carried {
 };
 
 // Replaces a gradient by its mean over the processes that share each batch. Empty if there is one.
-using Average = std::function<void(float* values, std::size_t count)>;
+using AllReduce = std::function<void(float* values, std::size_t count)>;
 
 }  // namespace dbn

@@ -70,7 +70,7 @@ std::set<int> Team::bound_cores() {
   return cores;
 }
 
-void Team::share(int count, const void* task, Call call) {
+void Team::parallel_for(int count, const void* task, Call call) {
   ++loop_;
   if (size_ == 1 || count <= 1) {
     for (int i = 0; i < count; ++i) call(task, i);

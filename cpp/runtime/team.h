@@ -27,8 +27,8 @@ class Team {
 
   // Calls task(0) to task(count - 1), in parallel, and returns when all are done.
   template <class Task>
-  void share(int count, const Task& task) {
-    share(count, &task, [](const void* f, int i) { (*static_cast<const Task*>(f))(i); });
+  void parallel_for(int count, const Task& task) {
+    parallel_for(count, &task, [](const void* f, int i) { (*static_cast<const Task*>(f))(i); });
   }
 
   int size() const { return size_; }
@@ -48,7 +48,7 @@ class Team {
   };
 
   explicit Team(int threads);
-  void share(int count, const void* task, Call call);
+  void parallel_for(int count, const void* task, Call call);
   void follow(int thread);
   void work(int thread, std::uint64_t announcement);
   int drain(int part, std::uint64_t announcement);

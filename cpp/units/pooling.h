@@ -11,14 +11,14 @@
 
 namespace dbn {
 
-// Each unit's probability. A group's members share the bias. The drive is overwritten.
-inline void pooled_means(Tile drive, int group, const float* bias, Tile out) {
+// Each unit's probability. A group's members share the bias. The preactivation is overwritten.
+inline void pooled_means(Tile preactivation, int group, const float* bias, Tile out) {
   thread_local Matrix scratch;
-  scratch.reshape(drive.rows / group, drive.columns);
+  scratch.reshape(preactivation.rows / group, preactivation.columns);
   const Tile pooled = scratch.tile();
-  kernels().soft_maximum(drive, group, pooled);
+  kernels().log_sum_exp_groups(preactivation, group, pooled);
   kernels().sigmoid(pooled, bias, pooled);
-  kernels().scale_groups(drive, group, pooled, out);
+  kernels().scale_groups(preactivation, group, pooled, out);
 }
 
 }  // namespace dbn

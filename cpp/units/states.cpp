@@ -22,7 +22,7 @@ Matrix& States::hold_values(int rows, int units) {
 
 void States::assign(Team& team, const Rows& rows) {
   hold_values(rows.count, rows.columns);
-  team.share(divide_up(rows_, kRowsPerTask), [&](int task) {
+  team.parallel_for(divide_up(rows_, kRowsPerTask), [&](int task) {
     const Range block = block_of(rows_, kRowsPerTask, task);
     rows.slice(block).read(values_.tile(block));
   });
@@ -30,7 +30,7 @@ void States::assign(Team& team, const Rows& rows) {
 
 void States::draw(Team& team, const Rows& rows, Noise noise) {
   hold_bits(rows.count, rows.columns);
-  team.share(divide_up(rows_, kRowsPerTask), [&](int task) {
+  team.parallel_for(divide_up(rows_, kRowsPerTask), [&](int task) {
     const Range block = block_of(rows_, kRowsPerTask, task);
     thread_local Matrix probabilities;
     probabilities.reshape(block.size(), units_);
@@ -45,7 +45,7 @@ void States::draw(Team& team, const Rows& rows, Noise noise) {
 void States::add_bits(Team& team) {
   hold_bits(rows_, units_);
   has_values_ = true;
-  team.share(panels_in(units_), [&](int panel) {
+  team.parallel_for(panels_in(units_), [&](int panel) {
     kernels().draw_bits(values_.panel(panel, {0, rows_}), {}, 0, panel, bits_.at(panel, 0));
   });
 }
@@ -77,7 +77,7 @@ void States::swap_bits(int first, int second) {
 const Matrix& States::values(Team& team) {
   if (has_values_) return values_;
   values_.reshape(rows_, units_);
-  team.share(panels_in(units_), [&](int panel) {
+  team.parallel_for(panels_in(units_), [&](int panel) {
     kernels().from_bits(bits_.at(panel, 0), values_.panel(panel, {0, rows_}));
   });
   has_values_ = true;

@@ -29,8 +29,8 @@ class States {
   void swap_bits(int first, int second);
   // Takes the first so many units of `source`.
   void copy_bits(const States& source, int units);
-  void carry_bits(Carried& carried) {
-    carried.add(bits_.memory());
+  void list_state(CheckpointState& checkpoint) {
+    checkpoint.add(bits_.memory());
     has_values_ = false;
   }
 

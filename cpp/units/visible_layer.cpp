@@ -11,7 +11,7 @@ namespace {
 
 constexpr float kLongestDocument = 1 << 24;  // floats count exactly up to here
 
-std::unique_ptr<const Units> make_units(const std::string& type, Range range) {
+std::unique_ptr<const VisibleUnits> make_units(const std::string& type, Range range) {
   if (type == "binary") return std::make_unique<BinaryUnits>(range);
   if (type == "gaussian") return std::make_unique<GaussianUnits>(range);
   if (type == "softmax") return std::make_unique<SoftmaxUnits>(range);
@@ -27,13 +27,13 @@ Buffer<float> padded_bias(const float* bias, int units) {
   return values;
 }
 
-VisibleLayer::VisibleLayer(const UnitLayout& layout, const float* first_bias,
+VisibleLayer::VisibleLayer(const UnitGroups& groups, const float* first_bias,
                            const float* first_log_variance) {
-  for (const auto& [type, size] : layout) {
+  for (const auto& [type, size] : groups) {
     const Range range{units_, units_ += size};
-    runs_.push_back(make_units(type, range));
+    groups_.push_back(make_units(type, range));
     all_binary_ &= type == "binary";
-    discrete_ &= runs_.back()->discrete();
+    discrete_ &= groups_.back()->discrete();
     has_gaussian_ |= type == "gaussian";
     is_gaussian_.resize(units_, type == "gaussian");
     if (type == "counts" && has_counts()) throw std::invalid_argument("two runs of counts");
@@ -67,8 +67,8 @@ void VisibleLayer::observe(Team& team, const Rows& rows, Noise noise, States& st
   if (all_binary_) return states.draw(team, rows, noise);
   assign(team, rows, states);
   sample_rows(team, noise, states, [&](int, float* v, Conditions given, RowNoise& numbers) {
-    for (const auto& run : runs_) {
-      if (run->discrete()) run->sample(v, given, numbers);
+    for (const auto& group : groups_) {
+      if (group->discrete()) group->sample(v, given, numbers);
     }
   });
 }
@@ -85,9 +85,9 @@ void VisibleLayer::sample(Team& team, Noise noise, States& states, Clamp* clamp)
       float* means = clamp->means.row(row);
       for (int i = 0; i < units_; ++i) means[i] += clamp->weight * x[i];
     }
-    for (const auto& run : runs_) {
-      run->sample(x, given, numbers);
-      if (clamp && !run->discrete()) hold(run->begin, run->end);
+    for (const auto& group : groups_) {
+      group->sample(x, given, numbers);
+      if (clamp && !group->discrete()) hold(group->begin, group->end);
     }
   });
 }
@@ -95,7 +95,7 @@ void VisibleLayer::sample(Team& team, Noise noise, States& states, Clamp* clamp)
 template <class Row>
 void VisibleLayer::sample_rows(Team& team, Noise noise, States& states, Row sample_row) const {
   Matrix& values = states.hold_values(states.rows(), units_);
-  team.share(divide_up(states.rows(), States::kRowsPerTask), [&](int task) {
+  team.parallel_for(divide_up(states.rows(), States::kRowsPerTask), [&](int task) {
     thread_local RowNoise numbers;
     const Range block = block_of(states.rows(), States::kRowsPerTask, task);
     for (int row = block.begin; row < block.end; ++row) {
@@ -110,7 +110,7 @@ States& VisibleLayer::signal(Team& team, States& states, States& scratch) const 
   if (!has_gaussian_) return states;
   const Matrix& v = states.values(team);
   Matrix& scaled = scratch.hold_values(v.rows(), units_);
-  team.share(divide_up(v.rows(), States::kRowsPerTask), [&](int task) {
+  team.parallel_for(divide_up(v.rows(), States::kRowsPerTask), [&](int task) {
     const Range block = block_of(v.rows(), States::kRowsPerTask, task);
     for (int row = block.begin; row < block.end; ++row) {
       std::transform(v.row(row), v.row(row) + units_, precision_.begin(), scaled.row(row),
@@ -120,33 +120,33 @@ States& VisibleLayer::signal(Team& team, States& states, States& scratch) const 
   return scratch;
 }
 
-void VisibleLayer::mean(float* drive, float length) const {
-  for (int i = 0; i < units_; ++i) drive[i] += bias[i];
-  for (const auto& run : runs_) run->mean(drive, {deviation_.data(), length});
+void VisibleLayer::mean(float* preactivation, float length) const {
+  for (int i = 0; i < units_; ++i) preactivation[i] += bias[i];
+  for (const auto& group : groups_) group->mean(preactivation, {deviation_.data(), length});
 }
 
-double VisibleLayer::surprise_and_mean(float* drive, const float* v) const {
-  for (int i = 0; i < units_; ++i) drive[i] += bias[i];
+double VisibleLayer::negative_log_likelihood_and_mean(float* preactivation, const float* v) const {
+  for (int i = 0; i < units_; ++i) preactivation[i] += bias[i];
   const Conditions given{deviation_.data(), length(v)};
   double sum = 0;
-  for (const auto& run : runs_) {
-    sum += run->surprise(drive, v, given);
-    run->mean(drive, given);
+  for (const auto& group : groups_) {
+    sum += group->negative_log_likelihood(preactivation, v, given);
+    group->mean(preactivation, given);
   }
   return sum;
 }
 
-double VisibleLayer::log_partition(float* drive, float length) const {
-  for (int i = 0; i < units_; ++i) drive[i] += bias[i];
+double VisibleLayer::log_partition(float* preactivation, float length) const {
+  for (int i = 0; i < units_; ++i) preactivation[i] += bias[i];
   double sum = 0;
-  for (const auto& run : runs_)
-    sum += run->log_partition(drive, bias.data(), {deviation_.data(), length});
+  for (const auto& group : groups_)
+    sum += group->log_partition(preactivation, bias.data(), {deviation_.data(), length});
   return sum;
 }
 
 double VisibleLayer::energy(const float* v) const {
   double sum = 0;
-  for (const auto& run : runs_) sum += run->energy(v, bias.data(), {deviation_.data(), 0});
+  for (const auto& group : groups_) sum += group->energy(v, bias.data(), {deviation_.data(), 0});
   return sum;
 }
 

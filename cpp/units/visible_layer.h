@@ -9,7 +9,7 @@
 namespace dbn {
 
 // Runs of units, each as its type (binary, gaussian, softmax or counts) and size.
-using UnitLayout = std::vector<std::pair<std::string, int>>;
+using UnitGroups = std::vector<std::pair<std::string, int>>;
 
 // Holds some visible units at known values while the others are sampled.
 struct Clamp {
@@ -22,7 +22,7 @@ struct Clamp {
 class VisibleLayer {
  public:
   // `log_variance` has an entry for every unit; those of other than Gaussian units are ignored.
-  VisibleLayer(const UnitLayout& layout, const float* bias, const float* log_variance);
+  VisibleLayer(const UnitGroups& groups, const float* bias, const float* log_variance);
 
   int units() const { return units_; }
   bool all_binary() const { return all_binary_; }
@@ -39,10 +39,10 @@ class VisibleLayer {
   // What the hidden units see: v / s^2 for Gaussian units, else v. May be left in `scratch`.
   States& signal(Team& team, States& states, States& scratch) const;
 
-  // For one row. `drive` is W h, to which these add the bias in place.
-  void mean(float* drive, float length) const;
-  double surprise_and_mean(float* drive, const float* v) const;
-  double log_partition(float* drive, float length) const;
+  // For one row. `preactivation` is W h, to which these add the bias in place.
+  void mean(float* preactivation, float length) const;
+  double negative_log_likelihood_and_mean(float* preactivation, const float* v) const;
+  double log_partition(float* preactivation, float length) const;
   double energy(const float* v) const;
   float length(const float* v) const;
 
@@ -57,7 +57,7 @@ class VisibleLayer {
   template <class Row>
   void sample_rows(Team& team, Noise noise, States& states, Row sample_row) const;
 
-  std::vector<std::unique_ptr<const Units>> runs_;
+  std::vector<std::unique_ptr<const VisibleUnits>> groups_;
   std::vector<char> is_gaussian_;  // for each unit
   Range counts_{0, 0};
   int units_ = 0;

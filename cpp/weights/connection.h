@@ -13,7 +13,7 @@
 namespace dbn {
 
 // The weighted input, without bias, to one panel of units, for some rows of states.
-struct Drive {
+struct Preactivation {
   static constexpr int kMostRows = 128;
   int panel;
   Range rows;
@@ -22,7 +22,7 @@ struct Drive {
 
 class Connection {
  public:
-  using Receiver = std::function<void(const Drive&)>;
+  using Receiver = std::function<void(const Preactivation&)>;
   // Some rows of the weights to a panel of hidden units, and their gradient.
   struct Piece {
     Range units;
@@ -38,7 +38,7 @@ class Connection {
     FloatPanels& velocity;  // shaped as new_velocity()
     // Sees, and may change, each piece of the gradient before it is averaged and applied.
     std::function<void(const Piece&)> visit;
-    Average average;
+    AllReduce all_reduce;
   };
 
   virtual ~Connection() = default;
@@ -48,8 +48,8 @@ class Connection {
   // How many weights each hidden unit has.
   int fan_in() const { return fan_in_; }
   virtual int sites() const { return 1; }
-  // So many consecutive sites are pooled. No piece of a drive divides them.
-  virtual int group() const { return 1; }
+  // So many consecutive sites are pooled. No piece of a preactivation divides them.
+  virtual int pool_size() const { return 1; }
 
   // v W and h W', handed over piece by piece, in parallel, while each piece is in cache.
   virtual void up(Team& team, States& visible, const Receiver& receive) const = 0;
@@ -70,7 +70,7 @@ class Connection {
       copy(tile(panel), columns_of(weights, block_of(hidden_units_, kPanel, panel)));
     }
   }
-  void carry(Carried& carried) { carried.add(weights_.memory()); }
+  void list_state(CheckpointState& checkpoint) { checkpoint.add(weights_.memory()); }
   // Makes the other copies of the weights. Call once the carried memory has been loaded.
   virtual void repack(Team& team) = 0;
 
@@ -103,7 +103,9 @@ class Connection {
 
 // A receiver that puts the pieces together.
 inline Connection::Receiver collect_in(Matrix& whole) {
-  return [&whole](const Drive& drive) { copy(drive.values, whole.panel(drive.panel, drive.rows)); };
+  return [&whole](const Preactivation& preactivation) {
+    copy(preactivation.values, whole.panel(preactivation.panel, preactivation.rows));
+  };
 }
 
 }  // namespace dbn

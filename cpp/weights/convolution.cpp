@@ -2,7 +2,7 @@
 
 namespace dbn {
 
-static_assert(Geometry::kSitesPerPiece <= Drive::kMostRows);
+static_assert(Geometry::kSitesPerPiece <= Preactivation::kMostRows);
 
 Convolution::Convolution(Team& team, Geometry geometry, Tile filters)
     : Connection(filters),
@@ -14,25 +14,25 @@ Convolution::Convolution(Team& team, Geometry geometry, Tile filters)
 
 void Convolution::up(Team& team, States& visible, const Receiver& receive) const {
   const Matrix& images = visible.values(team);
-  team.share(visible.rows() * geometry_.pieces(), [&](int task) {
+  team.parallel_for(visible.rows() * geometry_.pieces(), [&](int task) {
     const int row = task / geometry_.pieces();
     const Range piece = geometry_.piece(task % geometry_.pieces());
     for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
       alignas(64) float values[Geometry::kSitesPerPiece * kPanel];
       // Pooling, which costs most, can do with half a panel.
       const int columns =
-          group() > 1 && filters_of(panel).size() <= kPanel / 2 ? kPanel / 2 : kPanel;
-      const Drive drive{panel,
-                        {row * sites() + piece.begin, row * sites() + piece.end},
-                        {values, kPanel, piece.size(), columns}};
-      geometry_.apply(images.row(row), piece, tile(panel), drive.values);
-      receive(drive);
+          pool_size() > 1 && filters_of(panel).size() <= kPanel / 2 ? kPanel / 2 : kPanel;
+      const Preactivation preactivation{panel,
+                                        {row * sites() + piece.begin, row * sites() + piece.end},
+                                        {values, kPanel, piece.size(), columns}};
+      geometry_.apply(images.row(row), piece, tile(panel), preactivation.values);
+      receive(preactivation);
     }
   });
 }
 
 void Convolution::down(Team& team, States& hidden, const Receiver& receive) const {
-  team.share(hidden.rows() / sites(), [&](int row) {
+  team.parallel_for(hidden.rows() / sites(), [&](int row) {
     thread_local Matrix image;
     image.reshape(1, visible_units());
     std::fill_n(image.row(0), padded(visible_units()), 0.0f);
@@ -70,13 +70,14 @@ void Convolution::ascend(Team& team, const Step& step) {
   };
   gradient_.compute(team, geometry_, hidden_units_,
                     {mean_of(step.data, +1), mean_of(step.model, -1)});
-  share_pieces(team, [&](Range taps, int panel) {
+  for_each_piece(team, [&](Range taps, int panel) {
     gradient_.read(taps, filters_of(panel), whole_gradient_.tile(panel, taps));
     step.visit(
         {taps, panel, weights_.at(panel, taps.begin), whole_gradient_.at(panel, taps.begin)});
   });
-  if (step.average) step.average(whole_gradient_.memory().data(), whole_gradient_.memory().size());
-  share_pieces(team, [&](Range taps, int panel) {
+  if (step.all_reduce)
+    step.all_reduce(whole_gradient_.memory().data(), whole_gradient_.memory().size());
+  for_each_piece(team, [&](Range taps, int panel) {
     kernels().momentum_step(step.rule, whole_gradient_.at(panel, taps.begin), taps.size() * kPanel,
                             step.velocity.at(panel, taps.begin), weights_.at(panel, taps.begin), 0,
                             nullptr);
@@ -95,16 +96,16 @@ void Convolution::tie(float* values) const {
 }
 
 void Convolution::repack(Team& team) {
-  share_pieces(team, [&](Range taps, int panel) { transpose(taps, panel); });
+  for_each_piece(team, [&](Range taps, int panel) { transpose(taps, panel); });
   largest_ = find_largest();
 }
 
 // Calls task(taps, panel) for each square of the weights.
 template <class Task>
-void Convolution::share_pieces(Team& team, Task task) {
+void Convolution::for_each_piece(Team& team, Task task) {
   const int blocks = panels_in(fan_in_);
-  team.share(blocks * panels_in(hidden_units_),
-             [&](int i) { task(block_of(fan_in_, kPanel, i % blocks), i / blocks); });
+  team.parallel_for(blocks * panels_in(hidden_units_),
+                    [&](int i) { task(block_of(fan_in_, kPanel, i % blocks), i / blocks); });
 }
 
 void Convolution::transpose(Range taps, int panel) {

@@ -15,7 +15,7 @@ class Convolution final : public Connection {
 
   int visible_units() const override { return geometry_.inputs(); }
   int sites() const override { return geometry_.sites(); }
-  int group() const override { return geometry_.group(); }
+  int pool_size() const override { return geometry_.pool_size(); }
 
   void up(Team& team, States& visible, const Receiver& receive) const override;
   void down(Team& team, States& hidden, const Receiver& receive) const override;
@@ -27,7 +27,7 @@ class Convolution final : public Connection {
   Range filters_of(int panel) const { return block_of(hidden_units_, kPanel, panel); }
   void add_down(const States& hidden, int row, int panel, float* image) const;
   template <class Task>
-  void share_pieces(Team& team, Task task);
+  void for_each_piece(Team& team, Task task);
   void transpose(Range taps, int panel);
 
   const Geometry geometry_;

@@ -12,7 +12,7 @@ namespace {
 // With every unit on, the two kinds of product cost about the same.
 constexpr float kDensestSparse = 0.85f;
 constexpr int kPackedRowsPerTask = 32;
-constexpr int kDenseRowsPerTask = Drive::kMostRows;
+constexpr int kDenseRowsPerTask = Preactivation::kMostRows;
 
 // The finest power of two, up to 2^14, that keeps every weight within the packed limit.
 float scale_for(float largest) {
@@ -22,18 +22,18 @@ float scale_for(float largest) {
   return scale;
 }
 
-// Cuts a product into panels by blocks of rows. compute(block, drive) fills in each piece.
+// Cuts a product into panels by blocks of rows. compute(block, preactivation) fills in each piece.
 // Tasks run panel by panel, so a thread's part of the loop is its slice of the weights.
 template <class Compute>
-void share_product(Team& team, int rows, int rows_per_task, int outputs, Compute compute,
-                   const Connection::Receiver& receive) {
+void multiply_in_pieces(Team& team, int rows, int rows_per_task, int outputs, Compute compute,
+                        const Connection::Receiver& receive) {
   const int blocks = divide_up(rows, rows_per_task);
-  team.share(panels_in(outputs) * blocks, [&](int task) {
+  team.parallel_for(panels_in(outputs) * blocks, [&](int task) {
     alignas(64) float values[kDenseRowsPerTask * kPanel];
     const Range block = part_of(rows, blocks, task % blocks);
-    const Drive drive{task / blocks, block, {values, kPanel, block.size(), kPanel}};
-    compute(task % blocks, drive);
-    receive(drive);
+    const Preactivation preactivation{task / blocks, block, {values, kPanel, block.size(), kPanel}};
+    compute(task % blocks, preactivation);
+    receive(preactivation);
   });
 }
 
@@ -53,7 +53,7 @@ void DenseConnection::repack(Team& team) {
 
 // Rounding moves a weight by at most half a step, and a sum of n by step * sqrt(n / 12) in the root
 // mean square. The copy is used while the first is at most 1/256, and the second at most 1/8 even
-// with every unit on. A trained MNIST layer's drives are off by about 0.005.
+// with every unit on. A trained MNIST layer's preactivations are off by about 0.005.
 float DenseConnection::packed_step() const {
   const float most_terms = float(std::max(fan_in_, hidden_units_));
   return scale_ >= std::max(128.0f, 8 * std::sqrt(most_terms / 12)) ? 1 / scale_ : 0;
@@ -67,46 +67,49 @@ bool DenseConnection::suits_packed(const States& states) const {
 void DenseConnection::up(Team& team, States& visible, const Receiver& receive) const {
   if (suits_packed(visible)) return sum_packed(team, visible, upward_, hidden_units_, receive);
   const Matrix& v = visible.values(team);
-  const auto multiply = [&](int, const Drive& drive) {
-    blas::multiply(v.tile(drive.rows), tile(drive.panel), drive.values);
+  const auto multiply = [&](int, const Preactivation& preactivation) {
+    blas::multiply(v.tile(preactivation.rows), tile(preactivation.panel), preactivation.values);
   };
-  share_product(team, visible.rows(), kDenseRowsPerTask, hidden_units_, multiply, receive);
+  multiply_in_pieces(team, visible.rows(), kDenseRowsPerTask, hidden_units_, multiply, receive);
 }
 
 void DenseConnection::down(Team& team, States& hidden, const Receiver& receive) const {
   if (suits_packed(hidden)) return sum_packed(team, hidden, downward_, fan_in_, receive);
   const Matrix& h = hidden.values(team);
-  const auto multiply = [&](int, const Drive& drive) {
-    const Range units = block_of(padded(fan_in_), kPanel, drive.panel);
+  const auto multiply = [&](int, const Preactivation& preactivation) {
+    const Range units = block_of(padded(fan_in_), kPanel, preactivation.panel);
     for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
-      blas::multiply(h.panel(panel, drive.rows), blas::transposed(weights_.tile(panel, units)),
-                     drive.values, 1, panel > 0);
+      blas::multiply(h.panel(panel, preactivation.rows),
+                     blas::transposed(weights_.tile(panel, units)), preactivation.values, 1,
+                     panel > 0);
     }
   };
-  share_product(team, hidden.rows(), kDenseRowsPerTask, fan_in_, multiply, receive);
+  multiply_in_pieces(team, hidden.rows(), kDenseRowsPerTask, fan_in_, multiply, receive);
 }
 
 void DenseConnection::sum_packed(Team& team, const States& states, const PackedPanels& weights,
                                  int outputs, const Receiver& receive) const {
-  const auto sum = [&](int block, const Drive& drive) {
+  const auto sum = [&](int block, const Preactivation& preactivation) {
     thread_local ListCache cache;
     const Lists units_on =
-        cache.get(team, block, drive.rows.size(), panels_in(states.units()), [&] {
-          return std::pair(states.bits().at(0, drive.rows.begin), states.bits().panel_stride());
+        cache.get(team, block, preactivation.rows.size(), panels_in(states.units()), [&] {
+          return std::pair(states.bits().at(0, preactivation.rows.begin),
+                           states.bits().panel_stride());
         });
-    kernels().sum_listed_rows(weights.at(drive.panel, 0), units_on, 1 / scale_, drive.values);
+    kernels().sum_listed_rows(weights.at(preactivation.panel, 0), units_on, 1 / scale_,
+                              preactivation.values);
   };
-  share_product(team, states.rows(), kPackedRowsPerTask, outputs, sum, receive);
+  multiply_in_pieces(team, states.rows(), kPackedRowsPerTask, outputs, sum, receive);
 }
 
 // Each piece of the gradient is made, applied and packed in one visit. The whole exists only when
 // it must be averaged with other processes' in between.
 void DenseConnection::ascend(Team& team, const Step& step) {
   const Correlation gradient(team, step.data, step.model, step.from_samples);
-  const Average& average = step.average;
+  const AllReduce& all_reduce = step.all_reduce;
   const int blocks = divide_up(fan_in_, gradient.units_per_piece());
-  const auto share_pieces = [&](auto task) {
-    team.share(panels_in(hidden_units_) * blocks, [&](int index) {
+  const auto for_each_piece = [&](auto task) {
+    team.parallel_for(panels_in(hidden_units_) * blocks, [&](int index) {
       task(block_of(fan_in_, gradient.units_per_piece(), index % blocks), index / blocks);
     });
   };
@@ -114,22 +117,22 @@ void DenseConnection::ascend(Team& team, const Step& step) {
     gradient.compute(units, panel, {piece, kPanel, units.size(), kPanel});
     step.visit({units, panel, weights_.at(panel, units.begin), piece});
   };
-  if (average) {
+  if (all_reduce) {
     whole_gradient_.reshape(padded(fan_in_), hidden_units_);
-    share_pieces([&](Range units, int panel) {
+    for_each_piece([&](Range units, int panel) {
       make(units, panel, whole_gradient_.at(panel, units.begin));
     });
-    average(whole_gradient_.memory().data(), whole_gradient_.memory().size());
+    all_reduce(whole_gradient_.memory().data(), whole_gradient_.memory().size());
   }
 
   struct alignas(64) Peak {
     float value = 0;
   };
   std::vector<Peak> peaks(team.size());
-  share_pieces([&](Range units, int panel) {
+  for_each_piece([&](Range units, int panel) {
     alignas(64) float scratch[Correlation::kMostUnitsPerPiece * kPanel];
-    float* piece = average ? whole_gradient_.at(panel, units.begin) : scratch;
-    if (!average) make(units, panel, piece);
+    float* piece = all_reduce ? whole_gradient_.at(panel, units.begin) : scratch;
+    if (!all_reduce) make(units, panel, piece);
     const float largest = kernels().momentum_step(
         step.rule, piece, units.size() * kPanel, step.velocity.at(panel, units.begin),
         weights_.at(panel, units.begin), scale_, upward_.at(panel, units.begin));
@@ -149,7 +152,7 @@ void DenseConnection::rescale(Team& team, float largest) {
   largest_ = largest;
   if (scale_for(largest) == scale_) return;
   scale_ = scale_for(largest);
-  team.share(panels_in(hidden_units_), [&](int panel) {
+  team.parallel_for(panels_in(hidden_units_), [&](int panel) {
     kernels().pack(tile(panel), scale_, upward_.at(panel, 0));
     for (int i = 0; i < panels_in(fan_in_); ++i) transpose_square(i, panel);
   });

@@ -24,7 +24,7 @@ class FilterGradient {
     const int pieces = blocks * panels_in(filters);
     parts_ = std::min(divide_up(kEnoughTasks, pieces), terms.front().images.rows());
     sums_.reshape(parts_ * taps_, filters);
-    team.share(parts_ * pieces, [&](int task) {
+    team.parallel_for(parts_ * pieces, [&](int task) {
       const int part = task / pieces, panel = task % pieces / blocks;
       const Range taps = block_of(taps_, kTapsPerTask, task % blocks);
       const Tile sum = of_part(part, taps, block_of(filters, kPanel, panel));

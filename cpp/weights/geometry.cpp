@@ -5,13 +5,13 @@
 namespace dbn {
 
 Geometry::Geometry(Extent image, int channels, Extent filter, Extent pool)
-    : image_(image), filter_(filter), channels_(channels), group_(pool.area()) {
+    : image_(image), filter_(filter), channels_(channels), pool_size_(pool.area()) {
   const auto offset = [&](int y, int x) { return (y * image.width + x) * channels; };
   const Extent blocks{(image.height - filter.height + 1) / pool.height,
                       (image.width - filter.width + 1) / pool.width};
   for (int block = 0; block < blocks.area(); ++block) {
     const int top = block / blocks.width * pool.height, left = block % blocks.width * pool.width;
-    for (int i = 0; i < group_; ++i) {
+    for (int i = 0; i < pool_size_; ++i) {
       site_offsets_.push_back(offset(top + i / pool.width, left + i % pool.width));
     }
   }

@@ -17,7 +17,7 @@ struct Extent {
 
 class Geometry {
  public:
-  static constexpr int kLargestGroup = 64;
+  static constexpr int kLargestPool = 64;
   static constexpr int kSitesPerPiece = 96;  // their units fit in the first-level cache
 
   Geometry(Extent image, int channels, Extent filter, Extent pool);
@@ -26,14 +26,14 @@ class Geometry {
   int channels() const { return channels_; }
   int taps() const { return int(tap_offsets_.size()); }
   int sites() const { return int(site_offsets_.size()); }
-  int group() const { return group_; }
-  int blocks() const { return sites() / group_; }
+  int pool_size() const { return pool_size_; }
+  int blocks() const { return sites() / pool_size_; }
 
   // The sites are worked through in pieces, of whole groups.
-  int pieces() const { return divide_up(blocks(), kSitesPerPiece / group_); }
+  int pieces() const { return divide_up(blocks(), kSitesPerPiece / pool_size_); }
   Range piece(int index) const {
     const Range part = part_of(blocks(), pieces(), index);
-    return {part.begin * group_, part.end * group_};
+    return {part.begin * pool_size_, part.end * pool_size_};
   }
 
   // out[site][j] = (the site's patch) . (filter j)
@@ -47,7 +47,7 @@ class Geometry {
 
  private:
   Extent image_, filter_;
-  int channels_, group_;
+  int channels_, pool_size_;
   // A tap's place in the image is its site's offset plus its own.
   std::vector<int> site_offsets_, tap_offsets_;
 };

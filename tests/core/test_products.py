@@ -26,7 +26,7 @@ def test_drives(isa, rng, count, visible, hidden, density, scale):
     assert (step > 0) == (scale <= 1) and step <= 1 / 128
     for upward, weight in [(True, parameters[0]), (False, parameters[0].T)]:
         states = (rng.random((count, len(weight))) < density).astype(np.float64)
-        error = core.probes.drive(rbm, rows(states), upward, 2) - states @ weight
+        error = core.probes.preactivation(rbm, rows(states), upward, 2) - states @ weight
         assert np.all(np.abs(error) <= product_error(states, weight, step))
 
 
@@ -35,7 +35,7 @@ def test_sums_of_one_sign_do_not_wrap(isa, rng, value):
     weight = np.full((3000, 70), value, np.float32)
     rbm = core.Rbm(weight, np.zeros(3000), np.zeros(70))
     states = (rng.random((5, 3000)) < 0.7).astype(np.float64)
-    error = core.probes.drive(rbm, rows(states), True, 1) - states @ weight
+    error = core.probes.preactivation(rbm, rows(states), True, 1) - states @ weight
     assert np.all(np.abs(error) <= product_error(states, weight, rbm.packed_step()))
 
 
@@ -44,7 +44,7 @@ def test_a_layer_too_wide_for_16_bit_positions(isa, rng):
     rbm = core.Rbm(weight, np.zeros(70_000), np.zeros(2))
     states = np.zeros((2, 70_000))
     states[:, -100:] = 1
-    error = core.probes.drive(rbm, rows(states), True, 1) - states @ weight
+    error = core.probes.preactivation(rbm, rows(states), True, 1) - states @ weight
     assert np.all(np.abs(error) <= product_error(states, weight, 0))
 
 
@@ -77,7 +77,7 @@ def test_gradient(isa, rng, data_rows, model_rows, visible, hidden, hidden_bias)
 
     # Both packed copies follow the update, through any change of scale.
     for upward, matrix in [(True, updated), (False, updated.T)]:
-        copy = core.probes.drive(rbm, rows(np.eye(len(matrix))), upward, 1)
+        copy = core.probes.preactivation(rbm, rows(np.eye(len(matrix))), upward, 1)
         assert np.abs(copy - matrix).max() <= rbm.packed_step() / 2
 
 

@@ -40,11 +40,11 @@ void from_bytes(const std::uint8_t* bytes, int count, float scale, float offset,
   for (int i = 0; i < count; ++i) out[i] = bytes[i] * scale + offset;
 }
 
-// out = 1 / (1 + exp(-(drive + bias))). `out` may be `drive`, and `bias` null.
-void sigmoid(Tile drive, const float* bias, Tile out) {
-  for (int row = 0; row < drive.rows; ++row) {
-    for_each_vector(drive.columns, [&](int column, auto access) {
-      Floats x = access.read(row_of(drive, row) + column);
+// out = 1 / (1 + exp(-(preactivation + bias))). `out` may be `preactivation`, and `bias` null.
+void sigmoid(Tile preactivation, const float* bias, Tile out) {
+  for (int row = 0; row < preactivation.rows; ++row) {
+    for_each_vector(preactivation.columns, [&](int column, auto access) {
+      Floats x = access.read(row_of(preactivation, row) + column);
       if (bias) x += access.read(bias + column);
       access.write(row_of(out, row) + column, 1.0f / (1.0f + exponential(-x)));
     });

@@ -8,7 +8,7 @@ namespace dbn {
 namespace {
 
 // For each group, leaves log sum exp(x) in a row of `totals`, and turns x into exp(x) / sum exp(x).
-void soft_maximum(Tile values, int group, Tile totals) {
+void log_sum_exp_groups(Tile values, int group, Tile totals) {
   for (int index = 0; index < totals.rows; ++index) {
     for_each_vector(totals.columns, [&](int column, auto access) {
       float* const first = row_of(values, index * group) + column;

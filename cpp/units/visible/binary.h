@@ -5,8 +5,8 @@
 namespace dbn {
 
 // p(v = 1 | x) = sigmoid(x)
-struct BinaryUnits : Units {
-  using Units::Units;
+struct BinaryUnits : VisibleUnits {
+  using VisibleUnits::VisibleUnits;
 
   void mean(float* x, Conditions) const override {
     const Tile run{x + begin, 0, 1, end - begin};
@@ -19,7 +19,7 @@ struct BinaryUnits : Units {
   }
 
   // -v log p - (1 - v) log(1 - p), written in x so that it survives saturation.
-  double surprise(const float* x, const float* v, Conditions) const override {
+  double negative_log_likelihood(const float* x, const float* v, Conditions) const override {
     return kernels().softplus_sum(x + begin, end - begin) - dot(v + begin, x + begin, end - begin);
   }
 

@@ -8,8 +8,8 @@ namespace dbn {
 
 // Real values: v ~ N(x, s^2), with a learned deviation s for each unit. Their energy is
 // (v - a)^2 / 2s^2 - (v / s^2) W h, as in Cho, Ilin and Raiko (2011).
-struct GaussianUnits : Units {
-  using Units::Units;
+struct GaussianUnits : VisibleUnits {
+  using VisibleUnits::VisibleUnits;
 
   void mean(float*, Conditions) const override {}
 
@@ -18,7 +18,7 @@ struct GaussianUnits : Units {
     for (int i = begin; i < end; ++i) x[i] += given.deviation[i] * normal[i];
   }
 
-  double surprise(const float* x, const float* v, Conditions given) const override {
+  double negative_log_likelihood(const float* x, const float* v, Conditions given) const override {
     return energy(v, x, given) + log_normaliser(given);
   }
 

@@ -8,8 +8,8 @@ namespace dbn {
 
 // One category: exactly one unit of the group is on, unit k with a probability proportional to
 // exp(x_k).
-struct SoftmaxUnits : Units {
-  using Units::Units;
+struct SoftmaxUnits : VisibleUnits {
+  using VisibleUnits::VisibleUnits;
 
   void mean(float* x, Conditions) const override { kernels().softmax(x + begin, end - begin); }
 
@@ -25,7 +25,7 @@ struct SoftmaxUnits : Units {
     x[chosen] = 1;
   }
 
-  double surprise(const float* x, const float* v, Conditions given) const override {
+  double negative_log_likelihood(const float* x, const float* v, Conditions given) const override {
     const double log_total = SoftmaxUnits::log_partition(x, nullptr, given);
     double sum = 0;
     for (int k = begin; k < end; ++k) sum += v[k] * (log_total - x[k]);

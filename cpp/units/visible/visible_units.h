@@ -51,17 +51,18 @@ struct Conditions {
 };
 
 // A run of consecutive units of one type. Every pointer is to a whole row of the layer.
-class Units {
+class VisibleUnits {
  public:
-  explicit Units(Range range) : begin(range.begin), end(range.end) {}
-  virtual ~Units() = default;
+  explicit VisibleUnits(Range range) : begin(range.begin), end(range.end) {}
+  virtual ~VisibleUnits() = default;
 
   // Turns inputs into means, in place.
   virtual void mean(float* x, Conditions given) const = 0;
   // Turns means into a sample, in place.
   virtual void sample(float* x, Conditions given, RowNoise& noise) const = 0;
   // -log p(v | x)
-  virtual double surprise(const float* x, const float* v, Conditions given) const = 0;
+  virtual double negative_log_likelihood(const float* x, const float* v,
+                                         Conditions given) const = 0;
   // The log of the sum of exp(-energy) over these units' states, given their inputs.
   virtual double log_partition(const float* x, const float* bias, Conditions given) const = 0;
   // The part of the energy that involves these units alone.
