@@ -50,6 +50,7 @@ add_library(engine STATIC
   cpp/runtime/forking.cpp
   cpp/runtime/matrix.cpp
   cpp/runtime/team.cpp
+  cpp/units/hidden_layer.cpp
   cpp/units/states.cpp
   cpp/units/visible_layer.cpp
   cpp/weights/convolution.cpp

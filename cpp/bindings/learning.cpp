@@ -16,7 +16,8 @@ LearningRule make_rule(int gibbs_steps, float momentum, float weight_decay, floa
 
 std::unique_ptr<ContrastiveDivergence> make_learner(Rbm& rbm, const LearningRule& rule,
                                                     const py::object& all_reduce) {
-  require(!rbm.linear_hidden || rule.chains == 0, "chains of linear units cannot persist");
+  require(rbm.hidden_layer.binary() || rule.chains == 0,
+          "only chains of binary hidden units can persist");
   if (rule.temperatures > 1) dense(rbm);
   times_sites(rule.chains, rbm.weights->sites());
   return std::make_unique<ContrastiveDivergence>(rbm, rule, all_reduce_by(all_reduce));
@@ -53,7 +54,7 @@ std::unique_ptr<UpDown> make_up_down(const py::tuple& recognition, const py::tup
   require(!ups.empty() && ups.size() == downs.size(), "each lower layer needs both directions");
   for (std::size_t i = 0; i < ups.size(); ++i) {
     const Rbm *up = ups[i], *down = downs[i];
-    require(up && down && !convolves(*up) && !convolves(*down) && !up->linear_hidden &&
+    require(up && down && !convolves(*up) && !convolves(*down) && up->hidden_layer.binary() &&
                 up->hidden_units() == down->hidden_units() &&
                 up->visible_units() == down->visible_units() &&
                 up->visible_layer.has_counts() == down->visible_layer.has_counts(),
@@ -62,7 +63,7 @@ std::unique_ptr<UpDown> make_up_down(const py::tuple& recognition, const py::tup
                        up->visible_units() == ups[i - 1]->hidden_units()),
             "consecutive layers do not fit together");
   }
-  require(dense(top).visible_layer.discrete() && !top.linear_hidden &&
+  require(dense(top).visible_layer.discrete() && top.hidden_layer.binary() &&
               top.visible_units() >= ups.back()->hidden_units(),
           "the top layer does not fit");
   return std::make_unique<UpDown>(ups, downs, top, rule, lower_share, all_reduce_by(all_reduce));

@@ -26,7 +26,8 @@ Array<float> preactivation(const Rbm& rbm, const HeldRows& held, bool upward, in
   in_team(threads, [&](Team& team) {
     States states = binary_states(team, rows);
     const auto product = upward ? &Connection::up : &Connection::down;
-    (*dense(rbm).weights.*product)(team, states, collect_in(result));
+    (*dense(rbm).weights.*product)(team, states,
+                                   [&](const Preactivation& x) { x.copy_to(result.tile()); });
   });
   return to_array(result.tile());
 }

@@ -17,13 +17,12 @@ std::unique_ptr<Rbm> make_rbm(const Array<float>& weight, const Array<float>& vi
   const int inputs = geometry ? geometry->inputs() : weights.rows;
   const float* a = vector_of(visible_bias, inputs);
   const float* b = vector_of(hidden_bias, weights.columns);
+  require(!geometry || geometry->taps() == weights.rows, "the filters do not fit the geometry");
   if (groups.empty()) groups = {{"binary", inputs}};
   require_units(groups, inputs);
   const std::vector<float> zeros(inputs);
-  VisibleLayer visible(groups, a, log_variance ? vector_of(*log_variance, inputs) : zeros.data());
-  require(
-      !geometry || (geometry->taps() == weights.rows && !linear_hidden && !visible.has_counts()),
-      "the convolution does not fit the layer");
+  VisibleLayer visible(groups, inputs, a,
+                       log_variance ? vector_of(*log_variance, inputs) : zeros.data());
   std::unique_ptr<Connection> connection;
   in_team(1, [&](Team& team) {
     if (geometry) {
@@ -32,24 +31,27 @@ std::unique_ptr<Rbm> make_rbm(const Array<float>& weight, const Array<float>& vi
       connection = std::make_unique<DenseConnection>(team, weights);
     }
   });
-  auto rbm = std::make_unique<Rbm>(std::move(visible), std::move(connection), b);
-  rbm->linear_hidden = linear_hidden;
+  auto rbm = std::make_unique<Rbm>(std::move(visible), std::move(connection),
+                                   linear_hidden ? "linear" : "binary", b);
+  require(!geometry || (rbm->hidden_layer.binary() && !rbm->visible_layer.has_counts()),
+          "these units cannot be convolved");
   return rbm;
 }
 
 py::tuple parameters(const Rbm& rbm) {
   const Array<float> weight = new_matrix(rbm.weights->fan_in(), rbm.hidden_units());
   rbm.weights->copy_to(tile_of(weight));
-  return py::make_tuple(weight, Array<float>(rbm.visible_units(), rbm.visible_layer.bias.data()),
-                        Array<float>(rbm.hidden_units(), rbm.hidden_bias.data()));
+  return py::make_tuple(weight,
+                        Array<float>(rbm.visible_units(), rbm.visible_layer.bias.shared.data()),
+                        Array<float>(rbm.hidden_units(), rbm.hidden_layer.bias.shared.data()));
 }
 
 bool finite(const Rbm& rbm) {
   const auto all_finite = [](const Buffer<float>& values) {
     return std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); });
   };
-  return rbm.weights->finite() && all_finite(rbm.visible_layer.bias) &&
-         all_finite(rbm.hidden_bias) && all_finite(rbm.visible_layer.log_variance);
+  return rbm.weights->finite() && all_finite(rbm.visible_layer.bias.shared) &&
+         all_finite(rbm.hidden_layer.bias.shared) && all_finite(rbm.visible_layer.log_variance);
 }
 
 // How many rows these hidden states are for.

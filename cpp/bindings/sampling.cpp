@@ -31,7 +31,7 @@ Array<float> sample_visible(const Rbm& rbm, const HeldRows& held, const Array<fl
       std::all_of(first, first + rows.count, [](float n) { return n >= 0 && n <= kLongestAxis; }),
       "a length is out of range");
   States hidden, visible;
-  visible.lengths.assign(first, first + rows.count);
+  visible.context.lengths.assign(first, first + rows.count);
   in_team(threads, [&](Team& team) {
     hidden.draw(team, rows, draws_of(key).hidden(0));
     rbm.visible_given_hidden(team, hidden, draws_of(key).visible(0), visible);
@@ -52,19 +52,19 @@ Array<float> imputed(const Rbm& rbm, const HeldRows& held_start, const HeldRows&
   return result;
 }
 
-std::unique_ptr<Annealing> make_annealing(const Rbm& rbm, const Array<float>& base_bias,
-                                          const HeldRows& held, float beta, Key key) {
+std::unique_ptr<AnnealedChains> make_chains(const Rbm& rbm, const Array<float>& base_bias,
+                                            const HeldRows& held, float beta, Key key) {
   const Rows& start = some_rows(held, rbm.visible_units());
-  require(!dense(rbm).linear_hidden, "linear hidden units cannot be annealed");
+  require(dense(rbm).hidden_layer.binary(), "only binary hidden units can be annealed");
   const float* base = vector_of(base_bias, rbm.visible_units());
-  std::unique_ptr<Annealing> chains;
+  std::unique_ptr<AnnealedChains> chains;
   in_team(1, [&](Team& team) {
-    chains = std::make_unique<Annealing>(team, rbm, base, start, beta, draws_of(key));
+    chains = std::make_unique<AnnealedChains>(team, rbm, base, start, beta, draws_of(key));
   });
   return chains;
 }
 
-void follow(Annealing& chains, const std::vector<float>& betas, int threads) {
+void follow(AnnealedChains& chains, const std::vector<float>& betas, int threads) {
   in_team(threads, [&](Team& team) {
     for (const float beta : betas) chains.move_to(team, beta);
   });
@@ -76,16 +76,19 @@ void bind_sampling(py::module_& module) {
   module.def("observe", &observe);
   module.def("sample_visible", &sample_visible);
   module.def("impute", &imputed);
-  py::class_<Annealing>(module, "Annealing")
-      .def(py::init(&make_annealing), py::keep_alive<1, 2>())
+  py::class_<AnnealedChains>(module, "Annealing")
+      .def(py::init(&make_chains), py::keep_alive<1, 2>())
       .def("follow", &follow)
       .def("log_weights",
-           [](const Annealing& chains) {
-             return Array<double>(chains.log_weights().size(), chains.log_weights().data());
+           [](const AnnealedChains& chains) {
+             return Array<double>(chains.log_weights.size(), chains.log_weights.data());
            })
-      .def("base_log_partition", &Annealing::base_log_partition)
-      .def("visible", [](Annealing& chains) { return to_array(chains.visible()); })
-      .def("hidden", [](Annealing& chains) { return to_array(chains.hidden()); });
+      .def("base_log_partition",
+           [](const AnnealedChains& chains) {
+             return chains.tempering.base_log_partition(chains.visible.context.length(0));
+           })
+      .def("visible", [](AnnealedChains& chains) { return to_array(chains.visible); })
+      .def("hidden", [](AnnealedChains& chains) { return to_array(chains.hidden); });
 }
 
 }  // namespace dbn::bindings

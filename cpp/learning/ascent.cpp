@@ -40,14 +40,15 @@ Ascent::Ascent(Rbm& rbm, const AscentRule& rule, AllReduce all_reduce, bool from
       all_reduce_(std::move(all_reduce)),
       from_samples_(from_samples),
       weight_velocity_(rbm.weights->new_velocity()),
-      visible_velocity_(rbm.visible_layer.bias.size()),
-      hidden_velocity_(rbm.hidden_bias.size()),
-      variance_velocity_(rbm.visible_layer.bias.size()),
-      activity_(rbm.hidden_bias.size()),
-      bias_gradients_(2 * rbm.visible_layer.bias.size() + rbm.hidden_bias.size()),
+      visible_velocity_(rbm.visible_layer.bias.shared.size()),
+      hidden_velocity_(rbm.hidden_layer.bias.shared.size()),
+      variance_velocity_(rbm.visible_layer.bias.shared.size()),
+      activity_(rbm.hidden_layer.bias.shared.size()),
+      bias_gradients_(2 * rbm.visible_layer.bias.shared.size() +
+                      rbm.hidden_layer.bias.shared.size()),
       visible_gradient_(bias_gradients_.data()),
-      variance_gradient_(visible_gradient_ + rbm.visible_layer.bias.size()),
-      hidden_gradient_(variance_gradient_ + rbm.visible_layer.bias.size()) {
+      variance_gradient_(visible_gradient_ + rbm.visible_layer.bias.shared.size()),
+      hidden_gradient_(variance_gradient_ + rbm.visible_layer.bias.shared.size()) {
   if (rule.centering) centering_.emplace(rbm);
   if (rule.learn_variances && rbm.visible_layer.has_gaussian()) variances_.emplace(rbm);
 }
@@ -131,8 +132,8 @@ void Ascent::add_hidden_means(Phase& phase, int panel, float weight, float* sums
 // Where the bias counts once for each of D words, its gradient is <D h>. Dividing by the data's
 // <D^2> makes a step move the units' input as far as it does in other layers.
 void Ascent::add_means_by_length(Phase& phase, int panel, float weight, float* sums) const {
-  const std::vector<float>& lengths = phase.visible.lengths;
-  const float* given = data.visible.lengths.data();
+  const std::vector<float>& lengths = phase.visible.context.lengths;
+  const float* given = data.visible.context.lengths.data();
   weight *= float(data.visible.rows()) / float(phase.visible.rows());
   weight /= float(std::max(1.0, dot(given, given, data.visible.rows())));
   for (int row = 0; row < phase.visible.rows(); ++row) {
@@ -172,7 +173,7 @@ void Ascent::step_visible(int panel, MomentumStep step) {
   VisibleLayer& layer = rbm_.visible_layer;
   const int first = panel * kPanel;
   kernels().momentum_step(step, &visible_gradient_[first], kPanel, &visible_velocity_[first],
-                          &layer.bias[first], 0, nullptr);
+                          &layer.bias.shared[first], 0, nullptr);
   if (!variances_) return;
   float* values = &layer.log_variance[first];
   kernels().momentum_step(step, &variance_gradient_[first], kPanel, &variance_velocity_[first],
@@ -188,14 +189,14 @@ void Ascent::step_hidden(int panel, MomentumStep step) {
   // A filter feels the sparsity target through its bias alone, as in Lee et al. (2009).
   if (rbm_.weights->sites() > 1) add_pull(panel, &hidden_gradient_[first]);
   kernels().momentum_step(step, &hidden_gradient_[first], kPanel, &hidden_velocity_[first],
-                          &rbm_.hidden_bias[first], 0, nullptr);
+                          &rbm_.hidden_layer.bias.shared[first], 0, nullptr);
 }
 
 void Ascent::list_state(CheckpointState& checkpoint) {
   rbm_.weights->list_state(checkpoint);
-  for (Buffer<float>* values :
-       {&rbm_.visible_layer.bias, &rbm_.visible_layer.log_variance, &rbm_.hidden_bias,
-        &weight_velocity_.memory(), &visible_velocity_, &variance_velocity_, &hidden_velocity_}) {
+  for (Buffer<float>* values : {&rbm_.visible_layer.bias.shared, &rbm_.visible_layer.log_variance,
+                                &rbm_.hidden_layer.bias.shared, &weight_velocity_.memory(),
+                                &visible_velocity_, &variance_velocity_, &hidden_velocity_}) {
     checkpoint.add(*values);
   }
   checkpoint.add(activity_);

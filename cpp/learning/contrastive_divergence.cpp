@@ -11,7 +11,7 @@ ContrastiveDivergence::ContrastiveDivergence(Rbm& rbm, const LearningRule& rule,
     : rbm_(rbm),
       rule_(rule),
       from_samples_(rbm.visible_layer.has_gaussian() && rbm.visible_units() > 3 * kPanel &&
-                    rule.ascent.sparsity_cost == 0 && !rbm.linear_hidden &&
+                    rule.ascent.sparsity_cost == 0 && rbm.hidden_layer.binary() &&
                     rbm.weights->sites() == 1),
       ascent_(rbm, rule.ascent, std::move(all_reduce), from_samples_) {
   const int persistent = rule.chains * rule.temperatures;
@@ -58,8 +58,8 @@ States& ContrastiveDivergence::chain_starts() {
 // lasting difference would push all the weights one way. Each persistent chain takes those of one
 // rank in the batch, and so sees little change from update to update.
 void ContrastiveDivergence::match_lengths(std::uint32_t step) {
-  std::vector<float> given = ascent_.data.visible.lengths;
-  std::vector<float>& lengths = ascent_.model.visible.lengths;
+  std::vector<float> given = ascent_.data.visible.context.lengths;
+  std::vector<float>& lengths = ascent_.model.visible.context.lengths;
   if (rule_.chains == 0) {
     lengths = given;
     return;

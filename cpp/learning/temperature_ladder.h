@@ -14,7 +14,8 @@ class TemperatureLadder {
  public:
   // The base model has the RBM's present visible biases: before training, the data's own rates.
   TemperatureLadder(const Rbm& rbm, int chains, int rungs)
-      : tempering(rbm, rbm.visible_layer.bias.data(), chains * rungs),
+      : tempering(rbm.visible_layer, rbm.hidden_layer, rbm.visible_layer.bias.shared.data(),
+                  chains * rungs),
         chains_(chains),
         tried_(rungs - 1),
         accepted_(rungs - 1),

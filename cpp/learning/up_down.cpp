@@ -48,7 +48,7 @@ void UpDown::wake(Team& team, const Rows& batch, std::uint32_t step) {
       real.visible.copy_bits(layers_[i - 1].wake.data.hidden, layer.up.visible_units());
     }
     layer.up.hidden_given_visible(team, real.visible, noise.hidden(0), nullptr, &real.hidden);
-    predicted.visible.lengths = real.visible.lengths;
+    predicted.visible.context = real.visible.context;
     layer.down.visible_given_hidden(team, real.hidden, noise.visible(0), predicted.visible);
     use_as_means(team, real.hidden, real.hidden_means);
     use_as_means(team, real.hidden, predicted.hidden_means);
@@ -61,11 +61,7 @@ void UpDown::sleep(Team& team, std::uint32_t step) {
     Layer& layer = layers_[i];
     Phase &dreamt = layer.sleep.data, &guessed = layer.sleep.model;
     dreamt.hidden.copy_bits(*above, layer.down.hidden_units());
-    const std::vector<float>& lengths = layer.wake.data.visible.lengths;
-    dreamt.visible.lengths.resize(lengths.empty() ? 0 : above->rows());
-    for (std::size_t row = 0; row < dreamt.visible.lengths.size(); ++row) {
-      dreamt.visible.lengths[row] = lengths[row % lengths.size()];
-    }
+    dreamt.visible.context.repeat(layer.wake.data.visible.context, above->rows());
     layer.down.visible_given_hidden(team, dreamt.hidden, draws(i, 1, step).visible(0),
                                     dreamt.visible);
     use_as_means(team, dreamt.hidden, dreamt.hidden_means);
@@ -83,8 +79,7 @@ Rows UpDown::top_batch(Team& team, const Rows* labels) {
   float* joined = at_least(top_values_, std::size_t(rows) * width);
   row_numbers_.resize(rows);
   std::iota(row_numbers_.begin(), row_numbers_.end(), 0);
-  team.parallel_for(divide_up(rows, States::kRowsPerTask), [&](int task) {
-    const Range block = block_of(rows, States::kRowsPerTask, task);
+  team.for_each_block(rows, States::kRowsPerTask, [&](Range block) {
     const Tile out = rows_of({joined, width, rows, width}, block);
     copy(values.tile(block), out);
     if (!labels) return;

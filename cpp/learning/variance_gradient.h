@@ -33,7 +33,7 @@ class VarianceGradient {
 
  private:
   void add_squared_distances(int panel, const States& states, float weight, float* sums) const {
-    const float* a = &layer_.bias[panel * kPanel];
+    const float* a = layer_.bias.panel(panel);
     weight /= float(states.rows());
     for (int row = 0; row < states.rows(); ++row) {
       const float* v = states.real_values().row(row) + panel * kPanel;

@@ -32,7 +32,7 @@ Backpropagation::Backpropagation(Network& network, const FinetuningRule& rule,
                                  const UnitGroups& inputs, AllReduce all_reduce)
     : network_(network), rule_(rule), all_reduce_(std::move(all_reduce)) {
   const std::vector<float> none(network.layers.front().inputs());
-  if (!inputs.empty()) inputs_.emplace(inputs, none.data(), none.data());
+  if (!inputs.empty()) inputs_.emplace(inputs, int(none.size()), none.data(), none.data());
   int most_rows = 1;
   for (const Layer& layer : network.layers) most_rows = std::max(most_rows, layer.weights.rows());
   std::size_t size = 0;
@@ -103,8 +103,7 @@ void Backpropagation::read_batch(Team& team, const Rows& batch, std::uint32_t st
     layers_[layer].input.reshape(batch.count, network_.layers[layer].inputs());
     layers_[layer].gradient.reshape(batch.count, network_.layers[layer].outputs());
   }
-  team.parallel_for(divide_up(batch.count, kRowsPerLightTask), [&](int task) {
-    const Range rows = block_of(batch.count, kRowsPerLightTask, task);
+  team.for_each_block(batch.count, kRowsPerLightTask, [&](Range rows) {
     batch.slice(rows).read(layers_[0].input.tile(rows));
     drop(0, rows, {0, batch.columns}, step);
   });
@@ -138,8 +137,7 @@ double Backpropagation::compare(Team& team, const Rows& batch, const Targets& ta
   LayerState& top = layers_.back();
   const int count = top.input.rows();
   std::vector<double> losses(count);
-  team.parallel_for(divide_up(count, kRowsPerLightTask), [&](int task) {
-    const Range rows = block_of(count, kRowsPerLightTask, task);
+  team.for_each_block(count, kRowsPerLightTask, [&](Range rows) {
     const Tile output = top.gradient.tile(rows);
     blas::multiply(top.input.tile(rows), network_.layers.back().weights.tile(), output);
     network_.finish(output);

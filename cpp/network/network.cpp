@@ -58,8 +58,7 @@ void Network::predict(Team& team, const Rows& rows, Tile out) const {
       convolve(layers.size(), rows.slice({row, row + 1}), rows_of(out, {row, row + 1}));
     });
   }
-  team.parallel_for(divide_up(rows.count, kRowsPerTask), [&](int task) {
-    const Range block = block_of(rows.count, kRowsPerTask, task);
+  team.for_each_block(rows.count, kRowsPerTask, [&](Range block) {
     thread_local Matrix below, above;
     below.reshape(kRowsPerTask, dense->inputs());
     convolve(dense - layers.begin(), rows.slice(block), below.tile());

@@ -20,8 +20,8 @@ struct Layer {
   // Turns the weighted input of a hidden layer's units, from `first` on, into their activity.
   void activate(Tile preactivation, int first) const;
 
-  // A convolution's pooling units (units/pooling.h), for one image. Unless it is null, `shares`
-  // gets a row for each site: how much of its group's soft maximum is due to it.
+  // A convolution's pooling units (units/hidden/pooled.h), for one image. Unless it is null,
+  // `shares` gets a row for each site: how much of its group's soft maximum is due to it.
   void convolve(const float* image, float* out, const Tile* shares) const;
 
   std::optional<Geometry> geometry;  // of a convolution; those come before any other layer

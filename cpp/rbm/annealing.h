@@ -6,46 +6,23 @@
 // estimate of the ratio of the two ends' partition functions, however badly the chains mix.
 #pragma once
 
-#include "rbm/rbm.h"
+#include "rbm/chains.h"
 
 namespace dbn {
 
-class Annealing {
+class AnnealedChains : public Chains {
  public:
-  // Chains start at these rows and this beta. At beta = 0, one sweep makes them exact samples.
-  Annealing(Team& team, const Rbm& rbm, const float* base_bias, const Rows& start, float beta,
-            Draws draws)
-      : rbm_(rbm),
-        draws_(draws),
-        tempering_(rbm, base_bias, start.count),
-        log_weights_(start.count) {
-    tempering_.beta.assign(start.count, beta);
-    rbm.visible_layer.observe(team, start, draws_.data(), visible_);
-    rbm.hidden_given_visible(team, visible_, draws_.hidden(0), nullptr, &hidden_, &tempering_);
-  }
+  using Chains::Chains;
 
   void move_to(Team& team, float beta) {
-    if (const double change = double{beta} - tempering_.beta[0]; change != 0) {
-      const std::vector<double>& couplings = tempering_.couplings(team, visible_);
-      for (int row = 0; row < visible_.rows(); ++row) log_weights_[row] += change * couplings[row];
-      tempering_.beta.assign(visible_.rows(), beta);
+    if (const double change = double{beta} - tempering.beta[0]; change != 0) {
+      const std::vector<double>& u = tempering.couplings(team, visible);
+      for (int row = 0; row < visible.rows(); ++row) log_weights[row] += change * u[row];
     }
-    ++draws_.step;
-    rbm_.visible_given_hidden(team, hidden_, draws_.visible(0), visible_, &tempering_);
-    rbm_.hidden_given_visible(team, visible_, draws_.hidden(0), nullptr, &hidden_, &tempering_);
+    sweep(team, beta);
   }
 
-  const std::vector<double>& log_weights() const { return log_weights_; }
-  double base_log_partition() const { return tempering_.base_log_partition(visible_.length(0)); }
-  States& visible() { return visible_; }
-  States& hidden() { return hidden_; }
-
- private:
-  const Rbm& rbm_;
-  Draws draws_;
-  Tempering tempering_;
-  States visible_, hidden_;
-  std::vector<double> log_weights_;
+  std::vector<double> log_weights = std::vector<double>(visible.rows());
 };
 
 }  // namespace dbn

@@ -2,18 +2,17 @@
 //
 //     E(v, h) = -v.a - h.b - v W h,      p(v, h) = exp(-E(v, h)) / Z.
 //
-// That is for binary visible units; units/ has the other types, which change only the terms in v.
+// That is for binary units. Each other type, in units/, changes only the terms of its own layer.
 // No unit is connected to its own layer, so given one layer the other's units are independent.
 // That makes both conditionals one matrix product each, and Gibbs sampling their alternation.
 #pragma once
 
 #include "rbm/tempering.h"
-#include "units/visible_layer.h"
 #include "weights/connection.h"
 
 namespace dbn {
 
-// The sources of randomness in one step of sampling or learning.
+// Names the random numbers for each use within one step of sampling or learning.
 struct Draws {
   std::uint32_t seed;
   std::uint32_t layer;
@@ -30,17 +29,18 @@ struct Draws {
 };
 
 struct Rbm {
-  Rbm(VisibleLayer visible, std::unique_ptr<Connection> weights, const float* hidden_bias);
+  Rbm(VisibleLayer visible, std::unique_ptr<Connection> weights, const std::string& hidden_type,
+      const float* hidden_bias);
 
   int visible_units() const { return weights->visible_units(); }
   int hidden_units() const { return weights->hidden_units(); }
 
-  // p(h_j = 1 | v) = sigmoid(b_j + v.W_j), unless units are pooled (pooling.h). Leaves those
-  // means, a sample, or both; either destination may be null.
+  // Computes p(h | v), which for binary units is p(h_j = 1 | v) = sigmoid(b_j + v.W_j). Leaves its
+  // means in `means` and a sample in `hidden`, as rows by hidden units. Either may be null.
   void hidden_given_visible(Team& team, States& visible, Noise noise, FloatPanels* means,
                             States* hidden, Tempering* tempering = nullptr) const;
-  // Samples from p(v | h), which for binary units is p(v_i = 1 | h) = sigmoid(a_i + W_i.h).
-  // Documents keep the lengths that `visible` holds.
+  // Samples from p(v | h), which for binary units is p(v_i = 1 | h) = sigmoid(a_i + W_i.h). Each
+  // row keeps the context that `visible` holds for it, such as a document's length.
   void visible_given_hidden(Team& team, States& hidden, Noise noise, States& visible,
                             const Tempering* tempering = nullptr, Clamp* clamp = nullptr) const;
 
@@ -49,14 +49,14 @@ struct Rbm {
   void gibbs(Team& team, int sweeps, Draws draws, States& start, States& hidden, States& visible,
              Tempering* tempering = nullptr) const;
 
-  // The hidden units' input, less their bias, piece by piece.
-  void hidden_preactivation(Team& team, States& visible, const Connection::Receiver& receive) const;
+  // These hand over v W, or W h, piece by piece, with each row's shift of the bias added.
+  void hidden_preactivation(Team& team, States& visible, const Receiver& receive) const;
+  void visible_preactivation(Team& team, States& hidden, const Context& context,
+                             const Receiver& receive) const;
 
-  VisibleLayer visible_layer;
-  std::unique_ptr<Connection> weights;
-  Buffer<float> hidden_bias;  // b
-  // For a code layer: h ~ N(b + v W, 1), whose energy has h.h / 2 more. It has no tempering.
-  bool linear_hidden = false;
+  VisibleLayer visible_layer;           // with the bias a
+  std::unique_ptr<Connection> weights;  // W, visible units by hidden units
+  HiddenLayer hidden_layer;             // with the bias b
 };
 
 }  // namespace dbn

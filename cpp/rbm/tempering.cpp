@@ -2,57 +2,53 @@
 
 #include <cmath>
 
-#include "rbm/rbm.h"
-
 namespace dbn {
 
-Tempering::Tempering(const Rbm& rbm, const float* base_bias, int rows)
+Tempering::Tempering(const VisibleLayer& visible, const HiddenLayer& hidden, const float* base_bias,
+                     int rows)
     : beta(rows, 1),
-      rbm_(rbm),
-      base_bias_(base_bias, base_bias + rbm.visible_units()),
-      visible_shift_(padded(rbm.visible_units())),
-      hidden_shift_(padded(rbm.hidden_units())),
+      visible_(visible),
+      hidden_(hidden),
+      base_bias_(base_bias, base_bias + visible.units()),
+      visible_shift_(padded(visible.units())),
+      hidden_shift_(padded(hidden.units())),
       signal_shift_(visible_shift_),
-      hidden_parts_(panels_in(rbm.hidden_units()), rows),
+      hidden_parts_(panels_in(hidden.units()), rows),
       couplings_(rows) {
   follow_parameters();
 }
 
 void Tempering::follow_parameters() {
-  for (int i = 0; i < rbm_.visible_units(); ++i) {
-    visible_shift_[i] = rbm_.visible_layer.bias[i] - base_bias_[i];
-    signal_shift_[i] = visible_shift_[i] * rbm_.visible_layer.precision()[i];
+  for (int i = 0; i < visible_.units(); ++i) {
+    visible_shift_[i] = visible_.bias.shared[i] - base_bias_[i];
+    signal_shift_[i] = visible_shift_[i] * visible_.precision()[i];
   }
-  std::copy_n(rbm_.hidden_bias.begin(), rbm_.hidden_units(), hidden_shift_.begin());
+  std::copy_n(hidden_.bias.shared.begin(), hidden_.units(), hidden_shift_.begin());
 }
 
 double Tempering::base_log_partition(float length) const {
-  std::vector<float> preactivation(rbm_.visible_units());
-  std::transform(&visible_shift_[0], &visible_shift_[0] + preactivation.size(),
-                 preactivation.begin(), std::negate<>());
-  return rbm_.visible_layer.log_partition(preactivation.data(), length) +
-         rbm_.hidden_units() * std::log(2.0);
+  std::vector<float> x(visible_.units());
+  std::transform(&visible_shift_[0], &visible_shift_[0] + x.size(), x.begin(), std::negate<>());
+  return visible_.log_partition(x.data(), length) + hidden_.units() * std::log(2.0);
 }
 
-void Tempering::temper_visible(const Preactivation& preactivation) const {
-  kernels().temper(preactivation.values, &visible_shift_[preactivation.panel * kPanel],
-                   &beta[preactivation.rows.begin], preactivation.values);
+void Tempering::temper_visible(const Preactivation& x) const {
+  kernels().temper(x.values, &visible_shift_[x.panel * kPanel], &beta[x.rows.begin], x.values);
 }
 
-void Tempering::temper_hidden(const Preactivation& preactivation, Tile out) const {
-  kernels().temper(preactivation.values, &hidden_shift_[preactivation.panel * kPanel],
-                   &beta[preactivation.rows.begin], out);
+Preactivation Tempering::temper_hidden(const Preactivation& x, Tile out) const {
+  kernels().temper(x.values, &hidden_shift_[x.panel * kPanel], &beta[x.rows.begin], out);
+  return {x.panel, x.rows, out};
 }
 
-void Tempering::note_hidden(const Preactivation& preactivation, const std::uint64_t* bits) {
-  kernels().sum_where_on(preactivation.values, &hidden_shift_[preactivation.panel * kPanel], bits,
-                         hidden_parts_.row(preactivation.panel) + preactivation.rows.begin);
+void Tempering::note_hidden(const Preactivation& x, States& hidden) {
+  kernels().sum_where_on(x.values, &hidden_shift_[x.panel * kPanel], hidden.bits_of(x),
+                         hidden_parts_.row(x.panel) + x.rows.begin);
 }
 
 const std::vector<double>& Tempering::couplings(Team& team, const States& visible) {
   constexpr int kRows = 32;
-  team.parallel_for(divide_up(visible.rows(), kRows), [&](int task) {
-    const Range rows = block_of(visible.rows(), kRows, task);
+  team.for_each_block(visible.rows(), kRows, [&](Range rows) {
     double* sums = &couplings_[rows.begin];
     const auto add = [&](const float* parts) {
       for (int row = 0; row < rows.size(); ++row) sums[row] += parts[row];

@@ -6,38 +6,40 @@
 // sampler serves, with each row of a batch at a temperature of its own.
 #pragma once
 
-#include "weights/connection.h"
+#include "units/hidden_layer.h"
+#include "units/visible_layer.h"
 
 namespace dbn {
 
-struct Rbm;
-
 class Tempering {
  public:
-  Tempering(const Rbm& rbm, const float* base_bias, int rows);
+  Tempering(const VisibleLayer& visible, const HiddenLayer& hidden, const float* base_bias,
+            int rows);
 
   // Call when the RBM's biases have changed.
   void follow_parameters();
-  // log Z at beta = 0, for documents of this length.
+  // Returns log Z at beta = 0, for documents of this length.
   double base_log_partition(float length) const;
 
-  // For the sampler: weighted inputs that give the tempered input once the RBM's bias is added.
-  void temper_visible(const Preactivation& preactivation) const;
-  void temper_hidden(const Preactivation& preactivation, Tile out) const;
-  // For the sampler: notes the part of U that these hidden units' new states add.
-  void note_hidden(const Preactivation& preactivation, const std::uint64_t* bits);
+  // These change a preactivation so that adding the RBM's own bias gives the tempered input. The
+  // first works in place, and the second returns a piece whose values are in `out`.
+  void temper_visible(const Preactivation& x) const;
+  Preactivation temper_hidden(const Preactivation& x, Tile out) const;
+  // Notes h.b + v W h for a piece of the hidden units that has just been sampled.
+  void note_hidden(const Preactivation& x, States& hidden);
 
-  // U for each row, after the hidden units were sampled from these visible states.
+  // Returns U for each row, once the hidden units have been sampled from these visible states.
   const std::vector<double>& couplings(Team& team, const States& visible);
 
-  std::vector<float> beta;
+  std::vector<float> beta;  // for each row
 
  private:
-  const Rbm& rbm_;
+  const VisibleLayer& visible_;
+  const HiddenLayer& hidden_;
   Buffer<float> base_bias_;
   Buffer<float> visible_shift_, hidden_shift_;  // a - a0, and b
   Buffer<float> signal_shift_;                  // (a - a0) / s^2
-  Matrix hidden_parts_;                         // panels by rows
+  Matrix hidden_parts_;                         // h.b + v W h, as panels by rows
   std::vector<double> couplings_;
 };
 

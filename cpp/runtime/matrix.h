@@ -142,6 +142,14 @@ inline void fill(Tile tile, float value) {
   }
 }
 
+// Writes x + values to `out`, where `values` is one row. `out` may be `x`.
+inline void add_to_each_row(Tile x, const float* values, Tile out) {
+  for (int row = 0; row < x.rows; ++row) {
+    for (int j = 0; j < x.columns; ++j)
+      out.data[row * out.stride + j] = x.data[row * x.stride + j] + values[j];
+  }
+}
+
 // Copies as much as both tiles hold.
 inline void copy(Tile from, Tile to) {
   for (int row = 0; row < std::min(from.rows, to.rows); ++row) {

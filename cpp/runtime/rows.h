@@ -22,6 +22,14 @@ struct Rows {
     return part;
   }
 
+  // Reads the rows into `scratch`, and returns its tile.
+  Tile read(Matrix& scratch) const {
+    scratch.reshape(count, columns);
+    read(scratch.tile());
+    return scratch.tile();
+  }
+
+  // Reads the rows into `out`, and fills each one's last panel with zeros.
   void read(Tile out) const {
     const std::size_t row_bytes = columns * (bytes ? 1 : sizeof(float));
     const auto address = [&](int row) {

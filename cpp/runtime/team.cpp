@@ -10,7 +10,6 @@
 
 #include "kernels/blas.h"
 #include "runtime/forking.h"
-#include "runtime/matrix.h"
 #include "runtime/waiting.h"
 
 namespace dbn {

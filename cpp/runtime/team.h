@@ -15,6 +15,8 @@
 #include <set>
 #include <vector>
 
+#include "runtime/matrix.h"
+
 namespace dbn {
 
 class Team {
@@ -29,6 +31,12 @@ class Team {
   template <class Task>
   void parallel_for(int count, const Task& task) {
     parallel_for(count, &task, [](const void* f, int i) { (*static_cast<const Task*>(f))(i); });
+  }
+
+  // Cuts 0..count into blocks of `size`, and calls task(block) for each, in parallel.
+  template <class Task>
+  void for_each_block(int count, int size, const Task& task) {
+    parallel_for(divide_up(count, size), [&](int i) { task(block_of(count, size, i)); });
   }
 
   int size() const { return size_; }
@@ -63,6 +71,18 @@ class Team {
   alignas(128) std::atomic<int> finished_{0};
   std::mutex failure_mutex_;
   std::exception_ptr failure_;
+};
+
+// Scratch space for each thread of one team at a time. Code that several teams may run at once, as
+// they may a const method of a model, has no owner for it, and uses thread_local instead.
+template <class T>
+class PerThread {
+ public:
+  T& mine() { return slots_[Team::thread()]; }
+
+ private:
+  struct alignas(128) Slot : T {};
+  std::vector<Slot> slots_ = std::vector<Slot>(Team::kMostThreads);
 };
 
 }  // namespace dbn

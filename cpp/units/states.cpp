@@ -22,19 +22,15 @@ Matrix& States::hold_values(int rows, int units) {
 
 void States::assign(Team& team, const Rows& rows) {
   hold_values(rows.count, rows.columns);
-  team.parallel_for(divide_up(rows_, kRowsPerTask), [&](int task) {
-    const Range block = block_of(rows_, kRowsPerTask, task);
-    rows.slice(block).read(values_.tile(block));
-  });
+  team.for_each_block(rows_, kRowsPerTask,
+                      [&](Range block) { rows.slice(block).read(values_.tile(block)); });
 }
 
 void States::draw(Team& team, const Rows& rows, Noise noise) {
   hold_bits(rows.count, rows.columns);
-  team.parallel_for(divide_up(rows_, kRowsPerTask), [&](int task) {
-    const Range block = block_of(rows_, kRowsPerTask, task);
+  team.for_each_block(rows_, kRowsPerTask, [&](Range block) {
     thread_local Matrix probabilities;
-    probabilities.reshape(block.size(), units_);
-    rows.slice(block).read(probabilities.tile());
+    rows.slice(block).read(probabilities);
     for (int panel = 0; panel < panels_in(units_); ++panel) {
       kernels().draw_bits(probabilities.panel(panel, {0, block.size()}), noise, block.begin, panel,
                           bits_.at(panel, block.begin));

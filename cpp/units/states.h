@@ -7,7 +7,34 @@
 
 namespace dbn {
 
-// The states of one layer's units, for each row of a batch: bits if they are binary, else floats.
+// One piece of a layer's weighted input, v W or W h: some rows of the batch, by one panel of units.
+// It lacks the shared part of the bias (bias.h). Whoever receives a piece may overwrite its values.
+struct Preactivation {
+  static constexpr int kMostRows = 128;
+  int panel;
+  Range rows;
+  Tile values;
+
+  // Copies the piece to its place in a matrix of all rows by all units.
+  void copy_to(Tile whole) const {
+    copy(values, columns_of(rows_of(whole, rows), block_of(whole.columns, kPanel, panel)));
+  }
+};
+
+// What is given about each row of a batch, and not modelled. Biases may depend on it.
+struct Context {
+  std::vector<float> lengths;  // each row's number of words, or empty if the layer has no counts
+
+  float length(int row) const { return lengths.empty() ? 1 : lengths[row]; }
+  // Takes `rows` rows from `source`, starting again from its first whenever it runs out.
+  void repeat(const Context& source, int rows) {
+    lengths.resize(source.lengths.empty() ? 0 : rows);
+    for (std::size_t i = 0; i < lengths.size(); ++i)
+      lengths[i] = source.lengths[i % source.lengths.size()];
+  }
+};
+
+// The states of one layer, as rows of a batch by units. Binary states are bits, and others floats.
 class States {
  public:
   static constexpr int kRowsPerTask = 8;  // their bits fill one cache line of each panel
@@ -15,6 +42,10 @@ class States {
   // Each readies the storage for a new batch, which the caller then fills.
   BitPanels& hold_bits(int rows, int units);
   Matrix& hold_values(int rows, int units);
+
+  // These give the place, in that storage, of the states that a piece of input is for.
+  std::uint64_t* bits_of(const Preactivation& x) { return bits_.at(x.panel, x.rows.begin); }
+  Tile values_of(const Preactivation& x) { return values_.panel(x.panel, x.rows); }
 
   // Takes rows as they are.
   void assign(Team& team, const Rows& rows);
@@ -48,9 +79,7 @@ class States {
   // sums[i] += weight * (the mean over rows of unit i of the panel)
   void add_means(int panel, float weight, float* sums) const;
 
-  // Each row's number of words, for a layer with counts; empty for any other.
-  std::vector<float> lengths;
-  float length(int row) const { return lengths.empty() ? 1 : lengths[row]; }
+  Context context;
 
  private:
   int rows_ = 0, units_ = 0;

@@ -11,35 +11,32 @@ namespace {
 
 constexpr float kLongestDocument = 1 << 24;  // floats count exactly up to here
 
-std::unique_ptr<const VisibleUnits> make_units(const std::string& type, Range range) {
+std::unique_ptr<const VisibleUnits> make_visible_units(const std::string& type, Range range) {
   if (type == "binary") return std::make_unique<BinaryUnits>(range);
   if (type == "gaussian") return std::make_unique<GaussianUnits>(range);
   if (type == "softmax") return std::make_unique<SoftmaxUnits>(range);
   if (type == "counts") return std::make_unique<CountUnits>(range);
-  throw std::invalid_argument("unknown type of unit: " + type);
+  throw std::invalid_argument("unknown type of visible unit: " + type);
 }
 
 }  // namespace
 
-Buffer<float> padded_bias(const float* bias, int units) {
-  Buffer<float> values(padded(units), -1e4f);
-  std::copy_n(bias, units, values.begin());
-  return values;
-}
-
-VisibleLayer::VisibleLayer(const UnitGroups& groups, const float* first_bias,
-                           const float* first_log_variance) {
+VisibleLayer::VisibleLayer(const UnitGroups& groups, int units, const float* first_bias,
+                           const float* first_log_variance)
+    : bias(first_bias, units), units_(units) {
+  int end = 0;
   for (const auto& [type, size] : groups) {
-    const Range range{units_, units_ += size};
-    groups_.push_back(make_units(type, range));
+    const Range range{end, end += size};
+    groups_.push_back(make_visible_units(type, range));
     all_binary_ &= type == "binary";
     discrete_ &= groups_.back()->discrete();
     has_gaussian_ |= type == "gaussian";
-    is_gaussian_.resize(units_, type == "gaussian");
-    if (type == "counts" && has_counts()) throw std::invalid_argument("two runs of counts");
+    is_gaussian_.resize(end, type == "gaussian");
+    if (type == "counts" && has_counts())
+      throw std::invalid_argument("a layer has at most one group of counts");
     if (type == "counts") counts_ = range;
   }
-  bias = padded_bias(first_bias, units_);
+
   log_variance.assign(padded(units_), 0);
   deviation_ = precision_ = Buffer<float>(padded(units_), 1);
   is_gaussian_.resize(padded(units_), false);
@@ -57,9 +54,9 @@ void VisibleLayer::variances_changed(int panel) {
 
 void VisibleLayer::assign(Team& team, const Rows& rows, States& states) const {
   states.assign(team, rows);
-  states.lengths.resize(has_counts() ? rows.count : 0);
-  for (std::size_t row = 0; row < states.lengths.size(); ++row) {
-    states.lengths[row] = length(states.values(team).row(int(row)));
+  states.context.lengths.resize(has_counts() ? rows.count : 0);
+  for (std::size_t row = 0; row < states.context.lengths.size(); ++row) {
+    states.context.lengths[row] = length(states.values(team).row(int(row)));
   }
 }
 
@@ -95,12 +92,11 @@ void VisibleLayer::sample(Team& team, Noise noise, States& states, Clamp* clamp)
 template <class Row>
 void VisibleLayer::sample_rows(Team& team, Noise noise, States& states, Row sample_row) const {
   Matrix& values = states.hold_values(states.rows(), units_);
-  team.parallel_for(divide_up(states.rows(), States::kRowsPerTask), [&](int task) {
+  team.for_each_block(states.rows(), States::kRowsPerTask, [&](Range block) {
     thread_local RowNoise numbers;
-    const Range block = block_of(states.rows(), States::kRowsPerTask, task);
     for (int row = block.begin; row < block.end; ++row) {
       numbers.start(noise, row, units_);
-      sample_row(row, values.row(row), {deviation_.data(), states.length(row)}, numbers);
+      sample_row(row, values.row(row), conditions(states.context.length(row)), numbers);
     }
   });
   if (discrete_) states.add_bits(team);
@@ -110,8 +106,7 @@ States& VisibleLayer::signal(Team& team, States& states, States& scratch) const 
   if (!has_gaussian_) return states;
   const Matrix& v = states.values(team);
   Matrix& scaled = scratch.hold_values(v.rows(), units_);
-  team.parallel_for(divide_up(v.rows(), States::kRowsPerTask), [&](int task) {
-    const Range block = block_of(v.rows(), States::kRowsPerTask, task);
+  team.for_each_block(v.rows(), States::kRowsPerTask, [&](Range block) {
     for (int row = block.begin; row < block.end; ++row) {
       std::transform(v.row(row), v.row(row) + units_, precision_.begin(), scaled.row(row),
                      std::multiplies<>());
@@ -120,33 +115,32 @@ States& VisibleLayer::signal(Team& team, States& states, States& scratch) const 
   return scratch;
 }
 
-void VisibleLayer::mean(float* preactivation, float length) const {
-  for (int i = 0; i < units_; ++i) preactivation[i] += bias[i];
-  for (const auto& group : groups_) group->mean(preactivation, {deviation_.data(), length});
+void VisibleLayer::mean(float* x, float length) const {
+  add_bias(x);
+  for (const auto& group : groups_) group->mean(x, conditions(length));
 }
 
-double VisibleLayer::negative_log_likelihood_and_mean(float* preactivation, const float* v) const {
-  for (int i = 0; i < units_; ++i) preactivation[i] += bias[i];
-  const Conditions given{deviation_.data(), length(v)};
+double VisibleLayer::negative_log_likelihood_and_mean(float* x, const float* v) const {
+  add_bias(x);
+  const Conditions given = conditions(length(v));
   double sum = 0;
   for (const auto& group : groups_) {
-    sum += group->negative_log_likelihood(preactivation, v, given);
-    group->mean(preactivation, given);
+    sum += group->negative_log_likelihood(x, v, given);
+    group->mean(x, given);
   }
   return sum;
 }
 
-double VisibleLayer::log_partition(float* preactivation, float length) const {
-  for (int i = 0; i < units_; ++i) preactivation[i] += bias[i];
+double VisibleLayer::log_partition(float* x, float length) const {
+  add_bias(x);
   double sum = 0;
-  for (const auto& group : groups_)
-    sum += group->log_partition(preactivation, bias.data(), {deviation_.data(), length});
+  for (const auto& group : groups_) sum += group->log_partition(x, conditions(length));
   return sum;
 }
 
 double VisibleLayer::energy(const float* v) const {
   double sum = 0;
-  for (const auto& group : groups_) sum += group->energy(v, bias.data(), {deviation_.data(), 0});
+  for (const auto& group : groups_) sum += group->energy(v, conditions(0));
   return sum;
 }
 

@@ -12,17 +12,10 @@
 
 namespace dbn {
 
-// The weighted input, without bias, to one panel of units, for some rows of states.
-struct Preactivation {
-  static constexpr int kMostRows = 128;
-  int panel;
-  Range rows;
-  Tile values;  // the receiver may overwrite them
-};
+using Receiver = std::function<void(const Preactivation&)>;
 
 class Connection {
  public:
-  using Receiver = std::function<void(const Preactivation&)>;
   // Some rows of the weights to a panel of hidden units, and their gradient.
   struct Piece {
     Range units;
@@ -100,12 +93,5 @@ class Connection {
   FloatPanels whole_gradient_;  // for averaging with other processes'
   float largest_ = 0;
 };
-
-// A receiver that puts the pieces together.
-inline Connection::Receiver collect_in(Matrix& whole) {
-  return [&whole](const Preactivation& preactivation) {
-    copy(preactivation.values, whole.panel(preactivation.panel, preactivation.rows));
-  };
-}
 
 }  // namespace dbn

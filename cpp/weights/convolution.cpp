@@ -22,11 +22,11 @@ void Convolution::up(Team& team, States& visible, const Receiver& receive) const
       // Pooling, which costs most, can do with half a panel.
       const int columns =
           pool_size() > 1 && filters_of(panel).size() <= kPanel / 2 ? kPanel / 2 : kPanel;
-      const Preactivation preactivation{panel,
-                                        {row * sites() + piece.begin, row * sites() + piece.end},
-                                        {values, kPanel, piece.size(), columns}};
-      geometry_.apply(images.row(row), piece, tile(panel), preactivation.values);
-      receive(preactivation);
+      const Preactivation x{panel,
+                            {row * sites() + piece.begin, row * sites() + piece.end},
+                            {values, kPanel, piece.size(), columns}};
+      geometry_.apply(images.row(row), piece, tile(panel), x.values);
+      receive(x);
     }
   });
 }

@@ -22,18 +22,18 @@ float scale_for(float largest) {
   return scale;
 }
 
-// Cuts a product into panels by blocks of rows. compute(block, preactivation) fills in each piece.
+// Cuts a product into panels by blocks of rows. compute(block, x) fills in each piece.
 // Tasks run panel by panel, so a thread's part of the loop is its slice of the weights.
 template <class Compute>
 void multiply_in_pieces(Team& team, int rows, int rows_per_task, int outputs, Compute compute,
-                        const Connection::Receiver& receive) {
+                        const Receiver& receive) {
   const int blocks = divide_up(rows, rows_per_task);
   team.parallel_for(panels_in(outputs) * blocks, [&](int task) {
     alignas(64) float values[kDenseRowsPerTask * kPanel];
     const Range block = part_of(rows, blocks, task % blocks);
-    const Preactivation preactivation{task / blocks, block, {values, kPanel, block.size(), kPanel}};
-    compute(task % blocks, preactivation);
-    receive(preactivation);
+    const Preactivation x{task / blocks, block, {values, kPanel, block.size(), kPanel}};
+    compute(task % blocks, x);
+    receive(x);
   });
 }
 
@@ -67,8 +67,8 @@ bool DenseConnection::suits_packed(const States& states) const {
 void DenseConnection::up(Team& team, States& visible, const Receiver& receive) const {
   if (suits_packed(visible)) return sum_packed(team, visible, upward_, hidden_units_, receive);
   const Matrix& v = visible.values(team);
-  const auto multiply = [&](int, const Preactivation& preactivation) {
-    blas::multiply(v.tile(preactivation.rows), tile(preactivation.panel), preactivation.values);
+  const auto multiply = [&](int, const Preactivation& x) {
+    blas::multiply(v.tile(x.rows), tile(x.panel), x.values);
   };
   multiply_in_pieces(team, visible.rows(), kDenseRowsPerTask, hidden_units_, multiply, receive);
 }
@@ -76,12 +76,11 @@ void DenseConnection::up(Team& team, States& visible, const Receiver& receive) c
 void DenseConnection::down(Team& team, States& hidden, const Receiver& receive) const {
   if (suits_packed(hidden)) return sum_packed(team, hidden, downward_, fan_in_, receive);
   const Matrix& h = hidden.values(team);
-  const auto multiply = [&](int, const Preactivation& preactivation) {
-    const Range units = block_of(padded(fan_in_), kPanel, preactivation.panel);
+  const auto multiply = [&](int, const Preactivation& x) {
+    const Range units = block_of(padded(fan_in_), kPanel, x.panel);
     for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
-      blas::multiply(h.panel(panel, preactivation.rows),
-                     blas::transposed(weights_.tile(panel, units)), preactivation.values, 1,
-                     panel > 0);
+      blas::multiply(h.panel(panel, x.rows), blas::transposed(weights_.tile(panel, units)),
+                     x.values, 1, panel > 0);
     }
   };
   multiply_in_pieces(team, hidden.rows(), kDenseRowsPerTask, fan_in_, multiply, receive);
@@ -89,15 +88,12 @@ void DenseConnection::down(Team& team, States& hidden, const Receiver& receive) 
 
 void DenseConnection::sum_packed(Team& team, const States& states, const PackedPanels& weights,
                                  int outputs, const Receiver& receive) const {
-  const auto sum = [&](int block, const Preactivation& preactivation) {
+  const auto sum = [&](int block, const Preactivation& x) {
     thread_local ListCache cache;
-    const Lists units_on =
-        cache.get(team, block, preactivation.rows.size(), panels_in(states.units()), [&] {
-          return std::pair(states.bits().at(0, preactivation.rows.begin),
-                           states.bits().panel_stride());
-        });
-    kernels().sum_listed_rows(weights.at(preactivation.panel, 0), units_on, 1 / scale_,
-                              preactivation.values);
+    const Lists units_on = cache.get(team, block, x.rows.size(), panels_in(states.units()), [&] {
+      return std::pair(states.bits().at(0, x.rows.begin), states.bits().panel_stride());
+    });
+    kernels().sum_listed_rows(weights.at(x.panel, 0), units_on, 1 / scale_, x.values);
   };
   multiply_in_pieces(team, states.rows(), kPackedRowsPerTask, outputs, sum, receive);
 }

@@ -9,8 +9,8 @@ struct BinaryUnits : VisibleUnits {
   using VisibleUnits::VisibleUnits;
 
   void mean(float* x, Conditions) const override {
-    const Tile run{x + begin, 0, 1, end - begin};
-    kernels().sigmoid(run, nullptr, run);
+    const Tile units{x + begin, 0, 1, end - begin};
+    kernels().sigmoid(units, nullptr, units);
   }
 
   void sample(float* x, Conditions, RowNoise& noise) const override {
@@ -23,7 +23,7 @@ struct BinaryUnits : VisibleUnits {
     return kernels().softplus_sum(x + begin, end - begin) - dot(v + begin, x + begin, end - begin);
   }
 
-  double log_partition(const float* x, const float*, Conditions) const override {
+  double log_partition(const float* x, Conditions) const override {
     return kernels().softplus_sum(x + begin, end - begin);
   }
 

@@ -8,7 +8,7 @@ namespace dbn {
 
 // Word counts, as a replicated softmax (Salakhutdinov and Hinton, 2009): one softmax over the
 // vocabulary, drawn once for each word of the document. The hidden biases are multiplied by that
-// length too, so that they keep pace with the words' input.
+// length too (units/bias.h), so that they keep pace with the words' input.
 struct CountUnits : SoftmaxUnits {
   using SoftmaxUnits::SoftmaxUnits;
 
@@ -31,8 +31,8 @@ struct CountUnits : SoftmaxUnits {
     }
   }
 
-  double log_partition(const float* x, const float* bias, Conditions given) const override {
-    return given.length * SoftmaxUnits::log_partition(x, bias, given);
+  double log_partition(const float* x, Conditions given) const override {
+    return given.length * SoftmaxUnits::log_partition(x, given);
   }
 
   bool discrete() const override { return false; }

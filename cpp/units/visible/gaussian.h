@@ -19,32 +19,36 @@ struct GaussianUnits : VisibleUnits {
   }
 
   double negative_log_likelihood(const float* x, const float* v, Conditions given) const override {
-    return energy(v, x, given) + log_normaliser(given);
+    return half_squared_distance(v, x, given) + log_normaliser(given);
   }
 
   // Completing the square in v leaves (x^2 - a^2) / 2s^2.
-  double log_partition(const float* x, const float* bias, Conditions given) const override {
+  double log_partition(const float* x, Conditions given) const override {
     double sum = log_normaliser(given);
     for (int i = begin; i < end; ++i) {
-      sum += (double{x[i]} * x[i] - double{bias[i]} * bias[i]) /
+      sum += (double{x[i]} * x[i] - double{given.bias[i]} * given.bias[i]) /
              (2 * given.deviation[i] * given.deviation[i]);
     }
     return sum;
   }
 
-  double energy(const float* v, const float* bias, Conditions given) const override {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int i = begin; i < end; ++i) {
-      const double distance = (v[i] - bias[i]) / given.deviation[i];
-      sum += distance * distance / 2;
-    }
-    return sum;
+  double energy(const float* v, Conditions given) const override {
+    return half_squared_distance(v, given.bias, given);
   }
 
   bool discrete() const override { return false; }
 
  private:
+  double half_squared_distance(const float* v, const float* centre, Conditions given) const {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int i = begin; i < end; ++i) {
+      const double distance = (v[i] - centre[i]) / given.deviation[i];
+      sum += distance * distance / 2;
+    }
+    return sum;
+  }
+
   double log_normaliser(Conditions given) const {
     constexpr float kRootTwoPi = 2.50662827f;
     double sum = 0;

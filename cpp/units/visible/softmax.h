@@ -26,13 +26,13 @@ struct SoftmaxUnits : VisibleUnits {
   }
 
   double negative_log_likelihood(const float* x, const float* v, Conditions given) const override {
-    const double log_total = SoftmaxUnits::log_partition(x, nullptr, given);
+    const double log_total = SoftmaxUnits::log_partition(x, given);
     double sum = 0;
     for (int k = begin; k < end; ++k) sum += v[k] * (log_total - x[k]);
     return sum;
   }
 
-  double log_partition(const float* x, const float*, Conditions) const override {
+  double log_partition(const float* x, Conditions) const override {
     thread_local std::vector<float> scratch;
     scratch.assign(x + begin, x + end);
     return kernels().softmax(scratch.data(), end - begin);

@@ -44,13 +44,14 @@ class RowNoise {
   Buffer<float> uniforms_, normals_, more_;
 };
 
-// What a distribution may depend on besides its input.
+// What one row's distribution may depend on besides its input.
 struct Conditions {
-  const float* deviation;  // of each Gaussian unit
-  float length;            // the number of words in this row's document
+  const float* bias;       // the row's bias for each unit
+  const float* deviation;  // the standard deviation of each Gaussian unit
+  float length;            // the number of words in the row's document
 };
 
-// A run of consecutive units of one type. Every pointer is to a whole row of the layer.
+// A group of consecutive units of one type. Every pointer is to a whole row of the layer.
 class VisibleUnits {
  public:
   explicit VisibleUnits(Range range) : begin(range.begin), end(range.end) {}
@@ -60,14 +61,14 @@ class VisibleUnits {
   virtual void mean(float* x, Conditions given) const = 0;
   // Turns means into a sample, in place.
   virtual void sample(float* x, Conditions given, RowNoise& noise) const = 0;
-  // -log p(v | x)
+  // Returns -log p(v | x).
   virtual double negative_log_likelihood(const float* x, const float* v,
                                          Conditions given) const = 0;
-  // The log of the sum of exp(-energy) over these units' states, given their inputs.
-  virtual double log_partition(const float* x, const float* bias, Conditions given) const = 0;
-  // The part of the energy that involves these units alone.
-  virtual double energy(const float* v, const float* bias, Conditions) const {
-    return -dot(v + begin, bias + begin, end - begin);
+  // Returns the log of the sum of exp(-energy) over these units' states, given their inputs.
+  virtual double log_partition(const float* x, Conditions given) const = 0;
+  // Returns the part of the energy that involves these units alone.
+  virtual double energy(const float* v, Conditions given) const {
+    return -dot(v + begin, given.bias + begin, end - begin);
   }
   // Whether states are 0 or 1. Data between the two is then taken as a mean, and sampled.
   virtual bool discrete() const = 0;
