@@ -43,6 +43,7 @@ add_library(engine STATIC
   cpp/learning/contrastive_divergence.cpp
   cpp/learning/up_down.cpp
   cpp/network/backpropagation.cpp
+  cpp/network/layer.cpp
   cpp/network/network.cpp
   cpp/rbm/measures.cpp
   cpp/rbm/rbm.cpp

@@ -32,6 +32,14 @@ inline Tile tile_of(const Array<float>& array) {
           int(array.shape(1))};
 }
 
+// Checks a layer's weights, which in a convolution have a row for each tap of the filters.
+inline Tile weights_of(const Array<float>& array, const std::optional<Geometry>& geometry) {
+  const Tile weights = tile_of(array);
+  require(weights.rows > 0 && weights.columns > 0, "a layer needs at least one unit");
+  require(!geometry || geometry->taps() == weights.rows, "the filters do not fit the geometry");
+  return weights;
+}
+
 template <class T>
 const T* vector_of(const Array<T>& array, py::ssize_t length) {
   require(array.ndim() == 1 && array.shape(0) == length, "a vector has the wrong length");
@@ -41,7 +49,7 @@ const T* vector_of(const Array<T>& array, py::ssize_t length) {
 inline void require_units(const UnitGroups& groups, int count) {
   std::int64_t units = 0;
   for (const auto& group : groups) {
-    require(group.second > 0, "a run needs at least one unit");
+    require(group.second > 0, "a group needs at least one unit");
     units += group.second;
   }
   require(units == count, "the unit types do not fit the weights");
@@ -51,13 +59,13 @@ inline bool convolves(const Rbm& rbm) {
   return dynamic_cast<const Convolution*>(rbm.weights.get());
 }
 
-// For what a convolution does not define.
+// Refuses a convolution, for operations that only a dense layer has.
 inline const Rbm& dense(const Rbm& rbm) {
   require(!convolves(rbm), "this needs a dense layer");
   return rbm;
 }
 
-// So many rows of states, once each has a row for each site.
+// Returns the number of hidden rows for so many images, if that is within range.
 inline int times_sites(int rows, int sites) {
   require(rows <= kLongestAxis / sites, "too many images for one call");
   return rows * sites;
@@ -142,7 +150,7 @@ void bind_state(py::class_<Learner>& type) {
       });
 }
 
-// From None, or a Python function that averages an array in place.
+// Wraps None, or a Python function that averages an array over the processes in place.
 inline AllReduce all_reduce_by(const py::object& function) {
   if (function.is_none()) return {};
   return [function](float* values, std::size_t count) {

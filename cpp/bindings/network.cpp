@@ -1,4 +1,4 @@
-#include <map>
+
 
 #include "bindings/arrays.h"
 #include "network/backpropagation.h"
@@ -8,38 +8,39 @@ namespace {
 
 using Parameters = std::vector<std::pair<Array<float>, Array<float>>>;
 
-Network make_network(const Parameters& parameters, const std::string& output,
-                     std::optional<std::size_t> linear, const std::vector<Geometry>& geometries) {
+std::unique_ptr<Network> make_network(const Parameters& parameters, const std::string& output,
+                                      std::optional<std::size_t> linear,
+                                      const std::vector<Geometry>& geometries) {
   require(!parameters.empty(), "a network needs a layer");
-  const std::map<std::string, Output> outputs{
-      {"sigmoid", Output::kSigmoid}, {"softmax", Output::kSoftmax}, {"linear", Output::kLinear}};
-  require(outputs.count(output), "unknown kind of output");
-  require(geometries.size() + (output != "sigmoid") <= parameters.size(),
-          "only hidden layers can convolve");
-  Network network;
-  network.output = outputs.at(output);
+  auto network = std::make_unique<Network>();
+  std::vector<Layer>& layers = network->layers;
   for (const auto& [weight, bias] : parameters) {
-    const Tile weights = tile_of(weight);
-    require(weights.rows > 0 && weights.columns > 0, "a layer needs at least one unit");
-    const std::size_t index = network.layers.size();
-    Layer& layer = network.layers.emplace_back(weights, vector_of(bias, weights.columns));
-    if (index < geometries.size()) {
-      layer.geometry = geometries[index];
-      require(layer.geometry->taps() == weights.rows && linear != index, "the filters do not fit");
-      times_sites(weights.columns, layer.geometry->blocks());
+    const std::size_t index = layers.size();
+    std::string activation = index == linear ? "linear" : "binary";
+    if (index + 1 == parameters.size()) activation = output == "sigmoid" ? "binary" : output;
+    const auto geometry =
+        index < geometries.size() ? std::optional(geometries[index]) : std::nullopt;
+    const Tile weights = weights_of(weight, geometry);
+    Layer layer(weights, vector_of(bias, weights.columns), activation, geometry);
+    if (geometry) {
+      require(activation == "binary", "only binary units can be convolved");
+      require(layers.empty() || layers.back().geometry, "convolutions must come first");
+      times_sites(weights.columns, geometry->blocks());
     }
-    require(index == 0 || network.layers[index - 1].outputs() == layer.inputs(),
-            "consecutive layers do not fit together");
+    if (!layers.empty()) {
+      require(layers.back().activation != "softmax", "only the last layer can be a softmax");
+      require(layers.back().outputs() == layer.inputs(), "consecutive layers do not fit together");
+    }
+    layers.push_back(std::move(layer));
   }
-  if (linear && *linear < network.layers.size()) network.layers[*linear].linear = true;
   return network;
 }
 
 Parameters parameters(const Network& network) {
   Parameters result;
   for (const Layer& layer : network.layers) {
-    result.emplace_back(to_array(layer.weights.tile()),
-                        Array<float>(layer.weights.columns(), layer.bias.data()));
+    result.emplace_back(to_array(layer.weights()),
+                        Array<float>(layer.weights().columns, layer.bias()));
   }
   return result;
 }
@@ -56,9 +57,10 @@ std::unique_ptr<Backpropagation> make_learner(Network& network, float input_drop
                                               float weight_decay, float label_smoothing,
                                               std::uint32_t seed, const UnitGroups& reconstruct,
                                               const py::object& all_reduce) {
-  require(network.output != Output::kSigmoid, "this output has no loss");
+  const std::string& output = network.layers.back().activation;
+  require(output == "softmax" || output == "linear", "this output has no loss");
   if (!reconstruct.empty()) {
-    require(network.output == Output::kLinear, "an autoencoder's output must be linear");
+    require(output == "linear", "an autoencoder's output must be linear");
     require_units(reconstruct, network.layers.front().inputs());
     require_units(reconstruct, network.layers.back().outputs());
   }
@@ -73,7 +75,7 @@ double train(Backpropagation& learner, const HeldRows& held, const py::array& wa
   const Rows& rows = held.of_width(network.layers.front().inputs());
   const int outputs = network.layers.back().outputs();
   const float* weights = vector_of(row_weights, rows.count);
-  const bool classify = network.output == Output::kSoftmax;
+  const bool classify = network.layers.back().activation == "softmax";
   const auto classes = classify ? Array<std::int32_t>(wanted) : Array<std::int32_t>();
   const auto values = classify ? Array<float>() : Array<float>(wanted);
   if (classify) {
@@ -115,11 +117,7 @@ void bind_network(py::module_& module) {
       .def(py::init(&make_learner), py::keep_alive<1, 2>(), "network"_a, "input_dropout"_a = 0.0f,
            "dropout"_a = 0.0f, "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f, "seed"_a = 0,
            "reconstruct"_a = UnitGroups{}, "average"_a = py::none())
-      .def("train", &train)
-      .def("mean_gradient", [](const Backpropagation& learner, std::size_t layer) {
-        require(layer < learner.network().layers.size(), "no such layer");
-        return to_array(learner.mean_gradient(int(layer)).tile());
-      });
+      .def("train", &train);
 }
 
 }  // namespace dbn::bindings

@@ -1,6 +1,6 @@
 // Ways for the tests to reach single kernels and products. The product does not call them.
 #include "bindings/arrays.h"
-#include "rbm/rbm.h"
+#include "network/backpropagation.h"
 
 namespace dbn::bindings {
 namespace {
@@ -65,6 +65,11 @@ Array<float> gibbs(const Rbm& rbm, const HeldRows& held, int sweeps, std::uint32
   return to_array(result);
 }
 
+Array<float> mean_gradient(const Backpropagation& learner, std::size_t layer) {
+  require(layer < learner.network().layers.size(), "no such layer");
+  return to_array(learner.mean_gradient(int(layer)).tile());
+}
+
 }  // namespace
 
 void bind_probes(py::module_ module) {
@@ -72,6 +77,7 @@ void bind_probes(py::module_ module) {
   module.def("preactivation", &preactivation);
   module.def("ascend", &ascend);
   module.def("gibbs", &gibbs);
+  module.def("mean_gradient", &mean_gradient);
 }
 
 }  // namespace dbn::bindings

@@ -11,13 +11,12 @@ namespace {
 std::unique_ptr<Rbm> make_rbm(const Array<float>& weight, const Array<float>& visible_bias,
                               const Array<float>& hidden_bias,
                               const std::optional<Array<float>>& log_variance, UnitGroups groups,
-                              bool linear_hidden, const Geometry* geometry) {
-  const Tile weights = tile_of(weight);
-  require(weights.rows > 0 && weights.columns > 0, "a layer needs at least one unit");
+                              bool linear_hidden, const std::optional<Geometry>& geometry) {
+  const Tile weights = weights_of(weight, geometry);
   const int inputs = geometry ? geometry->inputs() : weights.rows;
   const float* a = vector_of(visible_bias, inputs);
   const float* b = vector_of(hidden_bias, weights.columns);
-  require(!geometry || geometry->taps() == weights.rows, "the filters do not fit the geometry");
+
   if (groups.empty()) groups = {{"binary", inputs}};
   require_units(groups, inputs);
   const std::vector<float> zeros(inputs);
@@ -54,7 +53,7 @@ bool finite(const Rbm& rbm) {
          all_finite(rbm.hidden_layer.bias.shared) && all_finite(rbm.visible_layer.log_variance);
 }
 
-// How many rows these hidden states are for.
+// Returns the number of visible rows that these hidden states are for.
 int rows_of_sites(const Rbm& rbm, const Rows& hidden) {
   require(hidden.count % rbm.weights->sites() == 0, "each site needs a row");
   return hidden.count / rbm.weights->sites();

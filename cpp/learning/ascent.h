@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "learning/centering.h"
+#include "learning/sparsity.h"
 #include "learning/variance_gradient.h"
 
 namespace dbn {
@@ -27,40 +28,45 @@ class Ascent {
   // With `from_samples`, real-valued visible units meet hidden samples instead of their means.
   Ascent(Rbm& rbm, const AscentRule& rule, AllReduce all_reduce, bool from_samples = false);
 
-  // Update number `step` of the run, once the caller has filled both phases.
+  // Makes update number `step` of the run. The caller has filled both phases.
   void step(Team& team, std::uint32_t step, float rate);
 
-  // For checkpoints. The memory is loaded into a learner made as the first one was, and then
-  // `resume` is called.
+  // To resume, load the listed memory into a learner made as the first one was, and call `resume`.
   void list_state(CheckpointState& checkpoint);
   void resume(Team& team);
 
   Phase data, model;
 
  private:
-  void compare_visible(int panel, std::uint32_t step);
-  void compare_hidden(int panel, std::uint32_t step);
-  FloatPanels& row_means(Phase& phase) const;
-  void add_hidden_means(Phase& phase, int panel, float weight, float* sums) const;
-  void add_means_by_length(Phase& phase, int panel, float weight, float* sums) const;
-  void encourage_sparsity(int panel, const float* means, std::uint32_t step);
-  void add_pull(int panel, float* values) const;
-  void complete_visible(int panel);
-  void step_visible(int panel, MomentumStep step);
-  void step_hidden(int panel, MomentumStep step);
+  // One value for each visible bias, log variance and hidden bias, in a single array.
+  struct PerUnit {
+    explicit PerUnit(const Rbm& rbm)
+        : width(padded(rbm.visible_units())), values(2 * width + padded(rbm.hidden_units())) {}
+    float* visible(int panel = 0) { return &values[panel * kPanel]; }
+    float* variance(int panel = 0) { return visible(panel) + width; }
+    float* hidden(int panel = 0) { return visible(panel) + 2 * width; }
+    const int width;
+    Buffer<float> values;
+  };
+
+  void compute_bias_gradients(Team& team, std::uint32_t step);
+  void step_weights(Team& team, MomentumStep rule);
+  void complete_bias_gradients(Team& team);
+  void step_biases(Team& team, MomentumStep rule);
+  void track_hidden_means(int panel, Tile of_data, std::uint32_t step);
+  template <class Visible, class Hidden>
+  void for_each_panel(Team& team, Visible visible, Hidden hidden) const;
 
   Rbm& rbm_;
   const AscentRule rule_;
   const AllReduce all_reduce_;
   const bool from_samples_;
+  Sparsity sparsity_;
   std::optional<Centering> centering_;
   std::optional<VarianceGradient> variances_;
 
   FloatPanels weight_velocity_;
-  Buffer<float> visible_velocity_, hidden_velocity_, variance_velocity_;
-  Buffer<float> activity_;        // a running mean of each hidden unit, for the sparsity target
-  Buffer<float> bias_gradients_;  // the next three, side by side so that one call averages them
-  float *const visible_gradient_, *const variance_gradient_, *const hidden_gradient_;
+  PerUnit velocity_, gradient_;
 };
 
 }  // namespace dbn

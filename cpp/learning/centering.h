@@ -22,7 +22,7 @@ class Centering {
         by_visible_(panels_in(rbm.hidden_units()), rbm.visible_units()),
         by_hidden_(panels_in(rbm.weights->fan_in()), rbm.hidden_units()) {}
 
-  // Move a panel of the running means towards the means of a batch of data.
+  // These move a panel of the running means towards the means of a batch of data.
   void track_visible(int panel, const float* means, std::uint32_t step) {
     if (rbm_.visible_layer.has_counts()) return;  // their mean depends on the document's length
     track(panel, means, step, visible_);
@@ -34,9 +34,13 @@ class Centering {
     track(panel, means, step, hidden_);
   }
 
-  // Units that share a bias share a mean. Call once every panel is tracked.
-  void tie() {
-    for (Buffer<float>* means : {&visible_, &signal_}) rbm_.weights->tie(means->data());
+  // Call once every panel is tracked. Units that share a bias share a mean, and so do processes,
+  // which would otherwise miss whatever sets their rows apart.
+  void share_means(const AllReduce& all_reduce) {
+    for (Buffer<float>* means : {&visible_, &signal_, &hidden_}) {
+      if (all_reduce) all_reduce(means->data(), means->size());
+      if (means != &hidden_) rbm_.weights->tie(means->data());
+    }
   }
 
   // Turns a piece of dW into dW', given all of da and db.
@@ -57,15 +61,7 @@ class Centering {
   }
   void correct_hidden(int panel, float* db) { subtract_sums(by_hidden_, panel, 1, db); }
 
-  void share_means(const AllReduce& all_reduce) {
-    for (Buffer<float>* means : {&visible_, &signal_, &hidden_})
-      all_reduce(means->data(), means->size());
-  }
-
-  void list_state(CheckpointState& checkpoint) {
-    checkpoint.add(visible_);
-    checkpoint.add(hidden_);
-  }
+  void list_state(CheckpointState& checkpoint) { checkpoint.add(visible_, hidden_); }
 
  private:
   static void track(int panel, const float* means, std::uint32_t step, Buffer<float>& running) {

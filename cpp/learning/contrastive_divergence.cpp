@@ -22,31 +22,30 @@ ContrastiveDivergence::ContrastiveDivergence(Rbm& rbm, const LearningRule& rule,
 void ContrastiveDivergence::update(Team& team, const Rows& batch, std::uint32_t step, float rate) {
   const Draws draws{rule_.seed, rule_.layer, step};
   Phase &data = ascent_.data, &model = ascent_.model;
+  Tempering* tempering = ladder_ ? &ladder_->tempering : nullptr;
+  const bool needs_hidden_sample = rule_.chains > 0 || from_samples_;
 
   // The data phase: the batch on the visible units, and the hidden units' response.
   rbm_.visible_layer.observe(team, batch, draws.data(), data.visible);
   rbm_.hidden_given_visible(team, data.visible, draws.hidden(0), &data.hidden_means, &data.hidden);
 
-  // The model phase: let the chains run free.
+  // The model phase: Gibbs chains run free of the data, and the hidden units respond to their end.
   const int sweeps = rule_.gibbs_steps;
-  if (rbm_.visible_layer.has_counts()) match_lengths(step);
-  Tempering* tempering = ladder_ ? &ladder_->tempering : nullptr;
-  States* last_hidden = rule_.chains > 0 || from_samples_ ? &model.hidden : nullptr;
-  rbm_.gibbs(team, sweeps, draws, chain_starts(), model.hidden, model.visible, tempering);
+  rbm_.gibbs(team, sweeps, draws, prepare_chains(step), model.hidden, model.visible, tempering);
   rbm_.hidden_given_visible(team, model.visible, draws.hidden(sweeps), &model.hidden_means,
-                            last_hidden, tempering);
+                            needs_hidden_sample ? &model.hidden : nullptr, tempering);
+  if (ladder_) ladder_->keep_coldest(team, model.visible);
 
-  if (!ladder_) return ascent_.step(team, step, rate);
-  const std::vector<double>& couplings = tempering->couplings(team, model.visible);
-  model.visible.keep_first(rule_.chains);  // the others are not at the model's temperature
+  // The step: every parameter moves along its data average less its model average.
   ascent_.step(team, step, rate);
-  ladder_->swap(couplings, draws, model.hidden);
-  tempering->follow_parameters();
+  if (ladder_) ladder_->swap(draws, model.hidden);
 }
 
-// Chains start from the data's hidden states: at every update, or, if they persist, only once.
-States& ContrastiveDivergence::chain_starts() {
+// Returns the hidden states that the chains start from. Those are the data's at every update or, if
+// the chains persist, at the first update only.
+States& ContrastiveDivergence::prepare_chains(std::uint32_t step) {
   Phase &data = ascent_.data, &model = ascent_.model;
+  if (rbm_.visible_layer.has_counts()) match_lengths(step);
   if (rule_.chains == 0) return data.hidden;
   if (!std::exchange(chains_started_, 1)) {
     model.hidden.repeat_bits(data.hidden, model.hidden.rows());
@@ -55,8 +54,8 @@ States& ContrastiveDivergence::chain_starts() {
 }
 
 // A document's length is given, not modelled, so both phases must have the same lengths: any
-// lasting difference would push all the weights one way. Each persistent chain takes those of one
-// rank in the batch, and so sees little change from update to update.
+// lasting difference would push all the weights one way. Each persistent chain takes the length at
+// one place in the sorted batch, and so sees little change from update to update.
 void ContrastiveDivergence::match_lengths(std::uint32_t step) {
   std::vector<float> given = ascent_.data.visible.context.lengths;
   std::vector<float>& lengths = ascent_.model.visible.context.lengths;
@@ -75,7 +74,7 @@ void ContrastiveDivergence::match_lengths(std::uint32_t step) {
 
 void ContrastiveDivergence::list_own_state(CheckpointState& checkpoint) {
   if (rule_.chains == 0) return;
-  checkpoint.add(&chains_started_, 1);
+  checkpoint.add_span(&chains_started_, 1);
   ascent_.model.hidden.list_state(checkpoint);
   if (ladder_) ladder_->list_state(checkpoint);
 }

@@ -15,22 +15,22 @@ namespace dbn {
 
 struct LearningRule {
   int gibbs_steps;
-  int chains;        // that persist; 0 to start from each batch
+  int chains;        // the number of persistent chains, or 0 to start afresh from each batch
   int temperatures;  // more than 1 for parallel tempering
   AscentRule ascent;
   std::uint32_t seed;
-  std::uint32_t layer;
+  std::uint32_t layer;  // selects a stream of random numbers
 };
 
 class ContrastiveDivergence {
  public:
   ContrastiveDivergence(Rbm& rbm, const LearningRule& rule, AllReduce all_reduce);
 
-  // Update number `step` of the run, on one mini-batch.
+  // Makes update number `step` of the run, on one mini-batch.
   void update(Team& team, const Rows& batch, std::uint32_t step, float rate);
 
   const Rbm& rbm() const { return rbm_; }
-  // The last model phase's samples.
+  // The visible states of the last model phase.
   States& samples() { return ascent_.model.visible; }
   // The persistent chains' hidden states. Unless they are given here, they start from the data.
   States& chains() { return ascent_.model.hidden; }
@@ -40,14 +40,14 @@ class ContrastiveDivergence {
   }
   std::optional<TemperatureLadder>& ladder() { return ladder_; }
 
-  // For checkpoints: what all processes agree on, and each one's chains. Random numbers need only
-  // the step.
+  // For checkpoints, these list what all processes have in common, and this process's own chains.
+  // Random numbers need only the step.
   void list_shared_state(CheckpointState& checkpoint) { ascent_.list_state(checkpoint); }
   void list_own_state(CheckpointState& checkpoint);
   void resume(Team& team);
 
  private:
-  States& chain_starts();
+  States& prepare_chains(std::uint32_t step);
   void match_lengths(std::uint32_t step);
 
   Rbm& rbm_;

@@ -23,9 +23,16 @@ class TemperatureLadder {
     space_rungs();
   }
 
-  // Offers swaps between every other pair of rungs, given each row's U. Only hidden states move,
-  // since the next sweep starts from them.
-  void swap(const std::vector<double>& couplings, Draws draws, States& hidden) {
+  // Notes each row's U, and then drops the visible states that are not at the RBM's temperature.
+  void keep_coldest(Team& team, States& visible) {
+    couplings_ = tempering.couplings(team, visible);
+    visible.keep_first(chains_);
+  }
+
+  // Call after the parameters' step. Offers swaps between every other pair of rungs. Only hidden
+  // states move, since the next sweep starts from them.
+  void swap(Draws draws, States& hidden) {
+    tempering.follow_parameters();
     const int pairs = int(tried_.size());
     kernels().uniforms(draws.swaps(), 0, panels_in(hidden.rows()),
                        at_least(uniforms_, padded(hidden.rows())));
@@ -34,7 +41,7 @@ class TemperatureLadder {
       for (int cold = rung * chains_, hot = cold + chains_; cold < (rung + 1) * chains_;
            ++cold, ++hot) {
         const double gap = tempering.beta[cold] - tempering.beta[hot];
-        if (uniforms_[cold] >= std::exp(gap * (couplings[hot] - couplings[cold]))) continue;
+        if (uniforms_[cold] >= std::exp(gap * (couplings_[hot] - couplings_[cold]))) continue;
         hidden.swap_bits(cold, hot);
         ++accepted_[rung];
         ++accepted;
@@ -48,7 +55,7 @@ class TemperatureLadder {
     space_rungs();
   }
 
-  // For each pair of rungs, since the last call.
+  // Returns, for each pair of rungs, the share of swaps accepted since the last call.
   std::vector<double> take_swap_rates() {
     std::vector<double> rates;
     for (std::size_t pair = 0; pair < tried_.size(); ++pair) {
@@ -59,9 +66,8 @@ class TemperatureLadder {
   }
 
   void list_state(CheckpointState& checkpoint) {
-    checkpoint.add(tried_);
-    checkpoint.add(accepted_);
-    checkpoint.add(&spacing_, 1);
+    checkpoint.add(tried_, accepted_);
+    checkpoint.add_span(&spacing_, 1);
     checkpoint.add(tempering.beta);
   }
 
@@ -77,7 +83,7 @@ class TemperatureLadder {
   }
 
   const int chains_;
-  std::vector<double> tried_, accepted_;
+  std::vector<double> couplings_, tried_, accepted_;
   float spacing_;
   Buffer<float> uniforms_;
 };

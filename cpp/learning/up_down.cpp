@@ -5,7 +5,7 @@
 namespace dbn {
 namespace {
 
-// The hidden states as the values that meet the visible ones in <v h>.
+// Puts binary hidden states where the step expects their means, for <v h>.
 void use_as_means(Team& team, const States& hidden, FloatPanels& means) {
   means.reshape(hidden.rows(), hidden.units());
   team.parallel_for(panels_in(hidden.units()), [&](int panel) {
@@ -71,7 +71,7 @@ void UpDown::sleep(Team& team, std::uint32_t step) {
   }
 }
 
-// The highest states of the wake phase, and beside them the labels.
+// Returns the top RBM's batch: the highest states of the wake phase, and beside them the labels.
 Rows UpDown::top_batch(Team& team, const Rows* labels) {
   States& states = layers_.back().wake.data.hidden;
   const int rows = states.rows(), units = states.units(), width = units + label_units();
@@ -82,16 +82,13 @@ Rows UpDown::top_batch(Team& team, const Rows* labels) {
   team.for_each_block(rows, States::kRowsPerTask, [&](Range block) {
     const Tile out = rows_of({joined, width, rows, width}, block);
     copy(values.tile(block), out);
-    if (!labels) return;
-    thread_local Matrix scratch;
-    scratch.reshape(block.size(), label_units());
-    labels->slice(block).read(scratch.tile());
-    copy(scratch.tile(), columns_of(out, {units, width}));
+    if (labels)
+      copy(labels->slice(block).read(label_scratch_.mine()), columns_of(out, {units, width}));
   });
   return {joined, false, width, 1, 0, row_numbers_.data(), rows};
 }
 
-// The top RBM has stream 0.
+// Each pass through each lower layer has its own stream of random numbers. The top RBM has 0.
 Draws UpDown::draws(int layer, int pass, std::uint32_t step) const {
   return {seed_, std::uint32_t(1 + 2 * layer + pass), step};
 }

@@ -20,7 +20,8 @@ namespace dbn {
 
 class UpDown {
  public:
-  // Of each lower Rbm, one direction is used. The top one's visible layer may end in labels.
+  // A recognition Rbm serves only for p(h | v), and a generative one only for p(v | h). The top
+  // one's visible layer may end in labels.
   UpDown(const std::vector<Rbm*>& recognition, const std::vector<Rbm*>& generative, Rbm& top,
          const LearningRule& rule, float lower_share, const AllReduce& all_reduce);
 
@@ -48,10 +49,11 @@ class UpDown {
   void sleep(Team& team, std::uint32_t step);
 
   const std::uint32_t seed_;
-  const float lower_share_;  // of the rate, for the layers below the top
+  const float lower_share_;  // multiplies the rate of the layers below the top
   std::deque<Layer> layers_;
   ContrastiveDivergence top_;
   Buffer<float> top_values_;
+  PerThread<Matrix> label_scratch_;
   std::vector<std::int64_t> row_numbers_;
 };
 

@@ -22,8 +22,9 @@ class VarianceGradient {
                        alignment_.row(piece.panel) + piece.units.begin);
   }
 
-  // Once every piece is gathered: adds the gradient for a panel of units.
-  void add(int panel, const Phase& data, const Phase& model, float* gradient) const {
+  // Once every piece is gathered: writes the gradient for one panel of visible units.
+  void compute(int panel, const Phase& data, const Phase& model, float* gradient) const {
+    std::fill_n(gradient, kPanel, 0.0f);
     add_squared_distances(panel, data.visible, +0.5f, gradient);
     add_squared_distances(panel, model.visible, -0.5f, gradient);
     kernels().add_column_sums(alignment_.panel(panel, {0, alignment_.rows()}), -float(sites_),
@@ -31,7 +32,15 @@ class VarianceGradient {
     for (int i = 0; i < kPanel; ++i) gradient[i] *= layer_.precision()[panel * kPanel + i];
   }
 
+  // Data is standardised, and a column with few distinct values would drive its variance to zero.
+  static void keep_in_range(float* log_variances) {
+    for (int i = 0; i < kPanel; ++i)
+      log_variances[i] = std::clamp(log_variances[i], -kLimit, kLimit);
+  }
+
  private:
+  static constexpr float kLimit = 3;
+
   void add_squared_distances(int panel, const States& states, float weight, float* sums) const {
     const float* a = layer_.bias.panel(panel);
     weight /= float(states.rows());
@@ -42,8 +51,8 @@ class VarianceGradient {
   }
 
   const VisibleLayer& layer_;
-  const int sites_;   // a filter's row stands for its tap at each
-  Matrix alignment_;  // a row for each panel of hidden units
+  const int sites_;   // A filter's row stands for its tap at every site.
+  Matrix alignment_;  // sum_j W_ij dW_ij, as panels of hidden units by visible units
 };
 
 }  // namespace dbn

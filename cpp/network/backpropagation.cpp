@@ -34,10 +34,10 @@ Backpropagation::Backpropagation(Network& network, const FinetuningRule& rule,
   const std::vector<float> none(network.layers.front().inputs());
   if (!inputs.empty()) inputs_.emplace(inputs, int(none.size()), none.data(), none.data());
   int most_rows = 1;
-  for (const Layer& layer : network.layers) most_rows = std::max(most_rows, layer.weights.rows());
+  for (const Layer& layer : network.layers) most_rows = std::max(most_rows, layer.weights().rows);
   std::size_t size = 0;
   for (const Layer& layer : network.layers) {
-    const int rows = layer.weights.rows(), columns = layer.weights.columns();
+    const int rows = layer.weights().rows, columns = layer.weights().columns;
     for (int j = 0; j < divide_up(columns, kPieceOutputs); ++j) {
       for (int i = 0; i < divide_up(rows, kPieceInputs); ++i) {
         pieces_.push_back({int(layers_.size()), block_of(rows, kPieceInputs, i),
@@ -55,10 +55,8 @@ Backpropagation::Backpropagation(Network& network, const FinetuningRule& rule,
 
 void Backpropagation::list_shared_state(CheckpointState& checkpoint) {
   for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
-    checkpoint.add(network_.layers[layer].weights.memory());
-    checkpoint.add(network_.layers[layer].bias);
-    checkpoint.add(layers_[layer].first_moment.memory());
-    checkpoint.add(layers_[layer].second_moment.memory());
+    network_.layers[layer].list_state(checkpoint);
+    checkpoint.add(layers_[layer].first_moment.memory(), layers_[layer].second_moment.memory());
   }
 }
 
@@ -67,11 +65,17 @@ double Backpropagation::update(Team& team, const Rows& batch, const Targets& tar
   const int top = int(layers_.size()) - 1;
   read_batch(team, batch, step);
   for (int layer = 0; layer < top; ++layer) forward(team, layer, step);
-  const double loss = compare(team, batch, targets);
+  const double loss = compute_loss(team, batch, targets);
   for (int layer = top; layer >= 0; --layer) {
     network_.layers[layer].geometry ? backward_convolution(team, layer) : backward(team, layer);
   }
 
+  descend(team, step, rate);
+  return loss;
+}
+
+// Takes Adam's step on every layer, given the gradient at each one's preactivation.
+void Backpropagation::descend(Team& team, std::uint32_t step, float rate) {
   const double updates = step + 1.0;
   const AdamStep adam{float(rate / (1 - std::pow(kBeta1, updates))),
                       float(kBeta1),
@@ -82,20 +86,25 @@ double Backpropagation::update(Team& team, const Rows& batch, const Targets& tar
   const auto for_each_piece = [&](auto task) {
     team.parallel_for(int(pieces_.size()), [&](int index) { task(pieces_[index]); });
   };
+  const auto apply = [&](const Piece& piece, const float* gradient) {
+    LayerState& state = layers_[piece.layer];
+    AdamStep own = adam;
+    own.rate *= state.pace;
+    network_.layers[piece.layer].descend(own, piece.inputs, piece.outputs, gradient,
+                                         state.first_moment, state.second_moment);
+  };
   if (all_reduce_) {
     for_each_piece(
         [&](const Piece& piece) { differentiate(piece, &whole_gradient_[piece.offset]); });
     all_reduce_(whole_gradient_.data(), whole_gradient_.size());
-    for_each_piece(
-        [&](const Piece& piece) { descend(piece, &whole_gradient_[piece.offset], adam); });
+    for_each_piece([&](const Piece& piece) { apply(piece, &whole_gradient_[piece.offset]); });
   } else {
-    for_each_piece([&](const Piece& piece) {  // each is applied while it is in cache
-      thread_local Buffer<float> gradient;
-      differentiate(piece, at_least(gradient, piece.size()));
-      descend(piece, gradient.data(), adam);
+    for_each_piece([&](const Piece& piece) {  // Each piece is applied while it is in cache.
+      float* gradient = at_least(piece_gradient_.mine(), piece.size());
+      differentiate(piece, gradient);
+      apply(piece, gradient);
     });
   }
-  return loss;
 }
 
 void Backpropagation::read_batch(Team& team, const Rows& batch, std::uint32_t step) {
@@ -109,50 +118,47 @@ void Backpropagation::read_batch(Team& team, const Rows& batch, std::uint32_t st
   });
 }
 
-// The next layer's input: dropout(sigmoid(x W + b)).
+// Computes the next layer's input, which is dropout(activation(input W + b)).
 void Backpropagation::forward(Team& team, int layer, std::uint32_t step) {
   const Layer& weighted = network_.layers[layer];
   LayerState& state = layers_[layer];
   Matrix& output = layers_[layer + 1].input;
   if (weighted.geometry) {
     const int sites = weighted.geometry->sites();
-    state.sites.reshape(output.rows() * sites, weighted.weights.columns());
+    state.sites.reshape(output.rows() * sites, weighted.weights().columns);
     return team.parallel_for(output.rows(), [&](int row) {
       const Tile shares = state.sites.tile({row * sites, (row + 1) * sites});
-      weighted.convolve(state.input.row(row), output.row(row), &shares);
+      weighted.convolve(state.input.row(row), output.row(row), shares);
       drop(layer + 1, {row, row + 1}, {0, output.columns()}, step);
     });
   }
   for_each_tile(team, output, [&](Range rows, Range units) {
-    const Tile preactivation = output.tile(rows, units);
-    blas::multiply(state.input.tile(rows), columns_of(weighted.weights.tile(), units),
-                   preactivation);
-    weighted.activate(preactivation, units.begin);
-    if (!weighted.linear) drop(layer + 1, rows, units, step);
+    const Tile x = output.tile(rows, units);
+    weighted.multiply(state.input.tile(rows), units, x);
+    weighted.activate(x, units.begin);
+    if (weighted.units().takes_dropout()) drop(layer + 1, rows, units, step);
   });
 }
 
-// Runs the last layer, and leaves the gradient of the batch's mean loss on it.
-double Backpropagation::compare(Team& team, const Rows& batch, const Targets& targets) {
+// Runs the last layer, and leaves the gradient of the batch's mean loss at its preactivation.
+double Backpropagation::compute_loss(Team& team, const Rows& batch, const Targets& targets) {
+  const Layer& last = network_.layers.back();
   LayerState& top = layers_.back();
   const int count = top.input.rows();
   std::vector<double> losses(count);
   team.for_each_block(count, kRowsPerLightTask, [&](Range rows) {
     const Tile output = top.gradient.tile(rows);
-    blas::multiply(top.input.tile(rows), network_.layers.back().weights.tile(), output);
-    network_.finish(output);
-    thread_local Matrix clean;
-    if (inputs_) {
-      clean.reshape(rows.size(), batch.columns);
-      batch.slice(rows).read(clean.tile());
-    }
+    last.multiply(top.input.tile(rows), {0, output.columns}, output);
+    last.activate(output);
+    Matrix& clean = scratch_.mine();  // the batch without dropout
+    if (inputs_) batch.slice(rows).read(clean);
     for (int row = rows.begin; row < rows.end; ++row) {
       float* values = top.gradient.row(row);
       const int width = output.columns;
       const float weight = targets.weights[row], share = weight / float(count);
       if (inputs_) {
         losses[row] = negative_log_likelihood(*inputs_, values, clean.row(row - rows.begin), share);
-      } else if (network_.output == Output::kSoftmax) {
+      } else if (last.activation == "softmax") {
         losses[row] =
             cross_entropy(values, width, targets.classes[row], rule_.label_smoothing, share);
       } else {
@@ -165,23 +171,22 @@ double Backpropagation::compare(Team& team, const Rows& batch, const Targets& ta
   return std::accumulate(losses.begin(), losses.end(), 0.0);
 }
 
-// The chain rule, from a layer's gradient to that of the layer below.
+// Applies the chain rule, from a layer's gradient to that of the layer below.
 void Backpropagation::backward(Team& team, int layer) {
   if (layer == 0) return;
   const LayerState& state = layers_[layer];
   const Matrix& below = layers_[layer - 1].gradient;
   for_each_tile(team, below, [&](Range rows, Range units) {
     const Tile gradient = below.tile(rows, units);
-    blas::multiply(state.gradient.tile(rows),
-                   blas::transposed(network_.layers[layer].weights.tile(units)), gradient);
-    if (network_.layers[layer - 1].linear) return;
-    kernels().sigmoid_backward(gradient, state.input.tile(rows, units), 1 - rule_.dropout);
+    network_.layers[layer].multiply_transposed(state.gradient.tile(rows), units, gradient);
+    network_.layers[layer - 1].units().backward(gradient, state.input.tile(rows, units),
+                                                1 - rule_.dropout);
   });
 }
 
-// The same, where a group's gradient is first shared out among its sites.
+// Does the same for a convolution, where a pool's gradient is first shared out among its sites.
 void Backpropagation::backward_convolution(Team& team, int layer) {
-  const Matrix& weights = network_.layers[layer].weights;
+  const Tile weights = network_.layers[layer].weights();
   const Geometry& geometry = *network_.layers[layer].geometry;
   LayerState& state = layers_[layer];
   team.parallel_for(state.input.rows(), [&](int row) {
@@ -190,27 +195,28 @@ void Backpropagation::backward_convolution(Team& team, int layer) {
     if (layer == 0) return;
     const Tile below = layers_[layer - 1].gradient.tile({row, row + 1});
     fill(below, 0);
-    geometry.add_transposed(sites, weights.tile(), below.data);
-    kernels().sigmoid_backward(below, state.input.tile({row, row + 1}), 1 - rule_.dropout);
+    geometry.add_transposed(sites, weights, below.data, scratch_.mine());
+    network_.layers[layer - 1].units().backward(below, state.input.tile({row, row + 1}),
+                                                1 - rule_.dropout);
   });
   const auto hidden = [&](int panel, Range rows) { return state.sites.panel(panel, rows); };
-  state.filters.compute(team, geometry, weights.columns(), {{state.input, hidden, 1}});
+  state.filters.compute(team, geometry, weights.columns, {{state.input, hidden, 1}});
 }
 
-// One row of a convolution's gradient, as blocks by filters.
+// Returns one row of a convolution's gradient, as pooling blocks by filters.
 Tile Backpropagation::by_block(int layer, int row) const {
   const Layer& weighted = network_.layers[layer];
-  const int filters = weighted.weights.columns();
+  const int filters = weighted.weights().columns;
   return {layers_[layer].gradient.tile({row, row + 1}).data, filters, weighted.geometry->blocks(),
           filters};
 }
 
-// A piece of the weights' gradient, input' gradient, and below it that of the biases.
+// Writes a piece of dW = input' gradient, and in the row below it that piece's part of db.
 void Backpropagation::differentiate(const Piece& piece, float* gradient) const {
   const LayerState& state = layers_[piece.layer];
   const int rows = piece.inputs.size(), width = piece.outputs.size();
   const Layer& layer = network_.layers[piece.layer];
-  const Range outputs{piece.outputs.begin, std::min(piece.outputs.end, layer.weights.columns())};
+  const Range outputs{piece.outputs.begin, std::min(piece.outputs.end, layer.weights().columns)};
   float* const of_bias = gradient + rows * width;
   std::fill_n(of_bias, width, 0.0f);
   if (layer.geometry) {
@@ -225,21 +231,6 @@ void Backpropagation::differentiate(const Piece& piece, float* gradient) const {
                  {gradient, width, rows, above.columns});
   fill({gradient + above.columns, width, rows, width - above.columns}, 0);
   if (piece.inputs.begin == 0) kernels().add_column_sums(above, 1, of_bias);
-}
-
-void Backpropagation::descend(const Piece& piece, const float* gradient, AdamStep step) {
-  LayerState& state = layers_[piece.layer];
-  Layer& layer = network_.layers[piece.layer];
-  const int first = piece.outputs.begin, width = piece.outputs.size();
-  step.rate *= state.pace;
-  const auto apply = [&](int row, float* parameters) {
-    kernels().adam_step(step, gradient, width, state.first_moment.row(row) + first,
-                        state.second_moment.row(row) + first, parameters + first);
-    gradient += width;
-  };
-  for (int i = piece.inputs.begin; i < piece.inputs.end; ++i) apply(i, layer.weights.row(i));
-  step.shrink = 1;  // biases do not decay
-  if (piece.inputs.begin == 0) apply(layer.weights.rows(), layer.bias.data());
 }
 
 // Applies dropout to part of a layer's input. `units` starts at a whole panel.

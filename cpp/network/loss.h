@@ -7,8 +7,8 @@
 
 namespace dbn {
 
-// What the rows of a batch should give: a class each, or a value for each output. An autoencoder's
-// should give themselves, and have neither.
+// The outputs wanted for a batch: a class for each row, or values as rows by outputs. An
+// autoencoder has neither, since its targets are its inputs.
 struct Targets {
   const std::int32_t* classes;
   const float* values;

@@ -1,22 +1,21 @@
-// What a learner needs from the job around it: checkpoints, and peers on other machines.
 #pragma once
 
 #include <cstdint>
 #include <cstring>
-#include <functional>
 #include <vector>
 
 namespace dbn {
 
-// Memory that is carried from one update to the next. Its layout depends on sizes alone.
+// A list of the memory that a learner keeps from one update to the next, which a checkpoint saves
+// and loads as plain bytes. Its layout depends on the model's sizes alone.
 class CheckpointState {
  public:
-  template <class Vector>
-  void add(Vector& values) {
-    add(values.data(), values.size());
+  template <class... Vectors>
+  void add(Vectors&... vectors) {
+    (add_span(vectors.data(), vectors.size()), ...);
   }
   template <class T>
-  void add(T* values, std::size_t count) {
+  void add_span(T* values, std::size_t count) {
     if (count > 0) spans_.emplace_back(values, count * sizeof(T));
     bytes_ += count * sizeof(T);
   }
@@ -39,8 +38,5 @@ class CheckpointState {
   std::vector<std::pair<void*, std::size_t>> spans_;
   std::size_t bytes_ = 0;
 };
-
-// Replaces a gradient by its mean over the processes that share each batch. Empty if there is one.
-using AllReduce = std::function<void(float* values, std::size_t count)>;
 
 }  // namespace dbn

@@ -15,7 +15,7 @@ class Bias {
  public:
   // The units that pad the last panel get a bias that keeps binary units off.
   Bias(const float* values, int units, bool per_word = false)
-      : shared(padded(units), -1e4f), per_word(per_word), units_(units) {
+      : shared(padded(units), -1e4f), units_(units), per_word_(per_word) {
     std::copy_n(values, units, shared.begin());
   }
 
@@ -23,7 +23,7 @@ class Bias {
 
   // Adds each row's shift to its weighted input.
   void add_shift(const Context& context, const Preactivation& x) const {
-    if (!per_word) return;
+    if (!per_word_) return;
     const int units = block_of(units_, kPanel, x.panel).size();
     const float* bias = panel(x.panel);
     for (int row = 0; row < x.rows.size(); ++row) {
@@ -35,14 +35,29 @@ class Bias {
 
   // Returns states . bias(row), for one row of states that belongs to a document of this length.
   double dot(const float* states, float length) const {
-    return (per_word ? length : 1) * dbn::dot(states, shared.data(), units_);
+    return (per_word_ ? length : 1) * dbn::dot(states, shared.data(), units_);
+  }
+
+  // Adds `sign` times one phase's term of the shared bias's gradient to `sums`. `means` is rows by
+  // a panel of units, and the term is their mean <h>. Where the bias counts once for each of D
+  // words the term is <D h>. Dividing that by the data's <D^2> makes a step move the units' input
+  // as far as it does in other layers.
+  void add_gradient(Tile means, const Context& own, const Context& data, float sign,
+                    float* sums) const {
+    if (!per_word_) return kernels().add_column_sums(means, sign / float(means.rows), sums);
+    const int data_rows = int(data.lengths.size());
+    float weight = sign * (float(data_rows) / float(means.rows));
+    weight /= float(std::max(1.0, dbn::dot(data.lengths.data(), data.lengths.data(), data_rows)));
+    for (int row = 0; row < means.rows; ++row) {
+      kernels().add_column_sums(rows_of(means, {row, row + 1}), weight * own.length(row), sums);
+    }
   }
 
   Buffer<float> shared;
-  const bool per_word;
 
  private:
   const int units_;
+  const bool per_word_;
 };
 
 }  // namespace dbn

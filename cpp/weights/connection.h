@@ -1,5 +1,5 @@
-// The weights between a visible and a hidden layer, and the products with them. This is where the
-// speed is.
+// The weights W between a visible and a hidden layer, and the products with them, which take most
+// of the time.
 //
 // A dense connection joins every pair of units. A convolution uses the same weights at many sites
 // of an image, so its hidden states have a row for each site of each row of the batch.
@@ -8,6 +8,7 @@
 #include <cmath>
 #include <functional>
 
+#include "runtime/all_reduce.h"
 #include "units/states.h"
 
 namespace dbn {
@@ -16,7 +17,7 @@ using Receiver = std::function<void(const Preactivation&)>;
 
 class Connection {
  public:
-  // Some rows of the weights to a panel of hidden units, and their gradient.
+  // The weights from some visible units to one panel of hidden ones, and their gradient.
   struct Piece {
     Range units;
     int panel;
@@ -26,7 +27,7 @@ class Connection {
   // One step along <v h>_data - <v h>_model.
   struct Step {
     Phase &data, &model;
-    bool from_samples;  // real-valued visible units may meet hidden samples instead of their means
+    bool from_samples;  // Real-valued visible units meet hidden samples instead of their means.
     MomentumStep rule;
     FloatPanels& velocity;  // shaped as new_velocity()
     // Sees, and may change, each piece of the gradient before it is averaged and applied.
@@ -41,21 +42,25 @@ class Connection {
   // How many weights each hidden unit has.
   int fan_in() const { return fan_in_; }
   virtual int sites() const { return 1; }
-  // So many consecutive sites are pooled. No piece of a preactivation divides them.
+  // The number of consecutive sites in a pool. No piece of a preactivation divides a pool.
   virtual int pool_size() const { return 1; }
 
-  // v W and h W', handed over piece by piece, in parallel, while each piece is in cache.
+  // These compute v W and W h, and hand each piece to `receive`, in parallel, while it is in cache.
   virtual void up(Team& team, States& visible, const Receiver& receive) const = 0;
   virtual void down(Team& team, States& hidden, const Receiver& receive) const = 0;
   virtual void ascend(Team& team, const Step& step) = 0;
   // Gives visible units that share a bias the mean of their values. The first fan_in() values
   // then serve for the rows of the weights too.
   virtual void tie(float*) const {}
+  // Returns a phase's hidden means with one row for each row of the batch, averaged over its sites.
+  virtual const FloatPanels& hidden_means_by_row(Team&, Phase& phase) const {
+    return phase.hidden_means;
+  }
 
   FloatPanels new_velocity() const { return {padded(fan_in_), hidden_units_}; }
-  // False once training has diverged.
+  // Returns false once training has diverged.
   bool finite() const { return std::isfinite(largest_); }
-  // The step to which products with binary states round the weights, if they do.
+  // Returns the step to which products with binary states round the weights, or 0 if they do not.
   virtual float packed_step() const { return 0; }
 
   void copy_to(Tile weights) const {
@@ -64,7 +69,7 @@ class Connection {
     }
   }
   void list_state(CheckpointState& checkpoint) { checkpoint.add(weights_.memory()); }
-  // Makes the other copies of the weights. Call once the carried memory has been loaded.
+  // Makes the other copies of the weights. Call once a checkpoint has been loaded.
   virtual void repack(Team& team) = 0;
 
  protected:
@@ -89,9 +94,9 @@ class Connection {
   }
 
   const int fan_in_, hidden_units_;
-  FloatPanels weights_;
+  FloatPanels weights_;         // fan_in_ by hidden_units_
   FloatPanels whole_gradient_;  // for averaging with other processes'
-  float largest_ = 0;
+  float largest_ = 0;           // the largest magnitude of any weight
 };
 
 }  // namespace dbn

@@ -33,11 +33,11 @@ void Convolution::up(Team& team, States& visible, const Receiver& receive) const
 
 void Convolution::down(Team& team, States& hidden, const Receiver& receive) const {
   team.parallel_for(hidden.rows() / sites(), [&](int row) {
-    thread_local Matrix image;
+    thread_local Matrix image, scratch;
     image.reshape(1, visible_units());
     std::fill_n(image.row(0), padded(visible_units()), 0.0f);
     for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
-      add_down(hidden, row, panel, image.row(0));
+      add_down(hidden, row, panel, image.row(0), scratch);
     }
     for (int panel = 0; panel < panels_in(visible_units()); ++panel) {
       receive({panel, {row, row + 1}, image.panel(panel, {0, 1})});
@@ -45,15 +45,17 @@ void Convolution::down(Team& team, States& hidden, const Receiver& receive) cons
   });
 }
 
-// Few units of a sample are on, so each just adds its filter to its patch.
-void Convolution::add_down(const States& hidden, int row, int panel, float* image) const {
+// Adds one panel's part of W h to an image. Few binary units are on, so each just adds its filter
+// to its patch.
+void Convolution::add_down(const States& hidden, int row, int panel, float* image,
+                           Matrix& scratch) const {
   const Range rows{row * sites(), (row + 1) * sites()}, filters = filters_of(panel);
   if (!hidden.binary()) {
     return geometry_.add_transposed(hidden.real_values().tile(rows, filters),
-                                    columns_of(tile(panel), {0, filters.size()}), image);
+                                    columns_of(tile(panel), {0, filters.size()}), image, scratch);
   }
-  thread_local Buffer<float> scratch;
-  float* patch = at_least(scratch, padded(fan_in_));
+  scratch.reshape(1, fan_in_);
+  float* patch = scratch.row(0);
   const std::uint64_t* on = hidden.bits().at(panel, rows.begin);
   for (int site = 0; site < rows.size(); ++site) {
     if (!on[site]) continue;
@@ -93,6 +95,19 @@ void Convolution::tie(float* values) const {
   }
   for (int c = 0; c < channels; ++c) values[c] /= float(pixels);
   for (int row = 1; row < pixels; ++row) std::copy_n(values, channels, values + row * channels);
+}
+
+const FloatPanels& Convolution::hidden_means_by_row(Team& team, Phase& phase) const {
+  phase.over_sites.reshape(phase.visible.rows(), hidden_units_);
+  team.parallel_for(phase.visible.rows(), [&](int row) {
+    for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
+      const Tile means = phase.hidden_means.tile(panel, {row * sites(), (row + 1) * sites()});
+      fill(phase.over_sites.tile(panel, {row, row + 1}), 0);
+      kernels().add_column_sums(columns_of(means, {0, filters_of(panel).size()}),
+                                1 / float(sites()), phase.over_sites.at(panel, row));
+    }
+  });
+  return phase.over_sites;
 }
 
 void Convolution::repack(Team& team) {

@@ -21,11 +21,12 @@ class Convolution final : public Connection {
   void down(Team& team, States& hidden, const Receiver& receive) const override;
   void ascend(Team& team, const Step& step) override;
   void tie(float* values) const override;
+  const FloatPanels& hidden_means_by_row(Team& team, Phase& phase) const override;
   void repack(Team& team) override;
 
  private:
   Range filters_of(int panel) const { return block_of(hidden_units_, kPanel, panel); }
-  void add_down(const States& hidden, int row, int panel, float* image) const;
+  void add_down(const States& hidden, int row, int panel, float* image, Matrix& scratch) const;
   template <class Task>
   void for_each_piece(Team& team, Task task);
   void transpose(Range taps, int panel);

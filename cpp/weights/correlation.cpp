@@ -1,7 +1,6 @@
 #include "weights/correlation.h"
 
 #include "kernels/blas.h"
-#include "weights/list_cache.h"
 
 namespace dbn {
 namespace {
@@ -10,13 +9,6 @@ namespace {
 constexpr int kMostUnequalPhases = 8;
 
 }  // namespace
-
-struct Correlation::PackedValues {
-  std::uint64_t loop_id = 0;
-  int panel = 0;
-  float step = 0;
-  Buffer<std::uint32_t> rows;
-};
 
 Correlation::Correlation(Team& team, Phase& data, Phase& model, bool from_samples) : team_(team) {
   const int data_rows = data.visible.rows(), model_rows = model.visible.rows();
@@ -38,11 +30,12 @@ Correlation::Correlation(Team& team, Phase& data, Phase& model, bool from_sample
   }
 }
 
-void Correlation::compute(Range units, int panel, Tile out) const {
-  if (method_ == Method::kVisibleBits) return sum_by_bits(units.begin / kPanel, panel, out);
+void Correlation::compute(Range units, int panel, Tile out, Scratch& scratch) const {
+  if (method_ == Method::kVisibleBits)
+    return sum_by_bits(units.begin / kPanel, panel, out, scratch);
   if (method_ == Method::kHiddenBits) {
     alignas(64) float transposed[kPanel * kPanel];
-    sum_by_bits(panel, units.begin / kPanel, {transposed, kPanel, kPanel, kPanel});
+    sum_by_bits(panel, units.begin / kPanel, {transposed, kPanel, kPanel, kPanel}, scratch);
     return kernels().transpose(transposed, out.data);
   }
   for (const Term& term : terms_) {
@@ -52,16 +45,15 @@ void Correlation::compute(Range units, int panel, Tile out) const {
   }
 }
 
-void Correlation::sum_by_bits(int bits_panel, int values_panel, Tile out) const {
-  const PackedValues& values = packed_values(values_panel);
-  kernels().sum_listed_rows(values.rows.data(), rows_with_units_on(bits_panel, out.rows),
-                            values.step, out);
+void Correlation::sum_by_bits(int bits_panel, int values_panel, Tile out, Scratch& scratch) const {
+  pack_values(values_panel, scratch);
+  kernels().sum_listed_rows(scratch.packed.data(),
+                            rows_with_units_on(bits_panel, out.rows, scratch), scratch.step, out);
 }
 
-Lists Correlation::rows_with_units_on(int panel, int units) const {
-  thread_local ListCache cache;
-  return cache.get(team_, panel, units, packed_rows_ / kPanel, [&] {
-    thread_local Buffer<std::uint64_t> by_row, by_unit;
+Lists Correlation::rows_with_units_on(int panel, int units, Scratch& scratch) const {
+  return scratch.lists.get(team_, panel, units, packed_rows_ / kPanel, [&] {
+    auto &by_row = scratch.bits_by_row, &by_unit = scratch.bits_by_unit;
     by_row.assign(packed_rows_, 0);
     at_least(by_unit, packed_rows_);
     for (const Term& term : terms_) {
@@ -76,9 +68,8 @@ Lists Correlation::rows_with_units_on(int panel, int units) const {
   });
 }
 
-const Correlation::PackedValues& Correlation::packed_values(int panel) const {
-  thread_local PackedValues values;
-  if (values.loop_id == team_.loop_id() && values.panel == panel) return values;
+void Correlation::pack_values(int panel, Scratch& scratch) const {
+  if (scratch.loop_id == team_.loop_id() && scratch.panel == panel) return;
   const auto tile = [&](const Term& term) {
     const Range rows{0, term.rows};
     return method_ == Method::kVisibleBits ? term.phase->hidden_means.tile(panel, rows)
@@ -88,15 +79,14 @@ const Correlation::PackedValues& Correlation::packed_values(int panel) const {
   for (const Term& term : terms_) {
     largest = std::max(largest, std::abs(term.weight) * kernels().largest_magnitude(tile(term)));
   }
-  values.step = largest / kPackedLimit;
-  at_least(values.rows, std::size_t(packed_rows_) * kPackedWords);
+  scratch.step = largest / kPackedLimit;
+  at_least(scratch.packed, std::size_t(packed_rows_) * kPackedWords);
   for (const Term& term : terms_) {
-    kernels().pack(tile(term), term.weight / values.step,
-                   &values.rows[term.first_row * kPackedWords]);
+    kernels().pack(tile(term), term.weight / scratch.step,
+                   &scratch.packed[term.first_row * kPackedWords]);
   }
-  values.loop_id = team_.loop_id();
-  values.panel = panel;
-  return values;
+  scratch.loop_id = team_.loop_id();
+  scratch.panel = panel;
 }
 
 }  // namespace dbn

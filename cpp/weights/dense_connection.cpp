@@ -3,8 +3,6 @@
 #include <cmath>
 
 #include "kernels/blas.h"
-#include "weights/correlation.h"
-#include "weights/list_cache.h"
 
 namespace dbn {
 namespace {
@@ -110,7 +108,7 @@ void DenseConnection::ascend(Team& team, const Step& step) {
     });
   };
   const auto make = [&](Range units, int panel, float* piece) {
-    gradient.compute(units, panel, {piece, kPanel, units.size(), kPanel});
+    gradient.compute(units, panel, {piece, kPanel, units.size(), kPanel}, scratch_.mine());
     step.visit({units, panel, weights_.at(panel, units.begin), piece});
   };
   if (all_reduce) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "weights/connection.h"
+#include "weights/correlation.h"
 
 namespace dbn {
 
@@ -25,9 +26,11 @@ class DenseConnection final : public Connection {
   void rescale(Team& team, float largest);
   void transpose_square(int visible_panel, int hidden_panel);
 
+  PerThread<Correlation::Scratch> scratch_;
   PackedPanels upward_;    // the weights times scale_, rounded
   PackedPanels downward_;  // its transpose: a row per hidden unit
-  float scale_ = 0;  // a function of the weights alone, so that saving and loading loses nothing
+  // The scale is a function of the weights alone, so that saving and loading them loses nothing.
+  float scale_ = 0;
 };
 
 }  // namespace dbn

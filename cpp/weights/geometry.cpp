@@ -31,8 +31,7 @@ void Geometry::add_patch(const float* patch, int site, float* image) const {
                                 filter_.height, filter_.width * channels_});
 }
 
-void Geometry::add_transposed(Tile hidden, Tile filters, float* image) const {
-  thread_local Matrix patches;
+void Geometry::add_transposed(Tile hidden, Tile filters, float* image, Matrix& patches) const {
   for (int index = 0; index < pieces(); ++index) {
     const Range sites = piece(index);
     patches.reshape(sites.size(), taps());

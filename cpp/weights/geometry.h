@@ -2,7 +2,7 @@
 //
 // An image is one row of values: height by width by channels. A filter is a column of weights, one
 // for each "tap" of a patch, in the same order. A "site" is a place where the patch fits. Sites are
-// numbered pooling block by pooling block, so each block's are a "group" of consecutive ones; those
+// numbered pooling block by pooling block, so each block's are a "pool" of consecutive ones; those
 // left over at the far edges are not used. A signal is an image of height 1.
 #pragma once
 
@@ -29,7 +29,7 @@ class Geometry {
   int pool_size() const { return pool_size_; }
   int blocks() const { return sites() / pool_size_; }
 
-  // The sites are worked through in pieces, of whole groups.
+  // The sites are worked through in pieces, of whole pools.
   int pieces() const { return divide_up(blocks(), kSitesPerPiece / pool_size_); }
   Range piece(int index) const {
     const Range part = part_of(blocks(), pieces(), index);
@@ -41,7 +41,7 @@ class Geometry {
   // Adds a value for each tap to the site's patch.
   void add_patch(const float* patch, int site, float* image) const;
   // Adds hidden[site][j] times filter j to each site's patch: the transpose of `apply`.
-  void add_transposed(Tile hidden, Tile filters, float* image) const;
+  void add_transposed(Tile hidden, Tile filters, float* image, Matrix& scratch) const;
   // out[tap][j] += weight * (the sum over sites of the image at that tap times hidden[site][j])
   void add_correlation(const float* image, Range taps, Tile hidden, float weight, Tile out) const;
 

@@ -111,4 +111,6 @@ def test_autoencoder_gradients(isa, rng, sizes, linear, dropout):
     learner.train(rows(x), np.empty((count, 0)), np.ones(count), count, 0, [0.0], 2)
     for index, layer in enumerate(layers):
         expected = np.vstack(twins.finite_differences(loss, layer))
-        np.testing.assert_allclose(learner.mean_gradient(index) * 10, expected, atol=400 * EPSILON)
+        np.testing.assert_allclose(
+            core.probes.mean_gradient(learner, index) * 10, expected, atol=400 * EPSILON
+        )

@@ -171,7 +171,9 @@ def test_backpropagation_matches_finite_differences(rng, shapes):
     total = rule.train(rows(v), labels, np.ones(5), 5, 0, np.zeros(1), 2)
     assert total / 5 == pytest.approx(loss(start), rel=1e-5)
     for index, parameters in enumerate(start):
-        gradient = rule.mean_gradient(index) / 0.1  # Adam's first mean is a tenth of it
+        gradient = (
+            core.probes.mean_gradient(rule, index) / 0.1
+        )  # Adam's first mean is a tenth of it
         for part in (slice(-1), slice(-1, None)) * 3:
             change = np.zeros_like(parameters)
             change[part] = 1e-6 * rng.normal(size=change[part].shape)

@@ -69,7 +69,9 @@ def test_gradients(isa, rng, count, sizes, dropout):
         )
     expected = DIFFERENCES[case]
     for index in range(len(layers)):
-        gradient = learner.mean_gradient(index) * 10  # Adam's mean has taken in a tenth of it
+        gradient = (
+            core.probes.mean_gradient(learner, index) * 10
+        )  # Adam's mean has taken in a tenth of it
         np.testing.assert_allclose(gradient, np.vstack(expected[2 * index :][:2]), atol=tolerance)
 
 
@@ -90,7 +92,9 @@ def test_gradients_of_weighted_rows(isa, rng, output):
     expected = twins.finite_differences(weighted_loss, flat(layers))
     for index in range(2):
         gradient = np.vstack(expected[2 * index :][:2])
-        np.testing.assert_allclose(learner.mean_gradient(index) * 10, gradient, atol=100 * EPSILON)
+        np.testing.assert_allclose(
+            core.probes.mean_gradient(learner, index) * 10, gradient, atol=100 * EPSILON
+        )
 
 
 def test_several_steps_of_adam(isa, rng):
