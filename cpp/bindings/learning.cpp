@@ -45,7 +45,7 @@ py::tuple take_ladder_figures(ContrastiveDivergence& learner) {
                         learner.ladder()->tempering.beta.back());
 }
 
-// Tuples, so that the learner can keep their members alive.
+// The layers come as tuples, which cannot change, so that keeping one alive keeps its RBMs alive.
 std::unique_ptr<UpDown> make_up_down(const py::tuple& recognition, const py::tuple& generative,
                                      Rbm& top, const LearningRule& rule, float lower_share,
                                      const py::object& all_reduce) {

@@ -5,7 +5,7 @@
 namespace dbn::bindings {
 namespace {
 
-// Rows of zeros and ones, held as bits.
+// Returns rows of zeros and ones as bits.
 States binary_states(Team& team, const Rows& rows) {
   States states;
   states.draw(team, rows, {});
@@ -47,22 +47,20 @@ void ascend(Rbm& rbm, const HeldRows& data, const HeldRows& model, int threads) 
   });
 }
 
-// The visible states after some Gibbs sweeps from each row; after none, the row's own sample.
+// Returns the visible states after some Gibbs sweeps from each row, or after none a sample of it.
 Array<float> gibbs(const Rbm& rbm, const HeldRows& held, int sweeps, std::uint32_t seed,
                    int threads) {
   const Rows& rows = held.of_width(rbm.visible_units());
   const Draws draws{seed, 0, 0};
   States visible, hidden;
-  Tile result;
   in_team(threads, [&](Team& team) {
     rbm.visible_layer.observe(team, rows, draws.data(), visible);
     if (sweeps > 0) {
       rbm.hidden_given_visible(team, visible, draws.hidden(0), nullptr, &hidden);
       rbm.gibbs(team, sweeps, draws, hidden, hidden, visible);
     }
-    result = visible.values(team).tile();
   });
-  return to_array(result);
+  return to_array(visible);
 }
 
 Array<float> mean_gradient(const Backpropagation& learner, std::size_t layer) {

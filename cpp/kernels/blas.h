@@ -1,5 +1,6 @@
-// The only door to OpenBLAS. It is called single-threaded, from our own threads, on tiles that
-// depend on shapes alone: its threaded products differ in their last bits between thread counts.
+// All calls to OpenBLAS go through here. It is called single-threaded, from our own threads, on
+// tiles that depend on shapes alone: its threaded products differ in their last bits between thread
+// counts.
 #pragma once
 
 #include <string>

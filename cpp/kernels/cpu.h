@@ -5,7 +5,7 @@
 
 namespace dbn {
 
-// The kernel targets that this CPU runs, narrowest first. Keep in step with CMakeLists.txt.
+// Returns the instruction sets that this CPU runs, narrowest first, as CMakeLists.txt names them.
 inline std::vector<std::string> instruction_sets() {
   std::vector<std::string> names{"portable"};
 #ifdef __x86_64__

@@ -57,7 +57,7 @@ struct Noise {
   bool same_in_every_row = false;
 };
 
-// What noise is for: the low bits of its purpose.
+// The uses of random numbers. One of these makes the low bits of a Noise's purpose.
 enum Use : std::uint32_t { kDataUse, kHiddenUse, kVisibleUse, kDropoutUse, kSwapUse };
 
 struct MomentumStep {
@@ -91,7 +91,7 @@ struct Kernels {
   void (*random_words)(Noise noise, int row, int panel, std::uint32_t* words);
   void (*draw_bits)(Tile probabilities, Noise noise, int row, int panel, std::uint64_t* bits);
   void (*dropout)(Tile values, float keep, Noise noise, int row, int panel);
-  // Whole panels of one row, with 23 random bits each.
+  // These two fill whole panels of one row, with 23 random bits for each number.
   void (*uniforms)(Noise noise, int row, int panels, float* out);
   void (*normals)(Noise noise, int row, int panels, float* out);
 

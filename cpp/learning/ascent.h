@@ -18,7 +18,7 @@ struct AscentRule {
   float momentum;
   float weight_decay;
   float sparsity_target;
-  float sparsity_cost;  // zero turns the target off
+  float sparsity_cost;  // Zero turns the target off.
   bool centering;
   bool learn_variances;
 };

@@ -2,8 +2,9 @@
 //
 //     E_beta(v, h) = E_base(v) - beta U(v, h),      U(v, h) = v.(a - a0) + h.b + v W h,
 //
-// where the base model has visible biases a0 and nothing else. That is again an RBM, so the same
-// sampler serves, with each row of a batch at a temperature of its own.
+// where the base model has visible biases a0 and nothing else, and U is called the coupling. That
+// is again an RBM, so the same sampler serves, with each row of a batch at a temperature of its
+// own.
 #pragma once
 
 #include "units/hidden_layer.h"

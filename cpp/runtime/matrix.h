@@ -1,4 +1,5 @@
-// Storage. Rows are padded with zeros to whole panels, so that kernels need no edge cases.
+// Storage for matrices. Rows are padded with zeros to whole panels, so that kernels need no edge
+// cases.
 #pragma once
 
 #include <algorithm>
@@ -19,17 +20,17 @@ struct Range {
   int size() const { return end - begin; }
 };
 
-// Block `index` of 0..count, cut into blocks of `size`.
+// Returns block `index` of 0..count, cut into blocks of `size`.
 inline Range block_of(int count, int size, int index) {
   return {index * size, std::min(count, (index + 1) * size)};
 }
 
-// Part `index` of 0..count, cut into `parts` nearly equal parts.
+// Returns part `index` of 0..count, cut into `parts` nearly equal parts.
 inline Range part_of(int count, int parts, int index) {
   return {int(std::int64_t{count} * index / parts), int(std::int64_t{count} * (index + 1) / parts)};
 }
 
-// Aligned to cache lines, and on huge pages if large: weights are walked too fast for the TLB.
+// Aligns to cache lines, and large blocks to huge pages, which spare the TLB.
 void* allocate_aligned(std::size_t bytes);
 
 template <class T>
@@ -47,14 +48,14 @@ struct AlignedAllocator {
 template <class T>
 using Buffer = std::vector<T, AlignedAllocator<T>>;
 
-// Room for `count` values in a buffer that is reused as scratch space.
+// Makes room for `count` values in a buffer that is reused as scratch space.
 template <class T>
 T* at_least(Buffer<T>& buffer, std::size_t count) {
   if (buffer.size() < count) buffer.resize(count);
   return buffer.data();
 }
 
-// Floats by rows, as BLAS takes them.
+// A row-major matrix of floats, as BLAS takes it.
 class Matrix {
  public:
   Matrix() = default;

@@ -40,12 +40,12 @@ class Team {
   }
 
   int size() const { return size_; }
-  // Which of the team's threads is calling.
+  // Returns the number of the calling thread within its team.
   static int thread();
   // The cores that OpenMP binds threads to. There are none unless the environment asks for that.
   static std::set<int> bound_cores();
 
-  // Names the loop being shared, uniquely in the process: a key for work that its tasks can reuse.
+  // Names the running loop, uniquely in the process: a key for work that its tasks can reuse.
   std::uint64_t loop_id() const { return serial_ << 32 | loop_; }
 
  private:

@@ -37,7 +37,7 @@ struct Context {
 // The states of one layer, as rows of a batch by units. Binary states are bits, and others floats.
 class States {
  public:
-  static constexpr int kRowsPerTask = 8;  // their bits fill one cache line of each panel
+  static constexpr int kRowsPerTask = 8;  // Their bits fill one cache line of each panel.
 
   // Each readies the storage for a new batch, which the caller then fills.
   BitPanels& hold_bits(int rows, int units);
@@ -51,14 +51,15 @@ class States {
   void assign(Team& team, const Rows& rows);
   // Takes each value as the probability that a binary unit is on.
   void draw(Team& team, const Rows& rows, Noise noise);
-  // Values that are all 0 or 1 gain the speed of bits.
+  // Adds a copy in bits of values that are all 0 or 1, which makes products with them faster.
   void add_bits(Team& team);
   // Forgets all but the first rows.
   void keep_first(int rows) { rows_ = rows; }
-  // For binary states: takes `rows` rows from `source`, going round it; exchanges two rows.
+  // Takes `rows` binary rows from `source`, starting again from its first whenever it runs out.
   void repeat_bits(const States& source, int rows);
+  // Exchanges two rows of binary states.
   void swap_bits(int first, int second);
-  // Takes the first so many units of `source`.
+  // Takes the first `units` binary units of every row of `source`.
   void copy_bits(const States& source, int units);
   void list_state(CheckpointState& checkpoint) {
     checkpoint.add(bits_.memory());
@@ -69,12 +70,12 @@ class States {
   int units() const { return units_; }
   bool binary() const { return binary_; }
   const BitPanels& bits() const { return bits_; }
-  // The states as floats. Bits are expanded on first use.
+  // Returns the states as floats. Bits are expanded on first use.
   const Matrix& values(Team& team);
-  // The same, once they are known to be there.
+  // Returns the floats of states that are known to have them already.
   const Matrix& real_values() const { return values_; }
 
-  // The share of binary units that are on, judged from the first few rows.
+  // Returns the share of binary units that are on, judged from the first few rows.
   float density() const;
   // sums[i] += weight * (the mean over rows of unit i of the panel)
   void add_means(int panel, float weight, float* sums) const;
@@ -91,8 +92,8 @@ class States {
 // One of the two phases of learning: visible states, and the hidden units given them.
 struct Phase {
   States visible, hidden;
-  FloatPanels hidden_means;
-  FloatPanels over_sites;  // for a convolution, each row's hidden means averaged over its sites
+  FloatPanels hidden_means;  // E[h | v], in the shape of `hidden`
+  FloatPanels over_sites;    // for a convolution, each row's hidden means averaged over its sites
 };
 
 }  // namespace dbn

@@ -12,7 +12,7 @@ constexpr float kDensestSparse = 0.85f;
 constexpr int kPackedRowsPerTask = 32;
 constexpr int kDenseRowsPerTask = Preactivation::kMostRows;
 
-// The finest power of two, up to 2^14, that keeps every weight within the packed limit.
+// Returns the finest power of two, up to 2^14, that keeps every weight within the packed limit.
 float scale_for(float largest) {
   if (!std::isfinite(largest)) return 0;
   float scale = 0x1p14f;

@@ -40,7 +40,7 @@ class FilterGradient {
     });
   }
 
-  // Some taps of some filters. Any further columns of `out` become zero.
+  // Writes the gradient of some taps by some filters. Any further columns of `out` become zero.
   void read(Range taps, Range filters, Tile out) const {
     fill(out, 0);
     for (int part = 0; part < parts_; ++part) {

@@ -8,12 +8,12 @@ namespace dbn {
 // Lists hold 16-bit positions.
 constexpr int kLongestList = 65536;
 
-// One thread's lists of set bits, by block, for the loop being shared. Every panel of a product
+// One thread's lists of set bits, by block, for the running loop. Every panel of a product
 // needs the same lists, and making them again from the bits costs less than fetching them from
 // another core's cache.
 class ListCache {
  public:
-  // The lists of a block of `count` rows of `words` words each.
+  // Returns the lists of a block of `count` rows of `words` words each.
   // When they must be made, locate() gives the first row's first word and the stride between words.
   template <class Locate>
   Lists get(const Team& team, int block, int count, int words, Locate locate) {

@@ -143,3 +143,23 @@ def test_any_number_of_threads_gives_the_same_bits(isa, rng):
         learner.train(rows(data), 140, 0, [0.001] * 3, threads)
         results.add(b"".join(array.tobytes() for array in (*rbm.parameters(), rbm.log_variance())))
     assert len(results) == 1
+
+
+@pytest.mark.parametrize("hidden", ["binary", "linear"])
+def test_each_document_has_a_hidden_bias_of_its_own_length(isa, rng, hidden):
+    """A row of D words is treated as an RBM without counts would treat it, given the bias D b."""
+    shapes = [(40, 70), 40, 70]  # The hidden units fill two panels, and the rows several pieces.
+    weight, a, b = (rng.normal(0, 0.1, shape) for shape in shapes)
+    v = rng.poisson(rng.uniform(0, 0.5, (600, 1)), (600, 40))
+    v[0] = 0
+    rbm = core.Rbm(weight, a, b, units=[("counts", 40)], linear_hidden=hidden == "linear")
+    x = v @ weight + v.sum(axis=1, keepdims=True) * b
+    means, log_partition = {
+        "binary": (twins.sigmoid(x), np.logaddexp(0, x)),
+        "linear": (x, x**2 / 2),
+    }[hidden]
+    tolerance = 16 * EPSILON * np.abs(x).max()
+    np.testing.assert_allclose(rbm.hidden_means(rows(v), 2), means, atol=tolerance)
+    np.testing.assert_allclose(
+        rbm.free_energy(rows(v), 2), -v @ a - log_partition.sum(axis=1), atol=70 * tolerance
+    )

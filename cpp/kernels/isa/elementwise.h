@@ -28,7 +28,7 @@ inline Floats log_one_plus(Floats t) {
   return 2.0f * s * series;
 }
 
-// For positive x.
+// The natural logarithm of positive x.
 inline Floats logarithm(Floats x) {
   const Floats mantissa = (Floats)(((Ints)x & 0x7FFFFF) | 0x3F800000);
   const Floats exponent = __builtin_convertvector(((Ints)x >> 23) - 127, Floats);

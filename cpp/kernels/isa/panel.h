@@ -16,7 +16,7 @@ void temper(Tile values, const float* shift, const float* beta, Tile out) {
   }
 }
 
-// Of 64 rows.
+// Transposes a square of 64 by 64 floats.
 void transpose(const float* square, float* transposed) {
   for (int row = 0; row < kPanel; row += kLanes) {
     for (int column = 0; column < kPanel; column += kLanes) {
@@ -40,7 +40,7 @@ void row_dots(const float* values, const float* others, int others_stride, int r
   }
 }
 
-// sums += weights' values
+// Adds each row of `values`, times its entry of `weights`, to `sums`.
 void add_weighted_rows(const float* values, int rows, const float* weights, float* sums) {
   Floats totals[kPanel / kLanes];
   std::memcpy(totals, sums, sizeof totals);
