@@ -61,7 +61,7 @@ def core_loop(weight: Floats, a: Floats, b: Floats, base: Floats, threads: int) 
     from dbncli.system.native import core
 
     start = whole(np.zeros((CHAINS, len(a)), np.float32))
-    chains = core.Annealing(core.Rbm(weight, a, b), base, start, 0, (0, 0, 0))
+    chains = core.Chains(core.Rbm(weight, a, b), base, start, 0, (0, 0, 0))
     return lambda betas: chains.follow(betas, threads)
 
 

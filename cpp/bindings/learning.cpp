@@ -93,7 +93,7 @@ void bind_learning(py::module_& module) {
   py::class_<ContrastiveDivergence> divergence(module, "ContrastiveDivergence");
   divergence
       .def(py::init(&make_learner), py::keep_alive<1, 2>(), "rbm"_a, "rule"_a,
-           "average"_a = py::none())
+           "all_reduce"_a = py::none())
       .def("train", &train)
       .def("samples", [](ContrastiveDivergence& learner) { return to_array(learner.samples()); })
       .def("chains", [](ContrastiveDivergence& learner) { return to_array(learner.chains()); })
@@ -105,7 +105,7 @@ void bind_learning(py::module_& module) {
   up_down
       .def(py::init(&make_up_down), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
            py::keep_alive<1, 4>(), "recognition"_a, "generative"_a, "top"_a, "rule"_a,
-           "lower_share"_a = 1.0f, "average"_a = py::none())
+           "lower_share"_a = 1.0f, "all_reduce"_a = py::none())
       .def("train", &train_up_down);
   bind_state(up_down);
 }

@@ -8,18 +8,15 @@ namespace {
 
 using Parameters = std::vector<std::pair<Array<float>, Array<float>>>;
 
-std::unique_ptr<Network> make_network(const Parameters& parameters, const std::string& output,
-                                      std::optional<std::size_t> linear,
-                                      const std::vector<Geometry>& geometries) {
-  require(!parameters.empty(), "a network needs a layer");
+// Each layer's weight, bias, activation and geometry.
+using LayerSpecs =
+    std::vector<std::tuple<Array<float>, Array<float>, std::string, std::optional<Geometry>>>;
+
+std::unique_ptr<Network> make_network(const LayerSpecs& specs) {
+  require(!specs.empty(), "a network needs a layer");
   auto network = std::make_unique<Network>();
   std::vector<Layer>& layers = network->layers;
-  for (const auto& [weight, bias] : parameters) {
-    const std::size_t index = layers.size();
-    std::string activation = index == linear ? "linear" : "binary";
-    if (index + 1 == parameters.size()) activation = output == "sigmoid" ? "binary" : output;
-    const auto geometry =
-        index < geometries.size() ? std::optional(geometries[index]) : std::nullopt;
+  for (const auto& [weight, bias, activation, geometry] : specs) {
     const Tile weights = weights_of(weight, geometry);
     Layer layer(weights, vector_of(bias, weights.columns), activation, geometry);
     if (geometry) {
@@ -106,8 +103,7 @@ double train(Backpropagation& learner, const HeldRows& held, const py::array& wa
 
 void bind_network(py::module_& module) {
   py::class_<Network>(module, "Network")
-      .def(py::init(&make_network), "parameters"_a, "output"_a, "linear"_a = py::none(),
-           "geometries"_a = std::vector<Geometry>{})
+      .def(py::init(&make_network), "layers"_a)
       .def("parameters", &parameters)
       .def("predict", &predict);
 
@@ -116,7 +112,7 @@ void bind_network(py::module_& module) {
   learner
       .def(py::init(&make_learner), py::keep_alive<1, 2>(), "network"_a, "input_dropout"_a = 0.0f,
            "dropout"_a = 0.0f, "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f, "seed"_a = 0,
-           "reconstruct"_a = UnitGroups{}, "average"_a = py::none())
+           "reconstruct"_a = UnitGroups{}, "all_reduce"_a = py::none())
       .def("train", &train);
 }
 

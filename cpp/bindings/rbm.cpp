@@ -11,7 +11,7 @@ namespace {
 std::unique_ptr<Rbm> make_rbm(const Array<float>& weight, const Array<float>& visible_bias,
                               const Array<float>& hidden_bias,
                               const std::optional<Array<float>>& log_variance, UnitGroups groups,
-                              bool linear_hidden, const std::optional<Geometry>& geometry) {
+                              const std::string& hidden, const std::optional<Geometry>& geometry) {
   const Tile weights = weights_of(weight, geometry);
   const int inputs = geometry ? geometry->inputs() : weights.rows;
   const float* a = vector_of(visible_bias, inputs);
@@ -30,8 +30,7 @@ std::unique_ptr<Rbm> make_rbm(const Array<float>& weight, const Array<float>& vi
       connection = std::make_unique<DenseConnection>(team, weights);
     }
   });
-  auto rbm = std::make_unique<Rbm>(std::move(visible), std::move(connection),
-                                   linear_hidden ? "linear" : "binary", b);
+  auto rbm = std::make_unique<Rbm>(std::move(visible), std::move(connection), hidden, b);
   require(!geometry || (rbm->hidden_layer.binary() && !rbm->visible_layer.has_counts()),
           "these units cannot be convolved");
   return rbm;
@@ -104,7 +103,7 @@ Array<double> hidden_free_energies(const Rbm& rbm, const HeldRows& held, float l
 void bind_rbm(py::module_& module) {
   py::class_<Rbm>(module, "Rbm")
       .def(py::init(&make_rbm), "weight"_a, "visible_bias"_a, "hidden_bias"_a,
-           "log_variance"_a = py::none(), "units"_a = UnitGroups{}, "linear_hidden"_a = false,
+           "log_variance"_a = py::none(), "units"_a = UnitGroups{}, "hidden"_a = "binary",
            "geometry"_a = py::none())
       .def("parameters", &parameters)
       .def("log_variance",

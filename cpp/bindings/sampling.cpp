@@ -76,7 +76,7 @@ void bind_sampling(py::module_& module) {
   module.def("observe", &observe);
   module.def("sample_visible", &sample_visible);
   module.def("impute", &imputed);
-  py::class_<AnnealedChains>(module, "Annealing")
+  py::class_<AnnealedChains>(module, "Chains")
       .def(py::init(&make_chains), py::keep_alive<1, 2>())
       .def("follow", &follow)
       .def("log_weights",

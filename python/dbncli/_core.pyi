@@ -31,7 +31,7 @@ class Rbm:
         hidden_bias: Floats,
         log_variance: Floats | None = None,
         units: Sequence[tuple[str, int]] = (),
-        linear_hidden: bool = False,
+        hidden: str = "binary",
         geometry: Geometry | None = None,
     ) -> None: ...
     def log_variance(self) -> Floats: ...
@@ -46,7 +46,7 @@ class Rbm:
         self, hidden: Rows, visible: Rows, threads: int, /
     ) -> tuple[Array, Array]: ...
 
-_Average = Callable[[Floats], None] | None  # makes a gradient the mean over ranks, in place
+_AllReduce = Callable[[Floats], None] | None  # makes a gradient the mean over ranks, in place
 
 class _Resumable:
     def shared_state(self) -> Array: ...
@@ -76,7 +76,7 @@ class UpDown(_Resumable):
         top: Rbm,
         rule: LearningRule,
         lower_share: float = 1,
-        average: _Average = None,
+        all_reduce: _AllReduce = None,
     ) -> None: ...
     def train(
         self,
@@ -90,7 +90,7 @@ class UpDown(_Resumable):
     ) -> None: ...
 
 class ContrastiveDivergence(_Resumable):
-    def __init__(self, rbm: Rbm, rule: LearningRule, average: _Average = None) -> None: ...
+    def __init__(self, rbm: Rbm, rule: LearningRule, all_reduce: _AllReduce = None) -> None: ...
     def train(
         self, rows: Rows, batch_size: int, first_step: int, rates: Array, threads: int, /
     ) -> None: ...
@@ -109,7 +109,7 @@ def impute(
     rbm: Rbm, start: Rows, known: Rows, sweeps: int, draw: bool, key: _Key, threads: int, /
 ) -> Floats: ...
 
-class Annealing:
+class Chains:
     def __init__(
         self, rbm: Rbm, base_bias: Floats, start: Rows, beta: float, key: _Key, /
     ) -> None: ...
@@ -119,14 +119,11 @@ class Annealing:
     def visible(self) -> Floats: ...
     def hidden(self) -> Floats: ...
 
+# A layer's weight, bias, activation (a type of hidden unit, or "softmax") and geometry.
+_Layer = tuple[Floats, Floats, str, Geometry | None]
+
 class Network:
-    def __init__(
-        self,
-        parameters: Sequence[tuple[Floats, Floats]],
-        output: str,
-        linear: int | None = None,
-        geometries: Sequence[Geometry] = (),
-    ) -> None: ...
+    def __init__(self, layers: Sequence[_Layer]) -> None: ...
     def parameters(self) -> list[tuple[Floats, Floats]]: ...
     def predict(self, rows: Rows, threads: int, /) -> Floats: ...
 
@@ -140,7 +137,7 @@ class Backpropagation(_Resumable):
         label_smoothing: float = 0,
         seed: int = 0,
         reconstruct: Sequence[tuple[str, int]] = (),
-        average: _Average = None,
+        all_reduce: _AllReduce = None,
     ) -> None: ...
     def train(
         self,

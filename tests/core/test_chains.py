@@ -105,7 +105,7 @@ def test_a_coarse_anneal_is_unbiased_in_both_directions(isa, rng, model):
     base = rng.normal(0, 0.3, len(model.visible_bias))
     samples = rows(exact.v[rng.choice(len(exact.v), count, p=exact.marginal)])
     for sign, betas in [(1, np.r_[0, np.linspace(0, 1, 12)]), (-1, np.linspace(1, 0, 12))]:
-        chains = core.Annealing(rbm, base, samples, betas[0], KEY)
+        chains = core.Chains(rbm, base, samples, betas[0], KEY)
         chains.follow(betas[1:], 2)
         ratios = np.exp(chains.log_weights() - sign * (exact.log_z - chains.base_log_partition()))
         assert ratios.std() < 3 and ratios.mean() == pytest.approx(
@@ -136,7 +136,7 @@ def test_ais_and_reverse_ais_agree_with_exact_log_z(rng, monkeypatch):
     model.weight += rng.normal(0, 0.003, model.weight.shape)  # off the packed grid
     layer = model.layer()
     log_z = partition.exact(layer, 2).log_z
-    chains = core.Annealing(layer.rbm(), layer.base(), rows(np.zeros((128, 150))), 0, KEY)
+    chains = core.Chains(layer.rbm(), layer.base(), rows(np.zeros((128, 150))), 0, KEY)
     chains.follow(partition.schedule(3000), 2)
     monkeypatch.setattr(partition, "exact", lambda *_: None)
 
@@ -179,7 +179,7 @@ def test_any_number_of_threads_gives_the_same_bits(isa, rng):
             rbm, core.LearningRule(centering=True, chains=33, temperatures=4)
         )
         learner.train(data, 20, 0, [0.05] * 5, threads)
-        chains = core.Annealing(rbm, model.visible_bias, data, 0, KEY)
+        chains = core.Chains(rbm, model.visible_bias, data, 0, KEY)
         chains.follow(np.linspace(0, 1, 5), threads)
         results.add(rbm.parameters()[0].tobytes() + chains.log_weights().tobytes())
     assert len(results) == 1

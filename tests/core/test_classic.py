@@ -69,7 +69,7 @@ def test_linear_hidden_units_follow_the_likelihood_gradient(isa, rng):
     def likelihood():
         return log_weights()[drawn].mean() - np.logaddexp.reduce(log_weights())
 
-    rbm = core.Rbm(*parameters, linear_hidden=True)
+    rbm = core.Rbm(*parameters, hidden="linear")
     np.testing.assert_allclose(-rbm.free_energy(rows(v), 1), log_weights(), atol=200 * EPSILON)
     learner = core.ContrastiveDivergence(rbm, core.LearningRule(gibbs_steps=15))
     learner.train(rows(v[drawn]), COUNT, 0, [1.0], 2)
@@ -106,7 +106,8 @@ def test_autoencoder_gradients(isa, rng, sizes, linear, dropout):
             total -= np.sum(x[:, group] * logs)
         return total / count
 
-    network = core.Network(layers, "linear", linear)
+    kinds = ["linear" if i in (linear, len(layers) - 1) else "binary" for i in range(len(layers))]
+    network = core.Network([(*pair, kind, None) for pair, kind in zip(layers, kinds, strict=True)])
     learner = core.Backpropagation(network, dropout, seed=3, reconstruct=runs)
     learner.train(rows(x), np.empty((count, 0)), np.ones(count), count, 0, [0.0], 2)
     for index, layer in enumerate(layers):

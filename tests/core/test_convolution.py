@@ -30,6 +30,12 @@ def patches(image, extent, pool):
     return np.array([units[y : y + extent[0], x : x + extent[1]].ravel() for y, x in corners])
 
 
+def classifier(layers, geometries):
+    pairs = itertools.zip_longest(layers[:-1], geometries)
+    hidden = [(*pair, "binary", geometry) for pair, geometry in pairs]
+    return core.Network([*hidden, (*layers[-1], "softmax", None)])
+
+
 class Tied:
     """A convolutional RBM, and the same model written out as a dense one."""
 
@@ -102,7 +108,7 @@ def test_pooling_matches_enumeration(rng, case):
     free_energy = tied.rbm.free_energy(rows(visible), 2)
     np.testing.assert_allclose(free_energy, -logsumexp(gains, axis=1), atol=10 * tied.tolerance)
     pooled = means.reshape(len(visible), -1, tied.group, len(tied.b)).sum(axis=2)
-    network = core.Network([(tied.filters, tied.b)], "sigmoid", None, [tied.geometry])
+    network = core.Network([(tied.filters, tied.b, "binary", tied.geometry)])
     found = network.predict(rows(visible), 2).reshape(pooled.shape)
     np.testing.assert_allclose(found, pooled, atol=tied.tolerance)
 
@@ -166,7 +172,7 @@ def test_backpropagation_matches_finite_differences(rng, shapes):
         x = expit(x @ parameters[2][:-1] + parameters[2][-1])
         return -log_softmax(x @ parameters[3][:-1] + parameters[3][-1], 1)[range(5), labels].mean()
 
-    network = core.Network(layers, "softmax", None, [each.geometry for each in tied])
+    network = classifier(layers, [each.geometry for each in tied])
     rule, start = core.Backpropagation(network), [np.vstack(p).astype(float) for p in layers]
     total = rule.train(rows(v), labels, np.ones(5), 5, 0, np.zeros(1), 2)
     assert total / 5 == pytest.approx(loss(start), rel=1e-5)
@@ -224,7 +230,7 @@ def test_threads_change_nothing(rng):
         rule = core.LearningRule(momentum=0.5, sparsity_target=0.05, sparsity_cost=1)
         core.ContrastiveDivergence(tied.rbm, rule).train(v, 20, 0, np.full(3, 0.1), threads)
         layers = [(tied.filters, tied.b), (np.eye(36 * 20, 2), np.zeros(2))]
-        network = core.Network(layers, "softmax", None, [tied.geometry])
+        network = classifier(layers, [tied.geometry])
         tuning = core.Backpropagation(network, 0.1, 0.2)
         tuning.train(v, np.arange(50) % 2, np.ones(50), 20, 0, np.full(3, 0.1), threads)
         results.append([*tied.rbm.parameters(), *network.parameters()[0]])
@@ -235,7 +241,7 @@ def test_what_needs_a_dense_layer_is_refused(rng):
     tied = Tied(rng, *CASES[0])
     v = rows(np.zeros((1, tied.inputs)))
     for call in (
-        lambda: core.Annealing(tied.rbm, tied.a, v, 1, (0, 0, 0)),
+        lambda: core.Chains(tied.rbm, tied.a, v, 1, (0, 0, 0)),
         lambda: core.ContrastiveDivergence(tied.rbm, core.LearningRule(chains=1, temperatures=2)),
         lambda: tied.rbm.visible_means(rows(np.zeros((3, 3))), 1),
         lambda: core.Geometry((4, 4, 1), (3, 3), (3, 3)),

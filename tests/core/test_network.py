@@ -30,6 +30,11 @@ def loss(layers, x, labels, smoothing=0.0, masks=None):
     return -(targets * np.log(p)).sum(axis=1).mean()
 
 
+def network_of(layers, output):
+    hidden = [(*pair, "binary", None) for pair in layers[:-1]]
+    return core.Network([*hidden, (*layers[-1], output, None)])
+
+
 def flat(layers):
     return [array for layer in layers for array in layer]
 
@@ -37,7 +42,7 @@ def flat(layers):
 @pytest.mark.parametrize("sizes", [(1, 1, 2), (7, 65, 3), (300, 129, 17, 70)])
 def test_predictions(isa, rng, sizes):
     layers, x = random_layers(rng, sizes), rng.random((500, sizes[0]))
-    network = core.Network(layers, "softmax")
+    network = network_of(layers, "softmax")
     together = network.predict(rows(x), 2)
     np.testing.assert_allclose(together, probabilities(layers, x), rtol=4 * sum(sizes) * EPSILON)
     np.testing.assert_array_equal(network.predict(rows(x[:243]), 1), together[:243])
@@ -58,7 +63,7 @@ def test_gradients(isa, rng, count, sizes, dropout):
         (twins.uniforms(3, layer, 0, 3, count, units) < 1 - shares[layer]) / (1 - shares[layer])
         for layer, units in enumerate(sizes[:-1])
     ]
-    learner = core.Backpropagation(core.Network(layers, "softmax"), dropout / 2, dropout, 0, 0.1, 3)
+    learner = core.Backpropagation(network_of(layers, "softmax"), dropout / 2, dropout, 0, 0.1, 3)
     total = learner.train(rows(x), labels, np.ones(count), count, 0, [0.0], 2)
 
     tolerance = 4 * (count + sum(sizes)) * EPSILON
@@ -86,7 +91,7 @@ def test_gradients_of_weighted_rows(isa, rng, output):
         predicted = twins.sigmoid(x @ layers[0][0] + layers[0][1]) @ layers[1][0] + layers[1][1]
         return weights @ ((predicted - targets) ** 2).sum(axis=1) / 2 / 20
 
-    learner = core.Backpropagation(core.Network(layers, output))
+    learner = core.Backpropagation(network_of(layers, output))
     total = learner.train(rows(x), targets, weights, 20, 0, [0.0], 1)
     assert total / 20 == pytest.approx(weighted_loss(), abs=100 * EPSILON)
     expected = twins.finite_differences(weighted_loss, flat(layers))
@@ -100,7 +105,7 @@ def test_gradients_of_weighted_rows(isa, rng, output):
 def test_several_steps_of_adam(isa, rng):
     layers, x = random_layers(rng, (4, 5, 3)), rng.normal(size=(22, 4))
     labels, rates, decay = rng.integers(3, size=22), [0.01, 0.05, 0.03, 0.02], 0.3
-    network = core.Network(layers, "softmax")
+    network = network_of(layers, "softmax")
     core.Backpropagation(network, weight_decay=decay).train(
         rows(x), labels, np.ones(22), 6, 0, rates, 1
     )
@@ -127,7 +132,7 @@ def test_any_number_of_threads_gives_the_same_bits(isa, rng):
     layers, x = random_layers(rng, (200, 300, 140, 5)), rng.random((400, 200))
     labels, results = rng.integers(5, size=400), set()
     for threads in (1, 2, 3, 16):
-        network = core.Network(layers, "softmax")
+        network = network_of(layers, "softmax")
         learner = core.Backpropagation(network, 0.1, 0.2, 0.01, 0.05)
         total = learner.train(rows(x), labels, np.ones(400), 150, 0, [0.01] * 3, threads)
         results.add((total, *(array.tobytes() for array in flat(network.parameters()))))

@@ -122,7 +122,10 @@ def test_the_bindings_check_shapes(rng):
         lambda: core.Rows(np.zeros((2, 4), np.float32), np.array([2])),
         lambda: core.Rows(np.zeros((2, 4), np.float32).T, np.array([0])),
         lambda: core.Rows(np.zeros((2, 4)), np.array([0])),
-        lambda: core.Network([(weight, b), (weight, b)], "softmax"),
+        lambda: core.Network([(weight, b, "binary", None), (weight, b, "softmax", None)]),
+        lambda: core.Network([(weight, b, "softmax", None), (weight.T, a, "linear", None)]),
+        lambda: core.Network([(weight, b, "unknown", None)]),
+        lambda: core.Rbm(weight, a, b, hidden="unknown"),
     ]:
         with pytest.raises(ValueError):
             attempt()

@@ -152,7 +152,7 @@ def test_each_document_has_a_hidden_bias_of_its_own_length(isa, rng, hidden):
     weight, a, b = (rng.normal(0, 0.1, shape) for shape in shapes)
     v = rng.poisson(rng.uniform(0, 0.5, (600, 1)), (600, 40))
     v[0] = 0
-    rbm = core.Rbm(weight, a, b, units=[("counts", 40)], linear_hidden=hidden == "linear")
+    rbm = core.Rbm(weight, a, b, units=[("counts", 40)], hidden=hidden)
     x = v @ weight + v.sum(axis=1, keepdims=True) * b
     means, log_partition = {
         "binary": (twins.sigmoid(x), np.logaddexp(0, x)),
