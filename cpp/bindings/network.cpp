@@ -99,9 +99,35 @@ double train(Backpropagation& learner, const HeldRows& held, const py::array& wa
   return loss;
 }
 
+// Each row's loss, as training measures it, for outputs that `predict` gave.
+Array<double> cross_entropies(const Array<float>& probabilities, const Array<std::int32_t>& classes,
+                              float smoothing) {
+  const Tile given = tile_of(probabilities);
+  const std::int32_t* labels = vector_of(classes, given.rows);
+  Array<double> losses(given.rows);
+  for (int row = 0; row < given.rows; ++row) {
+    std::vector<float> output(probabilities.data(row), probabilities.data(row) + given.columns);
+    losses.mutable_at(row) = cross_entropy(output.data(), given.columns, labels[row], smoothing, 1);
+  }
+  return losses;
+}
+
+Array<double> half_squared_errors(const Array<float>& outputs, const Array<float>& targets) {
+  const Tile given = tile_of(outputs), wanted = tile_of(targets);
+  require(given.rows == wanted.rows && given.columns == wanted.columns, "the shapes differ");
+  Array<double> losses(given.rows);
+  for (int row = 0; row < given.rows; ++row) {
+    std::vector<float> output(outputs.data(row), outputs.data(row) + given.columns);
+    losses.mutable_at(row) = squared_error(output.data(), given.columns, targets.data(row), 1);
+  }
+  return losses;
+}
+
 }  // namespace
 
 void bind_network(py::module_& module) {
+  module.def("cross_entropies", &cross_entropies);
+  module.def("half_squared_errors", &half_squared_errors);
   py::class_<Network>(module, "Network")
       .def(py::init(&make_network), "layers"_a)
       .def("parameters", &parameters)

@@ -98,7 +98,7 @@ def schedule(temperatures: int) -> Array:
 
 
 def follow(
-    chains: core.Annealing, betas: Array, work_per_sweep: int, threads: int, tend: Tend = None
+    chains: core.Chains, betas: Array, work_per_sweep: int, threads: int, tend: Tend = None
 ) -> None:
     """Take the chains through these betas, in slices, between which signals are served."""
     size = math.ceil(_WORK_PER_SLICE / max(work_per_sweep, 1e6))
@@ -120,7 +120,7 @@ def _log_z_estimates(
     rounded = replace(layer, weight=np.rint(layer.weight / step) * step).rbm() if step else true
     forward = betas[0] == 0
     key = (seed, Stream.FORWARD if forward else Stream.REVERSE, 0)
-    chains = core.Annealing(rounded, layer.base(), whole(start), betas[0], key)
+    chains = core.Chains(rounded, layer.base(), whole(start), betas[0], key)
     first = chains.visible()
     follow(chains, betas[1:], len(start) * layer.weight.size, threads, tend)
     cold = whole(chains.visible() if forward else first)

@@ -66,7 +66,7 @@ def sample_units(
         key = (int(generator.integers(2**32)), Stream.SAMPLE, 0)
         if cold:
             start = _cold_starts(model.stack[-1], label, start, key[0], threads)
-        chains = core.Annealing(rbms[-1], top.base(), whole(start), cold, key)
+        chains = core.Chains(rbms[-1], top.base(), whole(start), cold, key)
         partition.follow(chains, betas[:-1], rows * top.weight.size, threads)
         states = chains.hidden()
         labels = np.tile(np.arange(classes, dtype=np.float32) == label, (rows, 1))
@@ -87,15 +87,13 @@ def _cold_starts(top: Layer, label: int | None, blank: Floats, seed: int, thread
     label several are tried for a few sweeps, and the one that suits the label best is taken."""
     given = top if label is None else top.given_label(label)
     rbm, tries = given.rbm(), 1 if label is None else _CANDIDATES
-    hot = core.Annealing(
+    hot = core.Chains(
         rbm, given.base(), whole(np.tile(blank, (tries, 1))), 0, (seed, Stream.COLD_START, 0)
     )
     hot.follow([0], threads)
     if label is None:
         return hot.visible()
-    chains = core.Annealing(
-        rbm, given.base(), whole(hot.visible()), 1, (seed, Stream.COLD_START, 2)
-    )
+    chains = core.Chains(rbm, given.base(), whole(hot.visible()), 1, (seed, Stream.COLD_START, 2))
     chains.follow([1] * 10, threads)
     states = chains.visible()
     fits = Stack((), (), top.rbm(), top.spec.labels).class_probabilities(states, threads)[:, label]

@@ -42,8 +42,8 @@ class Layer:
             self.hidden_bias,
             None if self.log_variance is None else _repeated(self.log_variance, visible),
             spec.visible,
-            spec.hidden_type == "linear",
-            native_geometry(spec.convolution) if spec.convolution else None,
+            spec.hidden_type,
+            native_geometry(spec.convolution),
         )
 
     def recogniser(self) -> "Layer":

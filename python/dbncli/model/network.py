@@ -47,16 +47,17 @@ class Predictor:
 
 def native_network(layers: Sequence[NetworkLayer]) -> core.Network:
     """A copy of these layers in the core, which runs and trains them."""
-    linear = next((i for i, each in enumerate(layers[:-1]) if each.activation == "linear"), None)
     return core.Network(
-        [(each.weight, each.bias) for each in layers],
-        layers[-1].activation.replace("binary", "sigmoid"),
-        linear,
-        [native_geometry(each.convolution) for each in layers if each.convolution],
+        [
+            (each.weight, each.bias, each.activation, native_geometry(each.convolution))
+            for each in layers
+        ]
     )
 
 
-def native_geometry(convolution: Convolution) -> core.Geometry:
+def native_geometry(convolution: Convolution | None) -> core.Geometry | None:
+    if convolution is None:
+        return None
     image = convolution.image
     return core.Geometry(
         (image.height, image.width, image.channels), convolution.patch, convolution.pool

@@ -21,6 +21,7 @@ from dbncli.data.spelling import UNSEEN, places_among
 from dbncli.encoding.real import LEAST_SPREAD
 from dbncli.errors import InputError
 from dbncli.phrases import Tell, counted, keep_quiet
+from dbncli.system.native import core
 
 MOST_CLASSES = 10_000
 _FAR_GAP = 5  # times the range of the other values
@@ -79,10 +80,8 @@ class Classes(msgspec.Struct, frozen=True, tag_field="task", tag="classify"):
 
     def losses(self, output: Floats, targets: Array, smoothing: float) -> tuple[Array, Array]:
         """Each row's cross-entropy, and whether it is classified wrongly."""
-        negative_log_likelihood = -np.log(output + 1e-37)
-        of_label = negative_log_likelihood[np.arange(len(output)), targets]
-        loss = (1 - smoothing) * of_label + smoothing * negative_log_likelihood.mean(axis=1)
-        return loss, output.argmax(axis=1) != targets
+        losses = core.cross_entropies(output, targets.astype(np.int32), smoothing)
+        return losses, output.argmax(axis=1) != targets
 
     def validation_figure(self, mean_error: float) -> dict[str, float | None]:
         return {"validation_error_rate": mean_error}
@@ -160,7 +159,9 @@ class Quantities(msgspec.Struct, frozen=True, tag_field="task", tag="regress"):
     def losses(self, output: Floats, targets: Array, smoothing: float) -> tuple[Array, Array]:
         """Each row's half squared error, and its mean squared error in the targets' own units."""
         squares = np.square(output - targets, dtype=np.float64)
-        return squares.sum(axis=1) / 2, (squares * np.square(self.scale)).mean(axis=1)
+        return core.half_squared_errors(output, targets), (squares * np.square(self.scale)).mean(
+            axis=1
+        )
 
     def validation_figure(self, mean_error: float) -> dict[str, float | None]:
         return {"validation_rmse": mean_error**0.5}

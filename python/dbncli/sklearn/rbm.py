@@ -1,6 +1,5 @@
 """scikit-learn's RBM, trained by the core."""
 
-import math
 import time
 import warnings
 from typing import Any, Self
@@ -17,6 +16,7 @@ from dbncli.model.layer import base_bias
 from dbncli.system.machine import MOST_THREADS, default_threads, useful_threads
 from dbncli.system.native import core
 from dbncli.training.learners.rbm import work_per_update
+from dbncli.training.run.loop import slices
 
 
 class RBM(BernoulliRBM):  # type: ignore[misc]
@@ -105,15 +105,14 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
         rule.start_chains(whole(self.h_samples_.astype(np.float32, order="C")))
         work = work_per_update(self.components_.size, batch_size, chains)
         threads = useful_threads(work, min(default_threads(), MOST_THREADS))
-        batches = math.ceil(len(order) / batch_size)
-        for steps in blocks(batches, batch_size * values.shape[1]):
-            numbers = order[steps.start * batch_size : steps.stop * batch_size]
+        step = 0
+        for numbers, count in slices(order, batch_size, 0, work, values.shape[1]):
             if is_sparse(values) or values.dtype == np.float64:
                 rows = whole(dense(values[numbers]).astype(np.float32))
             else:
                 rows = core.Rows(values, numbers)
-            rates = np.full(steps.stop - steps.start, self.learning_rate)
-            rule.train(rows, batch_size, steps.start, rates, threads)
+            rule.train(rows, batch_size, step, np.full(count, self.learning_rate), threads)
+            step += count
         if not rbm.finite():
             raise Diverged(f"Training diverged: try a learning_rate below {self.learning_rate}.")
         weight, visible, hidden = (each.astype(self.components_.dtype) for each in rbm.parameters())

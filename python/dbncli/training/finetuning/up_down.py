@@ -1,4 +1,4 @@
-"""Fine-tuning a stack as a generative model. The algorithm is in cpp/rbm/up_down.h."""
+"""Fine-tuning a stack as a generative model. The algorithm is in cpp/learning/up_down.h."""
 
 from dataclasses import replace
 

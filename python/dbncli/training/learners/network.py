@@ -57,7 +57,7 @@ class NetworkLearner:
             label_smoothing=objective.label_smoothing,
             seed=share.ranks.own_seed(plan.seed),
             reconstruct=() if isinstance(goal, Task) else goal,
-            average=share.ranks.all_reduce(share.weight),
+            all_reduce=share.ranks.all_reduce(share.weight),
         )
         if isinstance(goal, Task):
             self._trivial_loss = goal.trivial_loss

@@ -138,7 +138,7 @@ class RbmLearner:
             generator.choice(self._plan.weighted_rows(generator), _FRESH_CHAINS)
         )
         key = (self._plan.seed, Stream.FRESH_CHAINS, epoch * _FRESH_SWEEPS)
-        fresh = core.Annealing(self._rbm, self._layer.base(), start, 1, key)
+        fresh = core.Chains(self._rbm, self._layer.base(), start, 1, key)
         fresh.follow([1] * _FRESH_SWEEPS, threads)
         return self._gap(
             whole(self._rule.samples()[:MONITORED_ROWS]), whole(fresh.visible()), threads

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from dbncli.arrays import Array, RowNumbers
@@ -58,19 +58,23 @@ class Observer:
     def epoch_ended(self, plan: Plan, epoch: int, figures: Figures, seconds: float) -> None: ...
 
 
+def slices(
+    order: RowNumbers, batch_size: int, first_batch: int, work_per_update: float, inputs: int
+) -> Iterator[tuple[RowNumbers, int]]:
+    """Cut the rest of an epoch into calls of the core: each one's rows, and its batches."""
+    by_work, by_memory = _WORK_PER_SLICE / work_per_update, _CELLS_PER_SLICE / inputs / batch_size
+    size = batch_size * math.ceil(min(by_work, by_memory, _BATCHES_PER_SLICE))
+    for start in range(first_batch * batch_size, len(order), size):
+        rows = order[start : start + size]
+        yield rows, math.ceil(len(rows) / batch_size)
+
+
 def run_stage(
     learner: Learner, plan: Plan, threads: int, observer: Observer, checkpoint: Checkpoint
 ) -> None:
     """Train by the plan, from the checkpoint's position. Its history gains the figures of evenly
     spaced epochs, the last and the best among them."""
     threads = useful_threads(learner.work_per_update, threads)
-    batches_per_slice = math.ceil(
-        min(
-            _WORK_PER_SLICE / learner.work_per_update,
-            _CELLS_PER_SLICE / learner.inputs / plan.batch_size,
-            _BATCHES_PER_SLICE,
-        )
-    )
     checkpoint.resume(learner)
     at = checkpoint.position
     if not checkpoint.same_ranks:  # with fewer ranks, an epoch may have had more batches
@@ -79,10 +83,10 @@ def run_stage(
     while at.epoch <= plan.epochs:
         started = time.perf_counter()
         order = plan.order(at.epoch)
-        while at.batch < plan.batches:
+        for rows, count in slices(
+            order, plan.batch_size, at.batch, learner.work_per_update, learner.inputs
+        ):
             checkpoint.save_if_due(learner)
-            count = min(batches_per_slice, plan.batches - at.batch)
-            rows = order[at.batch * plan.batch_size : (at.batch + count) * plan.batch_size]
             step = (at.epoch - 1) * plan.batches + at.batch
             learner.train(rows, step, plan.rates(step, count), threads)
             at.batch += count
