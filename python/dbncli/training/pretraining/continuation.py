@@ -22,7 +22,9 @@ def checked(model: Model, sizes: Architecture) -> Architecture:
     top = model.stack[-1].spec
     if len(sizes.hidden) > len(model.stack):
         if top.labels or not top.binary_states:
-            raise InputError("No layer can go above one with labels or linear units.")
+            raise InputError(
+                "No layer can go above one with labels or with a --code that is not binary."
+            )
         return sizes
     if (sizes.joint_labels and not top.labels) or sizes.code not in ("binary", top.hidden_type):
         raise InputError("With --from, --joint-labels and --code need a new layer in --layers.")
