@@ -17,7 +17,7 @@ class HiddenType:
 
     activation: Activation | None  # gives a unit's mean from its input; None if they are equal
     # Units with a state of 0 or 1 can be the next RBM's visible units, can be summed over or
-    # annealed, and can be dead or saturated. Any other type is only for the top layer.
+    # annealed, and can saturate. Any other type is only for the top layer.
     binary_states: bool = False
 
 

@@ -18,7 +18,7 @@ from dbncli.data.options import ReadOptions
 from dbncli.data.reading.read import read_dataset
 from dbncli.encoding.encoding import Encoding
 from dbncli.model.file import load_model, save_model
-from dbncli.model.layer import Layer
+from dbncli.model.layer import Layer, stuck_units
 from dbncli.model.layer_spec import LayerSpec
 from dbncli.model.model import Model
 from dbncli.report.diagnosis import diagnose
@@ -135,6 +135,11 @@ def test_bad_finetuning_is_diagnosed(clothes, sound, rng):
     swollen = replace(hasty.network, layers=layers)
     assert "huge_weights" in kinds(replace(hasty, network=swollen))
     assert all(each.advice.startswith("Lower finetune --learning-rate") for each in diagnose(hasty))
+
+
+def test_a_linear_unit_can_be_dead_but_not_saturated():
+    means = np.float32([[0, -3, 2, 0.001], [0, -2, 5, -0.5]])
+    assert stuck_units(means, LayerSpec([("binary", 5)], 4, "linear")) == (1, 0)
 
 
 def test_data_shows_stuck_units_and_useless_predictions(clothes, sound):

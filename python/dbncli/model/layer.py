@@ -112,9 +112,11 @@ def _repeated(by_channel: Floats, units: int) -> Floats:
     return np.tile(by_channel, units // len(by_channel))
 
 
-def stuck_units(means: Floats) -> tuple[int, int]:
-    """From means (rows by units), the numbers of units that are always off and always on."""
-    return int((means.max(axis=0) < 0.01).sum()), int((means.min(axis=0) > 0.99).sum())
+def stuck_units(means: Floats, spec: LayerSpec) -> tuple[int, int]:
+    """From means (rows by units), the numbers of units that are always off and always on.
+    Only a unit with binary states has an "on" at which it can stick."""
+    dead, saturated = np.abs(means).max(axis=0) < 0.01, means.min(axis=0) > 0.99
+    return int(dead.sum()), int(saturated.sum()) if spec.binary_states else 0
 
 
 def base_bias(mean: Array, rows: int, groups: UnitGroups) -> Floats:

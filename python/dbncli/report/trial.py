@@ -27,7 +27,7 @@ _MOST_WORK = 1e11  # multiplications, for labels in the top RBM, each of which t
 
 @dataclass(frozen=True)
 class Activity:
-    """How one hidden layer responds to the rows. Only binary units count as dead or saturated."""
+    """How one hidden layer responds to the rows."""
 
     means: Array  # of each unit
     dead: int
@@ -63,7 +63,7 @@ def try_out(model: Model, blocks: Iterable[Accepted], threads: int) -> Trial:
     for spec, layer in zip(model.specs, model.predictor.features, strict=True):
         h = native_network([layer]).predict(whole(h), threads)
         units = h.reshape(-1, spec.hidden)  # a filter counts once, wherever it is used
-        dead, saturated = stuck_units(units) if spec.binary_states else (0, 0)
+        dead, saturated = stuck_units(units, spec)
         raster = h[: _RASTER[0], : _RASTER[1]].copy()
         activities.append(Activity(units.mean(axis=0), dead, saturated, raster))
     return Trial(excerpt, activities, h, _answers(model, excerpt, threads))

@@ -52,7 +52,7 @@ FEATURES = RbmRegime(
 )
 LINEAR_CODE = RbmRegime(
     name="linear-code",
-    when="the top RBM under `--code linear`",
+    when="a top RBM whose `--code` is not binary",
     reason="unbounded hidden units overshoot at the rate of binary ones",
     length=(50, 2000),
     weight_decay=(2e-4, 2e-4),

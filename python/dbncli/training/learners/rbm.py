@@ -147,7 +147,7 @@ class RbmLearner:
     def _reconstruct(self, rows: core.Rows, threads: int) -> dict[str, float]:
         hidden = self._rbm.hidden_means(rows, threads)
         cross_entropy, _ = self._rbm.reconstruction_errors(whole(hidden), rows, threads)
-        dead, saturated = stuck_units(hidden) if self._layer.spec.binary_states else (0, 0)
+        dead, saturated = stuck_units(hidden, self._layer.spec)
         return {
             "reconstruction_cross_entropy": float(cross_entropy.mean()),
             "hidden_activity": float(hidden.mean()),
