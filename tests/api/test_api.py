@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 import scipy.sparse
@@ -263,3 +264,17 @@ def test_the_items_of_a_list_may_hold_commas(rng):
     plan = dbncli.dry_run(frame, ignore=["size, m", 2], missing=["n, a"], shape=(2, 2))
     assert [each.read_as for each in plan.columns[:2]] == ["ignored"] * 2
     assert plan.columns[2].missing_cells == 1
+
+
+@pytest.mark.parametrize("validation", [False, True, (np.eye(3),)])
+def test_validation_that_is_neither_a_share_nor_data_is_refused(validation):
+    with pytest.raises(dbncli.InputError, match="validation"):
+        dbncli.pretrain(np.eye(3), layers="auto,2", validation=validation)
+
+
+def test_a_convolved_signal_far_from_zero_is_exported_in_float64(tmp_path, rng):
+    signals = 1e6 + rng.normal(size=(50, 64))
+    model = dbncli.pretrain(signals, layers="auto,conv2x5", shape="64", epochs=1)
+    model.export(tmp_path / "m.onnx")
+    (features,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"input": signals})
+    np.testing.assert_allclose(features, model.transform(signals), atol=1e-3)

@@ -137,6 +137,22 @@ def test_a_real_column_among_many_binary_ones_is_fitted(method, hidden, rng):
     assert 0.04 < np.exp(model.stack[0].log_variance[0]) < 0.15
 
 
+@pytest.mark.parametrize("method", ["cd", "pcd"])
+def test_a_real_column_does_not_diverge_without_centering(method, rng):
+    data = Dataset.from_array(
+        np.column_stack([rng.normal(size=1000), rng.random((1000, 40)) < 0.3])
+    )
+    model = pretrain(data, (500,), method=method, centering="off", epochs=30)
+    assert abs(model.stack[0].log_variance[0]) < 1  # the column is noise of variance 1
+
+
+def test_a_layer_that_the_user_ties_takes_the_tied_rate():
+    encoding, sizes = table(30)[1], Architecture(None, (10, 30))
+    given = [LayerSettings(method="pcd", init=init) for init in ("random", "tied")]
+    tied = for_stack(given, 5000, layer_specs(sizes, encoding), sizes, encoding)[1]
+    assert tied.regime == "small-tied" and tied.learning_rate == pytest.approx(0.1 / 5)
+
+
 @pytest.mark.parametrize(
     ("columns", "hidden", "options", "names"),
     [

@@ -13,7 +13,7 @@ import numpy as np
 
 from dbncli.arrays import Array
 from dbncli.data.reading.read import Sources
-from dbncli.errors import DataWarning
+from dbncli.errors import DataWarning, InputError
 from dbncli.settings import Settings
 from dbncli.settings.reading import InMemory
 from dbncli.system.inputs import expand
@@ -69,6 +69,8 @@ def request_of(kind: type[R], options: Mapping[str, Any], **named: Any) -> R:
             raise TypeError(f"There is no option {name}.{hint}")
     given = {**options, **named}
     if isinstance(given.get("validation"), tuple):
+        if len(given["validation"]) != 2:
+            raise InputError("A tuple in validation must be a pair of data and its labels.")
         given["validation"], given["validation_labels"] = given["validation"]
     for name in ("labels", "weights", "validation_labels"):
         given[name] = values_of(given.get(name))

@@ -70,7 +70,8 @@ def _move_to_fields(part: Json, fields: list[Json]) -> None:
     """A part said how its columns were read, which is now their fields' business."""
     lenient = part.pop("lenient")
     for field in fields:
-        field.setdefault("lenient", lenient)  # Presence, which comes last, was always lenient
+        # A column's first part decides. A later Presence part said "lenient" of every column.
+        field.setdefault("lenient", lenient)
     if part["kind"] == "category":
         categories = part.pop("categories")
         fields[0] |= {"kind": "category", "categories": categories, "missing": _MISSING}

@@ -64,6 +64,8 @@ class Option:
         plain = value.item() if getattr(value, "shape", None) == () else value
         if self.choices == ("on", "off") and isinstance(plain, bool):
             plain = "on" if plain else "off"
+        if self.kind is bool and plain in (0, 1):
+            plain = bool(plain)
         accepted: dict[type, type] = {int: numbers.Integral, float: numbers.Real}
         if not isinstance(plain, accepted.get(self.kind, self.kind)):
             raise InputError(f"{name} must be of type {self.kind.__name__}, not {value!r}.")
@@ -101,7 +103,7 @@ class Settings:
 
     @classmethod
     def from_options(cls, given: Mapping[str, Any]) -> Self:
-        """Build the settings of values by option name, in which None means not given."""
+        """Build the settings from a value for each option's name. None means not given."""
         present = ((name, o) for name, o in cls.options().items() if given.get(name) is not None)
         return cls._assemble({name: option.convert(name, given[name]) for name, option in present})
 

@@ -51,6 +51,8 @@ class Holdout:
 
 def parse_validation(value: Any) -> Holdout | str | InMemory:
     """Tell a share of the rows (0.1, 10% or last:0.1) from a path or data to validate on."""
+    if isinstance(value, bool):
+        raise InputError("validation takes a share of the rows, such as 0 or 0.1, or data.")
     if isinstance(value, numbers.Real):
         return Holdout(float(str(value)))  # through text, so that a float32's 0.1 stays 0.1
     if not isinstance(value, str | os.PathLike):

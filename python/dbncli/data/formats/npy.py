@@ -25,7 +25,14 @@ NPY_MAGIC = b"\x93NUMPY"
 _MOST_DEFLATION = 1032  # the format's own limit
 # What the libraries raise on damaged bytes. NumPy parses a header as Python source; zipfile gives
 # RuntimeError for an encrypted member, and OSError for a bad offset or bzip2 stream.
-_HEADER_ERRORS = (ValueError, SyntaxError, TypeError, RecursionError, tokenize.TokenError)
+_HEADER_ERRORS = (
+    ValueError,
+    SyntaxError,
+    TypeError,
+    LookupError,
+    RecursionError,
+    tokenize.TokenError,
+)
 _DIRECTORY_ERRORS = (zipfile.BadZipFile, OSError, RuntimeError, ValueError, OverflowError)
 _STREAM_ERRORS = (zipfile.BadZipFile, OSError, EOFError, LZMAError, zlib.error)
 

@@ -31,7 +31,7 @@ from dbncli.training.defaults.rules import (
 )
 
 _INIT_STD = 0.01
-_MOST_FOR_A_COLUMN = 1.4  # the factor by which one column may divide the rate
+_MOST_SLOWDOWN_PER_COLUMN = 1.4
 
 
 def for_stack(
@@ -50,35 +50,24 @@ def for_stack(
     settings = []
     for index, (each, method) in enumerate(zip(given, methods, strict=True)):
         is_top, nearby = index == len(hidden) - 1, methods[max(0, index - 1) : index + 2]
-        linear = not specs[index].binary_states
+        binary = specs[index].binary_states
         if method == "cd":
-            regime = regimes.LINEAR_CODE if linear else regimes.FEATURES
+            regime = regimes.FEATURES if binary else regimes.LINEAR_CODE
         else:
             regime = regimes.DENSITY if set(nearby) <= {"pcd", "pt"} else regimes.PERSISTENT
-        rbms = index > len(sizes.filters) and "autoencoder" not in nearby[:2] and not linear
-        spare = _spare_units(groups[index - 1], hidden[index]) if rbms else -1
-        below = columns_by_type(groups[index - 1])
-        others = below.total() - below["binary"]  # columns that the layer could not mirror
-        if each.init == "tied" and (spare < 0 or others):
-            raise InputError(
-                f"--init tied does not fit layer {index + 1}: it needs a layer below with binary "
-                "inputs, and at least as many units as those. Give a value for each layer."
-            )
-        would_tie = spare >= 0 and not each.init and regime is regimes.DENSITY
-        init = each.init or ("tied" if would_tie and not others else "random")
+        follows_dense_rbm = index > len(sizes.filters) and "autoencoder" not in nearby[:2]
+        below = groups[index - 1] if follows_dense_rbm and binary else None
+        init, tied = _tying(each.init, regime, below, hidden[index], index + 1)
         each = replace(each, method=method, init=init)
         if index < len(sizes.filters):
             settings.append(for_convolution(each, rows, specs[index]))
         elif method == "autoencoder":
             settings.append(_for_autoencoder(each, rows, groups[index], hidden[index]))
         else:
-            # The rate has no cliff where tying becomes possible: it falls as spare units are
-            # added, and rises again over the first few columns that are not binary.
-            tied = spare * max(0, 1 - others / 4) if would_tie or init == "tied" else 0
-            labels = is_top and sizes.joint_labels and regime is not regimes.DENSITY
-            shares = tied, wideness(encoding) * labels
+            has_labels = is_top and sizes.joint_labels and regime is not regimes.DENSITY
+            labelled = wideness(encoding) if has_labels else 0
             settings.append(
-                for_rbm(each, rows, groups[index], hidden[index], encoding, regime, *shares)
+                for_rbm(each, rows, groups[index], hidden[index], encoding, regime, tied, labelled)
             )
         if each.sparsity_cost and not settings[-1].sparsity_target:
             raise InputError("--sparsity-cost does nothing without --sparsity-target.")
@@ -112,11 +101,25 @@ def _check(
         refuse(each, "autoencoders", "sparsity_target", *RBM_ONLY)
 
 
-def _spare_units(below: UnitGroups, hidden: int) -> float:
-    """Return the hidden units beyond those that mirror the inputs of the layer below, as a share
-    of those inputs, up to 1. It is negative if the layer has too few to mirror them."""
-    inputs = sum(size for _, size in below)
-    return min(1, (hidden - inputs) / max(inputs, 10))
+def _tying(
+    init: str | None, regime: RbmRegime, below: UnitGroups | None, hidden: int, number: int
+) -> tuple[str, float]:
+    """Return a layer's --init, and how far the regime TIED applies to it, from 0 to 1. `below` has
+    the visible units of the RBM below, if that is of a kind that this layer could mirror."""
+    columns = columns_by_type(below or ())
+    inputs, not_binary = sum(size for _, size in below or ()), columns.total() - columns["binary"]
+    has_room = below is not None and inputs <= hidden
+    if init == "tied" and (not has_room or not_binary):
+        raise InputError(
+            f"--init tied does not fit layer {number}: it needs a layer below with binary "
+            "inputs, and at least as many units as those. Give a value for each layer."
+        )
+    if init or not has_room or regime is not regimes.DENSITY:
+        return init or "random", float(init == "tied")
+    # The default rate has no cliff where tying becomes possible: it falls as spare hidden units
+    # are added, and rises again over the first few columns that are not binary.
+    spare = min(1, (hidden - inputs) / max(inputs, 10))
+    return "random" if not_binary else "tied", spare * max(0, 1 - not_binary / 4)
 
 
 def for_rbm(
@@ -129,18 +132,21 @@ def for_rbm(
     tied: float = 0,
     labelled: float = 0,
 ) -> ResolvedLayer:
-    """`tied` and `labelled` say how far that regime and that variant apply, from 0 to 1."""
+    """Resolve one dense RBM's settings. `tied` and `labelled` say how far the regime TIED and
+    the variant LABELLED apply, from 0 to 1."""
     batch_size = batch_size_for(given.batch_size, rows, regime.batch_size)
     if given.method == "cd":
         blend, share = regimes.WIDE, wideness(encoding)
     else:
         blend, share = regimes.SMALL, regimes.SMALL.share(hidden * sum(n for _, n in groups))
     gibbs_steps = round(between(1, 3, share)) if given.method == "pcd" else 1
-    if labelled >= share:
+    if labelled > 0 and labelled >= share:
         blend, share = regimes.LABELLED, labelled
     counts = encoding.counts if "counts" in dict(groups) else None
     words = max(1, statistics.mean(counts.lengths)) if counts else 1.0
-    unit_rate = _visible_rate(groups, hidden, between(0.05, 0.1, share), words)
+    unit_rate = _visible_rate(
+        groups, hidden, between(0.05, 0.1, share), words, given.centering != "off"
+    )
     updates, rate = regime.updates(rows), unit_rate / regime.slowdown
     crowding = hidden / rows  # each hidden unit can learn some rows by heart
     if regime is regimes.DENSITY:
@@ -153,7 +159,7 @@ def for_rbm(
     return filled(
         ResolvedLayer,
         replace(given, batch_size=batch_size),
-        regime=blend.title(regimes.TIED if given.init == "tied" else regime, share),
+        regime=blend.title(regimes.TIED if given.init == "tied" and tied >= 0.5 else regime, share),
         chains=batch_size,
         temperatures=8,
         epochs=epochs_for(updates, rows, batch_size),
@@ -170,10 +176,13 @@ def for_rbm(
     )
 
 
-def _visible_rate(groups: UnitGroups, hidden: int, binary_rate: float, words: float) -> float:
+def _visible_rate(
+    groups: UnitGroups, hidden: int, binary_rate: float, words: float, centred: bool
+) -> float:
     """Return the geometric mean of the unit types' rates, weighted by their shares of the columns.
     `words` is a row's mean total of word counts. In a table of very few columns, a column's share
-    is so large that its effect is capped."""
+    is so large that its effect is capped. Without centering, an unbounded unit diverges above its
+    own rate, so the least of the types' rates holds."""
     columns = columns_by_type(groups)
     own_rates = {
         # Unbounded units overshoot when many units push them at once.
@@ -181,10 +190,12 @@ def _visible_rate(groups: UnitGroups, hidden: int, binary_rate: float, words: fl
         # Each word of a document adds to the gradient.
         "counts": min(0.03, 2 / words, 8 / hidden),
     }
+    if not centred:
+        return min([binary_rate, *(rate for kind, rate in own_rates.items() if columns[kind])])
     rate = binary_rate  # which softmax groups have too
     for kind, own_rate in own_rates.items():
         by_share = between(rate, rate / binary_rate * own_rate, columns[kind] / columns.total())
-        rate = max(by_share, rate * _MOST_FOR_A_COLUMN ** -columns[kind])
+        rate = max(by_share, rate * _MOST_SLOWDOWN_PER_COLUMN ** -columns[kind])
     return rate
 
 

@@ -77,7 +77,7 @@ def run_stage(
     threads = useful_threads(learner.work_per_update, threads)
     checkpoint.resume(learner)
     at = checkpoint.position
-    if not checkpoint.same_ranks:  # with fewer ranks, an epoch may have had more batches
+    if not checkpoint.same_ranks:  # a run of fewer ranks had more batches in an epoch
         at.batch = min(at.batch, plan.batches - 1)
     observer.stage_started(plan, (at.epoch - 1) * len(plan.rows) + at.batch * plan.batch_size)
     while at.epoch <= plan.epochs:
