@@ -30,6 +30,7 @@ class Written(Protocol):
 
     def distinct(self) -> tuple[list[str], Array]: ...
 
+    @property
     def are_padded_digits(self) -> bool:
         """Whether some cell is digits with a leading zero, and none has a sign or decimals."""
 

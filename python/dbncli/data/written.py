@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbncli.arrays import Array, RowNumbers
+from dbncli.caching import cached
 from dbncli.data.column import Column, number_text
 from dbncli.data.matrices import smallest_type
 from dbncli.system import storage
@@ -55,6 +56,7 @@ class ArrowCells:
             texts = list(map(_spelled, encoded.dictionary.to_pylist()))
         return texts, encoded.indices.to_numpy()
 
+    @cached
     def are_padded_digits(self) -> bool:
         if not _is_text(self.source):
             return False

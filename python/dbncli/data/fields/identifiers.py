@@ -49,6 +49,8 @@ def numbers_identify(numbers: Array, name: str, files: int = 1) -> bool:
         return False
     words = _words_of(name)
     named, personal = _ROW_NAME.search(words), _PERSON_NUMBER.search(words)
+    if not (personal or named) and _turns(numbers[:1000].astype(float)) >= files:
+        return False  # the first rows already show that it is no counter
     filled = numbers[np.isfinite(numbers)].astype(float)
     if len(filled) < _FEWEST_VALUES or np.any(filled % 1):
         return False
@@ -61,11 +63,16 @@ def numbers_identify(numbers: Array, name: str, files: int = 1) -> bool:
 
 def _counts_rows(numbers: Array, files: int) -> bool:
     """Rows may have been deleted, and each file may count anew. Years are data."""
-    steps = np.diff(numbers)
-    if min(np.sum(steps <= 0), np.sum(steps >= 0)) >= min(files, len(numbers) / _FEWEST_VALUES):
+    if _turns(numbers) >= min(files, len(numbers) / _FEWEST_VALUES):
         return False
     years = numbers.min() >= 1500 and numbers.max() <= 2200
-    return bool(np.median(np.abs(steps)) <= 3 and not years)
+    return bool(np.median(np.abs(np.diff(numbers))) <= 3 and not years)
+
+
+def _turns(numbers: Array) -> int:
+    """The number of steps that go against the usual direction, or nowhere."""
+    steps = np.diff(numbers[np.isfinite(numbers)])
+    return int(min(np.sum(steps <= 0), np.sum(steps >= 0)))
 
 
 def is_key(column: Column, name: str, in_the_data: bool) -> bool:

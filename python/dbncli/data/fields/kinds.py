@@ -46,7 +46,7 @@ def spells_numbers(column: Column, given: list[str] | None = None) -> bool:
 def has_leading_zeros(column: Column) -> bool:
     """Whether the column holds whole numbers of which some are written like the postcode 01067."""
     whole = not fractional(column.numbers[:100]).any()
-    return bool(whole and column.written and column.written.are_padded_digits())
+    return bool(whole and column.written and column.written.are_padded_digits)
 
 
 def are_dates(counts: Mapping[str, int]) -> bool:
