@@ -35,7 +35,8 @@ def exit_on_signals(checkpoint: "Checkpoint | None" = None) -> None:
 
 @contextlib.contextmanager
 def exit_on_failure(ranks: "Ranks | None" = None) -> Iterator[None]:
-    """By unwinding, so that half-written files are removed. One rank's failure ends them all."""
+    """Turn a failure into a message and an exit code, by unwinding, so that half-written files are
+    removed. One rank's failure ends them all."""
     try:
         yield
     except Stopped as stop:  # which all ranks have agreed on

@@ -32,7 +32,7 @@ class Messages(Settings):
 
 @dataclass(frozen=True)
 class Process(Messages):
-    """For the commands that read each row once."""
+    """The options of the commands that read each row once."""
 
     default_memory: ClassVar[int] = STREAMING_MEMORY
     memory: int | None = _memory_option(default_memory)
@@ -59,7 +59,8 @@ class TrainingProcess(Process):
 
 @dataclass(frozen=True)
 class BatchJob(TrainingProcess):
-    """For pretrain and finetune, which can be logged, stopped, resumed and shared among ranks."""
+    """The options of pretrain and finetune, which can be logged, stopped, resumed and shared among
+    ranks."""
 
     log: str | None = Option(
         str, "Write each epoch's figures as JSON Lines.", metavar="FILE"
@@ -73,7 +74,7 @@ class BatchJob(TrainingProcess):
 
 @dataclass(frozen=True)
 class RowOutput(Process):
-    """For the commands that write a result for each row."""
+    """The options of the commands that write a result for each row."""
 
     output: str = Option(
         str,
@@ -90,7 +91,8 @@ class RowOutput(Process):
 
 @dataclass(frozen=True)
 class TableOutput(RowOutput):
-    """For impute, which writes every column of every row and so lacks these two options."""
+    """The options of impute, which writes every column of every row and so lacks these two
+    options."""
 
     keep: None = None
     on_error: None = None

@@ -14,7 +14,7 @@ from dbncli.model.layer import Layer
 from dbncli.system.machine import useful_threads
 from dbncli.system.native import core
 
-Tend = Callable[[], None] | None  # is called between slices of work
+SaveIfDue = Callable[[], None] | None  # is called between slices of work
 
 CHAINS = 128
 TOLERANCE = 0.5  # nats, between the two directions and on either side of the estimate
@@ -60,11 +60,11 @@ def exact(layer: Layer, threads: int) -> Partition | None:
 
 
 def anneal(
-    layer: Layer, temperatures: int, seed: int, threads: int, tend: Tend = None
+    layer: Layer, temperatures: int, seed: int, threads: int, save_if_due: SaveIfDue = None
 ) -> Partition:
     """AIS from the base-rate model. It tends to underestimate log Z, and so to flatter."""
     start = np.zeros((CHAINS, len(layer.visible_bias)), np.float32)
-    estimates = _log_z_estimates(layer, start, schedule(temperatures), seed, threads, tend)
+    estimates = _log_z_estimates(layer, start, schedule(temperatures), seed, threads, save_if_due)
     weights = np.exp(estimates - estimates.max())
     log_z = float(estimates.max() + np.log(weights.mean()))
     error = 3 * float(weights.std(ddof=1) / weights.mean()) / math.sqrt(CHAINS)
@@ -98,20 +98,29 @@ def schedule(temperatures: int) -> Array:
 
 
 def follow(
-    chains: core.Chains, betas: Array, work_per_sweep: int, threads: int, tend: Tend = None
+    chains: core.Chains,
+    betas: Array,
+    work_per_sweep: int,
+    threads: int,
+    save_if_due: SaveIfDue = None,
 ) -> None:
     """Take the chains through these betas, in slices, between which signals are served."""
     size = math.ceil(_WORK_PER_SLICE / max(work_per_sweep, 1e6))
     for start in range(0, len(betas), size):
-        if tend:
-            tend()
+        if save_if_due:
+            save_if_due()
         chains.follow(
             betas[start : start + size].tolist(), useful_threads(2 * work_per_sweep, threads)
         )
 
 
 def _log_z_estimates(
-    layer: Layer, start: Floats, betas: Array, seed: int, threads: int, tend: Tend = None
+    layer: Layer,
+    start: Floats,
+    betas: Array,
+    seed: int,
+    threads: int,
+    save_if_due: SaveIfDue = None,
 ) -> Array:
     """Each chain's estimate of log Z. The chains anneal to the weights as the fast products round
     them, and a last importance step in float leads from there to the true weights."""
@@ -122,7 +131,7 @@ def _log_z_estimates(
     key = (seed, Stream.FORWARD if forward else Stream.REVERSE, 0)
     chains = core.Chains(rounded, layer.base(), whole(start), betas[0], key)
     first = chains.visible()
-    follow(chains, betas[1:], len(start) * layer.weight.size, threads, tend)
+    follow(chains, betas[1:], len(start) * layer.weight.size, threads, save_if_due)
     cold = whole(chains.visible() if forward else first)
     rounding = rounded.free_energy(cold, threads) - true.free_energy(cold, threads)
     path = chains.log_weights() if forward else -chains.log_weights()

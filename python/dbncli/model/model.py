@@ -120,13 +120,13 @@ class Model:
         return [*self.record.earlier, self.record] if self.record else []
 
     @property
-    def tunings(self) -> list[Record]:
+    def finetunings(self) -> list[Record]:
         return [each for each in (self.up_down, self.finetuning) if each]
 
     @property
     def records(self) -> list[Record]:
         """The record of every training run, oldest first."""
-        return self.pretrainings + self.tunings
+        return self.pretrainings + self.finetunings
 
     def was_trained_on(self, fingerprint: str) -> bool:
         return any(record.recipe.inputs.get("data") == fingerprint for record in self.records)

@@ -67,6 +67,6 @@ def stages(model: Model) -> list[Stage]:
                 layers[layer] = Stage(f"Layer {layer}", record, history, layer)
     return [layers[layer] for layer in sorted(layers)] + [
         Stage(_title(model, record), record, record.history)
-        for record in model.tunings
+        for record in model.finetunings
         if record.history
     ]

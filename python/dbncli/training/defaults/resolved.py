@@ -23,7 +23,8 @@ class Resolved:
 
 @dataclass(frozen=True, kw_only=True)
 class ResolvedLayer(Resolved):
-    """For pretraining one layer. A setting that its method does not use keeps the value here."""
+    """The settings for pretraining one layer. A setting that its method does not use keeps the
+    value here."""
 
     method: str
     init: str

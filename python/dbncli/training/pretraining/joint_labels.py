@@ -54,7 +54,8 @@ class JointLabels:
         return rows.beside(self._own, self.count)
 
     def beside_held_out(self, values: Floats, data: Dataset, rows: RowNumbers) -> Floats:
-        """`values` are for these rows of the data. Those without a label are left out."""
+        """Put label units beside `values`, which are for these rows of the data. Those without a
+        label are left out."""
         data = with_targets(data, self.labels.targets)
         classes = (
             self.labels.task.targets(data)[rows] if data.target_columns() else -np.ones_like(rows)
