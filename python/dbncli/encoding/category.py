@@ -47,13 +47,9 @@ class Category(Part, frozen=True):
     def read(self, reader: SchemaReader) -> Array:
         return reader.categories(self.columns[0])[:, None]
 
-    def _table(self) -> Floats:
-        """The units for each category, then for any other cell."""
-        table = np.vstack([np.eye(len(self.shares)), self.shares]).astype(np.float32)
-        return table[:, 1:] if self.binary else table
-
     def encode(self, source: Array) -> Floats:
-        return np.asarray(self._table()[np.maximum(source[:, 0], UNSEEN)])
+        table = self.formula().category_table(len(self.shares))
+        return np.asarray(table[np.maximum(source[:, 0], UNSEEN)])
 
     def decode(self, units: Floats, mean: bool) -> Array:
         chosen = (units[:, 0] > 0.5).astype(int) if self.binary else units.argmax(axis=1)

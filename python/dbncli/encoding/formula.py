@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from dbncli.arrays import Array
+import numpy as np
+
+from dbncli.arrays import Array, Floats
 
 Constants = float | Sequence[float] | Array  # one for all of a part's units, or one for each
 
@@ -36,3 +38,9 @@ class Formula:
     least: Constants = 0.0  # a decoded value is clipped to least..most
     most: Constants = 1.0
     whole: Constants = False  # whether the column held only whole numbers in training
+
+    def category_table(self, categories: int) -> Floats:
+        """For the kind `category`: the units' values in a row for each of the column's categories,
+        and in a last row for any other cell."""
+        one_hot = np.arange(categories)[:, None] == self.category
+        return np.vstack([one_hot, self.fill]).astype(np.float32)

@@ -163,7 +163,7 @@ def _categories(graph: Graph, formula: Formula, x: str, schema: Schema) -> str:
     """Each text picks a row of a table: one for each category, and a last for any other cell."""
     field = schema.fields[formula.column[0]]
     spellings, count = _spellings(field, schema.missing), len(field.categories)
-    table = np.vstack([np.arange(count)[:, None] == formula.category, formula.fill])
+    table = formula.category_table(count)
     place = graph.add(
         "LabelEncoder",
         x,
@@ -172,7 +172,7 @@ def _categories(graph: Graph, formula: Formula, x: str, schema: Schema) -> str:
         values_int64s=list(spellings.values()),
         default_int64=count,
     )
-    return graph.add("Flatten", graph.add("Gather", floats(table), place), axis=1)
+    return graph.add("Flatten", graph.add("Gather", table, place), axis=1)
 
 
 def _spellings(field: Field, given: list[str] | None) -> dict[str, int]:

@@ -93,8 +93,8 @@ class Layer:
 
     def upwards(self) -> NetworkLayer:
         """The network layer that gives the hidden units' means, pooled, with no label on."""
-        layer, spec = self.given_label(None).recogniser(), self.spec.without_labels()
-        weight, bias = layer.weight, layer.hidden_bias
+        layer = self.given_label(None).recogniser()
+        spec, weight, bias = layer.spec, layer.weight, layer.hidden_bias
         if layer.log_variance is not None:
             weight = weight * _repeated(np.exp(-layer.log_variance), len(weight))[:, None]
         words = spec.is_of_type("counts")
