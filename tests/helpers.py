@@ -11,13 +11,8 @@ import numpy as np
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
 from dbncli.inference.evaluation import evaluate
-from dbncli.settings import (
-    EncodingSettings,
-    FinetuneSettings,
-    PerLayer,
-    RunSettings,
-)
 from dbncli.settings.reading import Holdout
+from dbncli.settings.training import EncodingSettings, FinetuneSettings, PerLayer, RunSettings
 from dbncli.system.native import core
 from dbncli.training.finetuning.supervised import Finetuning
 from dbncli.training.pretraining.greedy import Pretraining

@@ -11,7 +11,7 @@ from dbncli.data.spelling import UNSEEN
 from dbncli.encoding.fit import fit_encoding
 from dbncli.errors import InputError
 from dbncli.model.task_choice import has_classes
-from dbncli.settings import EncodingSettings
+from dbncli.settings.training import EncodingSettings
 from helpers import patterns
 
 RNG = np.random.default_rng(0)

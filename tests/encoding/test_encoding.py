@@ -11,7 +11,7 @@ from dbncli.encoding.fit import fit_encoding
 from dbncli.errors import InputError
 from dbncli.model.task_choice import has_classes
 from dbncli.model.tasks import Classes
-from dbncli.settings import EncodingSettings
+from dbncli.settings.training import EncodingSettings
 from helpers import finetune, houses, patterns, pretrain, report_of, write_csv
 
 

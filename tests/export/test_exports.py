@@ -24,8 +24,8 @@ from dbncli.export.steps import SOFTMAX, Chain, LabelEnergies, Linear
 from dbncli.hidden_types import HIDDEN_TYPES
 from dbncli.model.file import load_model, save_model
 from dbncli.model.tasks import Classes, Quantities
-from dbncli.settings import EncodingSettings, FinetuneSettings, PerLayer, RunSettings
 from dbncli.settings.reading import Holdout
+from dbncli.settings.training import EncodingSettings, FinetuneSettings, PerLayer, RunSettings
 from dbncli.training.finetuning.autoencoding import Autoencoding
 from dbncli.training.finetuning.supervised import Finetuning
 from dbncli.training.finetuning.up_down import UpDown

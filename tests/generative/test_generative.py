@@ -14,8 +14,8 @@ from dbncli.generative.likelihood import Likelihood
 from dbncli.generative.sampling import sample_units
 from dbncli.generative.scoring import scorer
 from dbncli.model.model import Model
-from dbncli.settings import PerLayer, RunSettings
 from dbncli.settings.reading import Holdout
+from dbncli.settings.training import PerLayer, RunSettings
 from dbncli.training.pretraining.greedy import Pretraining
 from dbncli.training.run.loop import Observer
 from helpers import pretrain

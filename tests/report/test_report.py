@@ -28,8 +28,8 @@ from dbncli.report.filters import filter_exhibits
 from dbncli.report.page import render_page
 from dbncli.report.summary import summarise
 from dbncli.report.trial import try_out
-from dbncli.settings import EncodingSettings, FinetuneSettings, PerLayer, RunSettings
 from dbncli.settings.reading import Holdout
+from dbncli.settings.training import EncodingSettings, FinetuneSettings, PerLayer, RunSettings
 from dbncli.training.finetuning.autoencoding import Autoencoding
 from dbncli.training.finetuning.up_down import UpDown
 from dbncli.training.pretraining.greedy import Pretraining

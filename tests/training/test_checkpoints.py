@@ -10,8 +10,8 @@ from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
 from dbncli.errors import InputError, Stopped
 from dbncli.model.file import model_bytes
-from dbncli.settings import EncodingSettings, FinetuneSettings, PerLayer, RunSettings
 from dbncli.settings.reading import Holdout
+from dbncli.settings.training import EncodingSettings, FinetuneSettings, PerLayer, RunSettings
 from dbncli.training.finetuning.autoencoding import Autoencoding
 from dbncli.training.finetuning.supervised import Finetuning
 from dbncli.training.finetuning.up_down import UpDown

@@ -13,7 +13,7 @@ from dbncli.data.dataset import Dataset
 from dbncli.encoding.fit import fit_encoding
 from dbncli.model.layer_spec import layer_specs
 from dbncli.model.tasks import Classes
-from dbncli.settings import EncodingSettings, FinetuneSettings, LayerSettings
+from dbncli.settings.training import EncodingSettings, FinetuneSettings, LayerSettings
 from dbncli.training.defaults import finetuning
 from dbncli.training.defaults.layers import for_stack
 from dbncli.training.run.checkpoint_file import differences

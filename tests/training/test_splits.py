@@ -8,8 +8,8 @@ from dbncli.data.dataset import Dataset
 from dbncli.data.options import ReadOptions
 from dbncli.data.reading.read import read_dataset
 from dbncli.encoding.fit import fit_encoding
-from dbncli.settings import EncodingSettings
 from dbncli.settings.reading import Holdout
+from dbncli.settings.training import EncodingSettings
 from dbncli.training.splits.split import folds, split_rows
 
 

@@ -8,8 +8,8 @@ import pytest
 import twins
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
-from dbncli.settings import FinetuneSettings, LayerSettings, PerLayer, RunSettings
 from dbncli.settings.reading import Holdout
+from dbncli.settings.training import FinetuneSettings, LayerSettings, PerLayer, RunSettings
 from dbncli.training.finetuning.up_down import UpDown
 from dbncli.training.pretraining.greedy import Pretraining
 from dbncli.training.run.loop import Observer

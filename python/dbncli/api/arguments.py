@@ -14,7 +14,7 @@ import numpy as np
 from dbncli.arrays import Array
 from dbncli.data.reading.read import Sources
 from dbncli.errors import DataWarning, InputError
-from dbncli.settings import Settings
+from dbncli.settings.option import Settings
 from dbncli.settings.reading import InMemory
 from dbncli.system.inputs import expand
 

@@ -26,8 +26,8 @@ from dbncli.model.tasks import Classes, Reconstruction
 from dbncli.report.summary import summarise
 from dbncli.report.trial import trial_on
 from dbncli.results.result import Result
-from dbncli.settings import RunSettings
 from dbncli.settings.requests import ImputeRequest, RowsRequest, SampleRequest, TransformRequest
+from dbncli.settings.training import RunSettings
 from dbncli.system.machine import thread_count
 from dbncli.system.outputs import open_output
 

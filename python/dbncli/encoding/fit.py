@@ -21,7 +21,7 @@ from dbncli.encoding.real import LEAST_SPREAD, Counts, Numbers
 from dbncli.encoding.sparse import are_word_counts, mostly_flags
 from dbncli.errors import InputError
 from dbncli.phrases import Tell, keep_quiet
-from dbncli.settings import EncodingSettings
+from dbncli.settings.training import EncodingSettings
 
 _WIDEST_SPARSE_TABLE = 1000  # beyond this, sparse real values share one scale
 

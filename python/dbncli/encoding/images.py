@@ -10,7 +10,7 @@ from dbncli.encoding.binary import Pixels
 from dbncli.encoding.channels import Channels
 from dbncli.encoding.real import Numbers, varies
 from dbncli.errors import InputError
-from dbncli.settings import EncodingSettings
+from dbncli.settings.training import EncodingSettings
 
 _SAMPLED_CELLS = 1 << 21
 

@@ -15,7 +15,7 @@ from dbncli.generative.streams import Stream
 from dbncli.model.layer import Layer
 from dbncli.model.layer_spec import units_of_type
 from dbncli.model.model import Model
-from dbncli.settings import SWEEPS, SWEEPS_AFTER_CD
+from dbncli.settings.requests import SWEEPS, SWEEPS_AFTER_CD
 from dbncli.system.native import core
 
 _CANDIDATES = 8

@@ -24,7 +24,7 @@ from dbncli.report.exhibits import (
 from dbncli.report.pictures import ACROSS, grid_png, image_shape
 from dbncli.results.pictures import shades
 from dbncli.results.result import as_table
-from dbncli.settings import SWEEPS, SWEEPS_AFTER_CD
+from dbncli.settings.requests import SWEEPS, SWEEPS_AFTER_CD
 
 _MOST_COLUMNS, _MOST_LETTERS, _MOST_POINTS = 30, 300, 512
 _MOST_WORK = 3e10  # multiplications: a few seconds

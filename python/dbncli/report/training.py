@@ -6,7 +6,7 @@ from dbncli.model.model import Model
 from dbncli.report.charts import Charts
 from dbncli.report.exhibits import Chart, Exhibit, Remark, Table, cell
 from dbncli.report.stages import Stage, named_runs, stages
-from dbncli.settings import flag
+from dbncli.settings.option import flag
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from dbncli.data.reading.read import Sources, check_form
 from dbncli.errors import InputError
 from dbncli.model.model import Model
 from dbncli.phrases import once_each
-from dbncli.settings import flag
+from dbncli.settings.option import flag
 from dbncli.settings.requests import FinetuneRequest, PretrainRequest
 from dbncli.training.dry_run import DryRun
 from dbncli.training.finetuning.autoencoding import Autoencoding

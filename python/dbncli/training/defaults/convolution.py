@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dbncli.errors import InputError
 from dbncli.model.layer_spec import LayerSpec
-from dbncli.settings import LayerSettings
+from dbncli.settings.training import LayerSettings
 from dbncli.training.defaults.regimes import CONVOLUTION
 from dbncli.training.defaults.resolved import ResolvedLayer
 from dbncli.training.defaults.rules import epochs_for, filled, momentum_for

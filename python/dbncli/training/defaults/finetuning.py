@@ -9,7 +9,7 @@ from dbncli.encoding.real import Counts
 from dbncli.errors import InputError
 from dbncli.model.model import Model
 from dbncli.model.tasks import Classes, Quantities, Task
-from dbncli.settings import UP_DOWN_ONLY, FinetuneSettings, LayerSettings
+from dbncli.settings.training import UP_DOWN_ONLY, FinetuneSettings, LayerSettings
 from dbncli.training.defaults import regimes
 from dbncli.training.defaults.layers import for_rbm
 from dbncli.training.defaults.resolved import (

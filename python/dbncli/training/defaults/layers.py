@@ -12,7 +12,7 @@ from dbncli.arrays import UnitGroups
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
 from dbncli.model.layer_spec import LayerSpec
-from dbncli.settings import LayerSettings
+from dbncli.settings.training import LayerSettings
 from dbncli.training.defaults import regimes
 from dbncli.training.defaults.convolution import for_convolution
 from dbncli.training.defaults.regimes import RbmRegime

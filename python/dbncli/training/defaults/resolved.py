@@ -6,7 +6,7 @@ Fields have the names of the options in `dbncli.settings`, which says what they 
 from dataclasses import dataclass, fields
 from typing import Any
 
-from dbncli.settings import FinetuneSettings, LayerSettings
+from dbncli.settings.training import FinetuneSettings, LayerSettings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 from dbncli.arrays import UnitGroups
 from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
-from dbncli.settings import FinetuneSettings, LayerSettings, Settings, flag
+from dbncli.settings.option import Settings, flag
+from dbncli.settings.training import FinetuneSettings, LayerSettings
 from dbncli.training.defaults.regimes import WIDE, AdamRegime
 from dbncli.training.defaults.resolved import UNUSED_BY, Resolved
 

@@ -11,7 +11,7 @@ from dbncli.model.layer import base_bias
 from dbncli.model.model import Model, Network
 from dbncli.model.task_choice import classes_if_any
 from dbncli.model.tasks import Reconstruction
-from dbncli.settings import FinetuneSettings, RunSettings
+from dbncli.settings.training import FinetuneSettings, RunSettings
 from dbncli.training.defaults import finetuning as defaults
 from dbncli.training.finetuning.network_job import NetworkJob, random_layers
 from dbncli.training.learners.network import Objective

@@ -13,8 +13,8 @@ from dbncli.model.model import Model, Network
 from dbncli.model.network import NetworkLayer
 from dbncli.model.task_choice import fit_task, require_labels
 from dbncli.model.tasks import Classes
-from dbncli.settings import FinetuneSettings, RunSettings
 from dbncli.settings.reading import Holdout
+from dbncli.settings.training import FinetuneSettings, RunSettings
 from dbncli.training.defaults import finetuning as defaults
 from dbncli.training.finetuning.network_job import NetworkJob, random_layers
 from dbncli.training.learners.network import Objective

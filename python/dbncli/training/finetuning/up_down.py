@@ -11,7 +11,7 @@ from dbncli.encoding.fingerprint import fingerprint
 from dbncli.errors import InputError
 from dbncli.model.model import Model
 from dbncli.model.task_choice import classes_if_any
-from dbncli.settings import FinetuneSettings, RunSettings
+from dbncli.settings.training import FinetuneSettings, RunSettings
 from dbncli.system.machine import require_memory
 from dbncli.training.defaults import finetuning as defaults
 from dbncli.training.learners.up_down import UpDownLearner

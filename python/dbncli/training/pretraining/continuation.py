@@ -11,7 +11,7 @@ from dbncli.errors import InputError
 from dbncli.model.layer import Layer
 from dbncli.model.layer_spec import LayerSpec
 from dbncli.model.model import Model
-from dbncli.settings import LayerSettings, PerLayer
+from dbncli.settings.training import LayerSettings, PerLayer
 
 NETWORK_DROPPED = "The fine-tuned network is dropped: run `dbn finetune` again afterwards."
 

@@ -21,7 +21,7 @@ from dbncli.model.layer_spec import layer_specs
 from dbncli.model.model import Model
 from dbncli.model.network import native_network
 from dbncli.model.task_choice import classes_if_any
-from dbncli.settings import EncodingSettings, PerLayer, RunSettings
+from dbncli.settings.training import EncodingSettings, PerLayer, RunSettings
 from dbncli.system import storage
 from dbncli.system.machine import require_memory
 from dbncli.system.native import core

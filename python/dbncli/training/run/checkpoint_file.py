@@ -11,7 +11,7 @@ from dbncli.arrays import Array
 from dbncli.data.formats.npy import Archive
 from dbncli.errors import InputError
 from dbncli.model.model import Figures, Recipe
-from dbncli.settings import flag
+from dbncli.settings.option import flag
 from dbncli.system.outputs import open_output
 from dbncli.system.overwriting import Kind
 

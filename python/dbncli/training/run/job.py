@@ -12,7 +12,7 @@ from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.fingerprint import fingerprint
 from dbncli.encoding.rows import RowStore
 from dbncli.model.model import Model, Recipe, Record
-from dbncli.settings import RunSettings
+from dbncli.settings.training import RunSettings
 from dbncli.training.defaults.resolved import Resolved
 from dbncli.training.run.checkpoint import Checkpoint
 from dbncli.training.run.loop import Observer
