@@ -1,5 +1,6 @@
 """Time `dbn pretrain` and `dbn finetune` from their logs."""
 
+import hashlib
 import json
 import shutil
 import statistics
@@ -22,12 +23,46 @@ class Pretraining:
     layers: str = "784,500"
     batch_size: int = 100
     gibbs_steps: int = 1
-    gaussian: bool = False
+    visible: str | None = None
 
     def arguments(self) -> Command:
         sizes = ["--layers", self.layers, "--batch-size", self.batch_size]
-        units = ["--visible", "gaussian"] if self.gaussian else []
+        units = ["--visible", self.visible] if self.visible else []
         return [self.data, *sizes, *units, "--gibbs-steps", self.gibbs_steps]
+
+    def command(self) -> Command:
+        """All that follows the program's name."""
+        return ["pretrain", *self.arguments(), "--method", "cd"]
+
+
+@dataclass(frozen=True)
+class Finetuning:
+    """A network for images of 28 by 28, trained with dropout at batch 128."""
+
+    hidden: str = STACK.partition(",")[2]  # the dense layers
+    filters: str = ""  # of each convolution below them; their side is 5, and they are pooled by 2
+    task: str = "classify"
+
+    def stack_options(self) -> Command:
+        convolutions = [f"conv{count}x5,pool2" for count in self.filters.split(",") if count]
+        layers = ",".join(filter(None, ["auto", *convolutions, self.hidden]))
+        shape = ["--shape", "28x28"] if self.filters else []
+        code = ["--code", "linear"] if self.task == "autoencode" else []
+        return ["--layers", layers, *shape, *code, "--method", "cd"]
+
+    def pretrained(self, data: Path, folder: Path, program: Path | None = None) -> Path:
+        """Its stack after one epoch."""
+        options = [*self.stack_options(), "--epochs", 1]
+        return made_once([program or installed_dbn(), "pretrain", data, *options], folder)
+
+    def command(self, model: Path, data: Path) -> Command:
+        """All that follows the program's name."""
+        dropout = ["--dropout", 0.2, "--input-dropout", 0.2]
+        return ["finetune", model, data, "--task", self.task, "--batch-size", 128, *dropout]
+
+    def peer_options(self) -> Command:
+        filters = ["--filters", self.filters] if self.filters else []
+        return ["--layers", self.hidden, *filters, "--task", self.task, "--batch-size", 128]
 
 
 @dataclass(frozen=True)
@@ -39,46 +74,44 @@ class Training:
     anonymous_megabytes: float
 
 
-def dbn(*arguments: object) -> Command:
-    """The `dbn` beside this interpreter, else the one on PATH, with these arguments."""
+def installed_dbn() -> Path:
+    """The `dbn` beside this interpreter, else the one on PATH."""
     program = shutil.which("dbn", path=Path(sys.executable).parent) or shutil.which("dbn")
     if program is None:
         sys.exit("There is no dbn beside this Python or on PATH. Install it with `pip install .`")
-    return [program, *arguments]
+    return Path(program)
 
 
-def pretrain(
-    job: Pretraining, threads: int | None, epochs: int = 6, variables: Variables | None = None
-) -> Training:
+def dbn(*arguments: object) -> Command:
+    return [installed_dbn(), *arguments]
+
+
+def pretrain(job: Pretraining, threads: int | None, epochs: int = 6) -> Training:
     """Time a job; `threads=None` leaves their number to `dbn`."""
-    return timed(dbn("pretrain", *job.arguments(), "--method", "cd"), threads, epochs, variables)
+    return timed(dbn(*job.command()), threads, epochs)
 
 
 def finetune(model: Path, data: Path, threads: int, epochs: int = 4) -> Training:
-    return timed(_finetune_command(model, data), threads, epochs, None)
+    return timed(dbn(*Finetuning().command(model, data)), threads, epochs)
 
 
 def pretrained_stack(data: Path, folder: Path) -> Path:
-    """A briefly pretrained stack, made once per folder."""
-    command = dbn("pretrain", *Pretraining(data, STACK).arguments(), "--method", "cd")
-    return _made_once(command, folder / "pretrained.npz")
+    return Finetuning().pretrained(data, folder)
 
 
-def finetuned_stack(data: Path, folder: Path) -> Path:
-    """That stack after brief fine-tuning, made once per folder."""
-    command = _finetune_command(pretrained_stack(data, folder), data)
-    return _made_once(command, folder / "finetuned.npz")
+def finetuned_stack(data: Path, folder: Path, program: Path | None = None) -> Path:
+    """The pretrained stack after one epoch of fine-tuning."""
+    job = Finetuning()
+    command = job.command(job.pretrained(data, folder, program), data)
+    return made_once([program or installed_dbn(), *command, "--epochs", 1], folder)
 
 
-def _made_once(command: Command, model: Path) -> Path:
+def made_once(command: Command, folder: Path) -> Path:
+    """The model that a command trains, which is kept in the folder for the next call."""
+    model = folder / f"{hashlib.sha256(repr(command).encode()).hexdigest()[:16]}.npz"
     if not model.exists():
-        run([*command, "--epochs", 1, "--quiet", "-o", model])
+        run([*command, "--quiet", "-o", model])
     return model
-
-
-def _finetune_command(model: Path, data: Path) -> Command:
-    dropout = ["--dropout", 0.2, "--input-dropout", 0.2]
-    return dbn("finetune", model, data, "--batch-size", 128, *dropout)
 
 
 def timed(

@@ -5,7 +5,7 @@ import platform
 from importlib import metadata
 from pathlib import Path
 
-from dbn_runs import dbn
+from dbn_runs import installed_dbn
 from processes import run
 
 
@@ -27,9 +27,13 @@ def describe() -> dict[str, str]:
     return {
         "CPU": ", ".join([cpu, f"{available_cores()} cores available", *extensions]),
         "Load average at the start": f"{os.getloadavg()[0]:.2f}",
-        "dbn": "; ".join(run(dbn("--version")).output.strip().splitlines()),
+        "dbn": dbn_version(installed_dbn()),
         "Versions": ", ".join([f"Python {platform.python_version()}", *_peer_versions()]),
     }
+
+
+def dbn_version(program: Path) -> str:
+    return "; ".join(run([program, "--version"]).output.strip().splitlines())
 
 
 def _cpu_field(name: str) -> str:

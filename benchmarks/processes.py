@@ -19,9 +19,12 @@ PEERS = Path(__file__).parent / "peers"
 
 # Inherited, these would slow a contestant down or overrule the thread count being measured.
 UNSET = (
+    "ATEN_CPU_CAPABILITY",
     "DBN_ISA",
+    "MKL_ENABLE_INSTRUCTIONS",
     "MKL_NUM_THREADS",
     "OMP_NUM_THREADS",
+    "ONEDNN_MAX_CPU_ISA",
     "OPENBLAS_CORETYPE",
     "OPENBLAS_L2_SIZE",
     "OPENBLAS_NUM_THREADS",
@@ -88,5 +91,5 @@ def peer_report(command: Command, variables: Variables | None = None) -> dict[st
 def train_peer(
     script: str, arguments: Command, threads: int, variables: Variables | None = None
 ) -> dict[str, Any]:
-    command = peer_command(script, *arguments, "--threads", threads, "--launched-at", time.time())
+    command = peer_command(script, *arguments, "--threads", threads)
     return peer_report(command, variables)

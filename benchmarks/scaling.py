@@ -4,6 +4,7 @@ DATA_FOLDER holds mnist-train.npz, with bytes in X and labels in y.
 """
 
 import argparse
+import statistics
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ import machine
 from dbn_runs import STACK, Pretraining, Training, dbn, finetune, pretrain, pretrained_stack
 from processes import median_seconds, run, train_peer
 from tables import at_least, at_most, print_facts, print_table, rate
+from turns import add_rounds_option, median_ratio
 
 MNIST_DENSITY = 0.13
 LEVEL = 1.1  # "no slower", allowing for the noise between two runs
@@ -28,6 +30,7 @@ class Bench:
     mnist: Path
     scratch: Path
     cores: int
+    rounds: int
 
     def synthetic(self, rows: int, layers: str, density: float = MNIST_DENSITY) -> Pretraining:
         """A job on random binary rows."""
@@ -52,16 +55,19 @@ def threads(bench: Bench) -> Rows:
     model = pretrained_stack(bench.mnist, bench.scratch)
     jobs: dict[str, Callable[[int], Training]] = {
         "MNIST 784,500, batch 100": lambda count: pretrain(Pretraining(bench.mnist), count),
-        "4096,4096, batch 100": lambda count: pretrain(bench.wide(), count, epochs=4),
-        f"Fine-tuning {STACK}": lambda count: finetune(model, bench.mnist, count, epochs=3),
+        "4096,4096, batch 100": lambda count: pretrain(bench.wide(), count, epochs=3),
+        f"Fine-tuning {STACK}": lambda count: finetune(model, bench.mnist, count, epochs=2),
     }
     counts = sorted({2**power for power in range(bench.cores.bit_length())} | {bench.cores})
     for work, train in jobs.items():
-        rates = {count: train(count).rows_per_second for count in counts}
+        rounds = [
+            {count: train(count).rows_per_second for count in counts} for _ in range(bench.rounds)
+        ]
+        rates = {count: [each[count] for each in rounds] for count in counts}
         for count in counts:
-            gain = rates[count] / rates[1]
+            gain = median_ratio(rates[count], rates[1])
             target = at_least(gain, 1.7) if count == 2 else ""
-            yield [work, count, rate(rates[count]), f"{gain:.2f}", target]
+            yield [work, count, rate(statistics.median(rates[count])), f"{gain:.2f}", target]
 
 
 def small_table(bench: Bench) -> Rows:
@@ -139,6 +145,7 @@ def main() -> None:
     parser.add_argument(
         "--only", nargs="+", choices=names, default=names, metavar="SECTION", help=", ".join(names)
     )
+    add_rounds_option(parser)
     options = parser.parse_args()
     mnist = options.folder / "mnist-train.npz"
     if not mnist.exists():
@@ -146,7 +153,7 @@ def main() -> None:
 
     print_facts(machine.describe())
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(mnist, Path(scratch), machine.available_cores())
+        bench = Bench(mnist, Path(scratch), machine.available_cores(), options.rounds)
         for name in options.only:
             title, columns, measure = SECTIONS[name]
             print_table(title, columns, measure(bench))

@@ -1,13 +1,59 @@
-"""Write random binary rows to an .npz.
+"""Synthetic data. As a script, it writes random binary rows to an .npz.
 
-This is a script because a child's peak memory starts from its parent's, which must stay small.
+It is a script because a child's peak memory starts from its parent's, which must stay small.
 """
 
 import argparse
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 BLOCK_ROWS = 10_000
+FAMILIES = 20  # of rows that are alike, which give the hidden units something to learn
+
+
+def write_categories(path: Path, rows: int, columns: int, categories: int) -> None:
+    """Like an alignment of sequences: in each column, a family favours a few categories."""
+    generator = np.random.default_rng(0)
+    shares = generator.dirichlet(np.full(categories, 0.3), (FAMILIES, columns))
+    shares = 0.9 * shares + 0.1 / categories  # no category is too rare to get a unit
+    families = [
+        np.transpose([generator.choice(categories, rows // FAMILIES, p=each) for each in family])
+        for family in shares
+    ]
+    np.savez(path, X=generator.permutation(np.concatenate(families)).astype(np.uint8))
+
+
+def write_word_counts(path: Path, rows: int, vocabulary: int, mean_length: int) -> None:
+    """Sparse documents of log-normal length. Each family varies Zipf's law in its own way."""
+    generator = np.random.default_rng(0)
+    odds = generator.lognormal(size=(FAMILIES, vocabulary)) / np.arange(1, vocabulary + 1)
+    lengths = generator.lognormal(sigma=0.7, size=rows)
+    lengths = np.ceil(lengths * mean_length / lengths.mean()).astype(int)
+    documents = np.repeat(np.arange(rows), lengths)
+    words = np.empty_like(documents)
+    for family, shares in enumerate(odds / odds.sum(axis=1, keepdims=True)):
+        own = documents % FAMILIES == family
+        words[own] = generator.choice(vocabulary, own.sum(), p=shares)
+    counts = sparse.csr_matrix((np.ones_like(words), (documents, words)), (rows, vocabulary))
+    sparse.save_npz(path, counts, compressed=False)
+
+
+TABLES = {
+    "groups21": partial(write_categories, rows=60_000, columns=31, categories=21),
+    "groups4": partial(write_categories, rows=60_000, columns=60, categories=4),
+    "words": partial(write_word_counts, rows=20_000, vocabulary=2_000, mean_length=80),
+}
+
+
+def table(name: str, folder: Path) -> Path:
+    """One of TABLES, written once into the folder."""
+    path = folder / f"{name}.npz"
+    if not path.exists():
+        TABLES[name](path)
+    return path
 
 
 def main() -> None:

@@ -1,97 +1,116 @@
-"""Gibbs sampling and AIS on a binary RBM, in sweeps of one chain a second.
+"""Gibbs sampling and AIS in the first RBM of a model, in sweeps of one chain a second.
 
-The peers are in-place float32 loops with the same cheap joint weights as dbn's. `dbn` here is its
-core, called as `dbn sample` and `dbn evaluate --likelihood` call it.
+The peers are in-place loops with the same cheap joint weights as dbn's. `dbn` here is its core,
+called as `dbn sample` and `dbn evaluate --likelihood` call it.
 """
 
-import argparse
+import importlib
 import json
-import statistics
-import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
-from timing import Floats
+from data_files import VISIBLE_TYPES, Encoded, Floats, load
+from libraries import NumPy, PyTorch
+from timing import best_rate, peer_parser, print_report, steady_rate
+from units import Binary, visible_units
 
-CHAINS = 128
-Run = Callable[[list[float]], None]  # one sweep at each beta
+CHAINS, SWEEPS = 128, 50
+Follow = Callable[[list[float]], None]  # one sweep at each beta
 
 
-def array_loop(
-    library: str, weight: Floats, a: Floats, b: Floats, base: Floats, threads: int
-) -> Run:
-    xp, wrap = np, np.asarray
+@dataclass(frozen=True)
+class Rbm:
+    weight: Floats
+    visible_bias: Floats
+    hidden_bias: Floats
+    base_bias: Floats
 
-    def sigmoid(x: Floats) -> None:
-        np.reciprocal(np.add(np.exp(np.negative(x, out=x), out=x), 1, out=x), out=x)
 
-    if library == "torch":
-        import torch
+def load_rbm(path: Path) -> Rbm:
+    with np.load(path) as arrays:
+        return Rbm(*(arrays[f"layer0.{name}"] for name in Rbm.__annotations__))
 
-        torch.set_num_threads(threads)
-        xp, wrap, sigmoid = torch, torch.from_numpy, torch.sigmoid_
-    generator = np.random.Generator(np.random.SFC64(0))
-    noises = [np.empty((CHAINS, units), np.float32) for units in weight.shape]
-    v, h, x, u, t = (wrap(np.zeros_like(noises[i])) for i in (0, 1, 1, 0, 1))
-    weight, b, shift, base, *noise = map(wrap, (weight, b, a - base, base, *noises))
-    log_weights = wrap(np.zeros(CHAINS))
 
-    def sample(inputs: Floats, layer: int, out: Floats) -> None:
-        sigmoid(inputs)
-        generator.random(dtype=np.float32, out=noises[layer])
-        (np.less if xp is np else xp.lt)(noise[layer], inputs, out=out)
+class ArrayChains:
+    """At each beta the energy is the base model's less beta times the coupling,
+    v.(visible_bias - base_bias) + h.hidden_bias + v W h."""
 
-    def run(betas: list[float]) -> None:
+    def __init__(self, library: NumPy, rbm: Rbm, start: Encoded) -> None:
+        self.xp = xp = library.xp
+        self.visible_units = visible_units(library, start.kind, start.group_size)
+        self.visible_units.observe(xp.asarray(start.rows))
+        self.hidden_units = Binary(library)
+        self.weight, self.base, self.shift, hidden_bias, self.visible = (
+            xp.asarray(each, dtype=library.dtype, copy=True)
+            for each in (
+                rbm.weight,
+                rbm.base_bias,
+                rbm.visible_bias - rbm.base_bias,
+                rbm.hidden_bias,
+                start.rows,
+            )
+        )
+        self.hidden_bias = self.visible_units.hidden_bias(hidden_bias)
+        self.hidden_inputs = self.visible @ self.weight + self.hidden_bias
+        self.hidden = xp.zeros_like(self.hidden_inputs)
+        self.log_weights = xp.zeros(len(start.rows), dtype=xp.float64)
+
+    def follow(self, betas: list[float]) -> None:
         for before, beta in zip([betas[0], *betas], betas, strict=False):
             if beta != before:
-                log_weights[:] += (beta - before) * (v @ shift + xp.einsum("ij,ij->i", h, x))
-            xp.matmul(h, weight.T, out=u)
-            if beta != 1:
-                xp.multiply(u, beta, out=u)
-            sample(xp.add(u, base + beta * shift, out=u), 0, v)
-            xp.add(xp.matmul(v, weight, out=x), b, out=x)
-            sample(xp.multiply(x, beta, out=t), 1, h)
+                coupling = self.visible @ self.shift + (self.hidden * self.hidden_inputs).sum(1)
+                self.log_weights += (beta - before) * coupling
+            self._sweep(beta)
 
-    return run
+    def _sweep(self, beta: float) -> None:
+        if beta != 1:
+            self.hidden *= beta  # which is cheaper than scaling the visible units' inputs
+        self.xp.matmul(self.hidden, self.weight.T, out=self.visible)
+        self.visible += self.base + beta * self.shift
+        self.visible_units.sample(self.visible)
+        self.xp.matmul(self.visible, self.weight, out=self.hidden_inputs)
+        self.hidden_inputs += self.hidden_bias
+        self.hidden_units.sample(self.xp.multiply(self.hidden_inputs, beta, out=self.hidden))
 
 
-def core_loop(weight: Floats, a: Floats, b: Floats, base: Floats, threads: int) -> Run:
-    from dbncli.encoding.rows import whole
-    from dbncli.system.native import core
-
-    start = whole(np.zeros((CHAINS, len(a)), np.float32))
-    chains = core.Chains(core.Rbm(weight, a, b), base, start, 0, (0, 0, 0))
+def core_chains(rbm: Rbm, start: Encoded, threads: int) -> Follow:
+    """This relies only on what every version of dbn has, so that any can be the baseline."""
+    importlib.import_module("dbncli.api")  # which loads the core with the settings that it needs
+    core = importlib.import_module("dbncli._core")
+    (chains_class,) = (each for each in vars(core).values() if hasattr(each, "follow"))
+    groups = [(start.kind, start.group_size)] * (len(rbm.weight) // start.group_size)
+    units = [] if start.kind == "binary" else groups
+    model = core.Rbm(rbm.weight, rbm.visible_bias, rbm.hidden_bias, units=units)
+    rows = core.Rows(start.rows, np.arange(len(start.rows)))
+    chains = chains_class(model, rbm.base_bias, rows, 0, (0, 0, 0))
     return lambda betas: chains.follow(betas, threads)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    parser.add_argument("library", choices=["dbn", "numpy", "torch"])
+    parser = peer_parser(__doc__)
+    parser.add_argument("model", type=Path, help="pretrained on the data")
     parser.add_argument("work", choices=["gibbs", "ais"])
-    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("library", choices=["dbn", "numpy", "torch"])
+    parser.add_argument("--visible", choices=VISIBLE_TYPES, default="binary")
     options = parser.parse_args()
-    model = np.load(options.model)
-    arrays = [
-        model[f"layer0.{name}"] for name in ("weight", "visible_bias", "hidden_bias", "base_bias")
-    ]
+    rbm, data = load_rbm(options.model), load(options.data, options.visible)
+    start = Encoded(data.rows[:CHAINS], data.kind, data.group_size)
+    annealing = (1 - np.linspace(1, 0, SWEEPS) ** 1.5).tolist()  # spaced as dbn spaces them
+    betas = annealing if options.work == "ais" else [1.0] * SWEEPS
+
+    def work() -> int:
+        follow(betas)
+        return CHAINS * SWEEPS
+
     if options.library == "dbn":
-        run = core_loop(*arrays, options.threads)
+        follow = core_chains(rbm, start, options.threads)
+        print(json.dumps({"rows_per_second": steady_rate(work)}))
     else:
-        run = array_loop(options.library, *arrays, options.threads)
-    # The betas of an anneal are spaced as dbn spaces them.
-    betas = [1.0] * 300 if options.work == "gibbs" else (1 - np.linspace(1, 0, 300) ** 1.5).tolist()
-    seconds = []
-    with (
-        threadpool_limits(options.threads if options.library == "numpy" else None, "blas"),
-        np.errstate(over="ignore"),
-    ):
-        for _ in range(5):
-            start = time.perf_counter()
-            run(betas)
-            seconds.append(time.perf_counter() - start)
-    print(json.dumps({"rows_per_second": CHAINS * len(betas) / statistics.median(seconds[1:])}))
+        library = NumPy() if options.library == "numpy" else PyTorch(options.dtype)
+        follow = ArrayChains(library, rbm, start).follow
+        print_report(library, [best_rate(work, library, options.threads)])
 
 
 if __name__ == "__main__":

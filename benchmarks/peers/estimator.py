@@ -1,29 +1,38 @@
 """`fit` of scikit-learn's BernoulliRBM or of dbn's RBM, with default parameters, in float32."""
 
-import argparse
 import json
 import os
 import time
-from pathlib import Path
 
+from data_files import Floats, load
 from sklearn.neural_network import BernoulliRBM
 from threadpoolctl import threadpool_limits
-from timing import load_rows
+from timing import peer_parser, thread_counts
 
 from dbncli.sklearn import RBM
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("library", choices=["dbn", "sklearn"])
-    parser.add_argument("--threads", type=int, default=1)
-    options = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = str(options.threads)
-    rows = load_rows(options.data)
-    model = (RBM if options.library == "dbn" else BernoulliRBM)(n_iter=3, random_state=0)
-    with threadpool_limits(options.threads, user_api="blas"):
+SKLEARN_ROWS = 2_000  # its time is in proportion to the rows, and these take it under a second
+
+
+def time_fit(estimator: type, rows: Floats, threads: int) -> dict[str, float]:
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    model = estimator(n_iter=3, random_state=0)
+    with threadpool_limits(threads, user_api="blas"):
         start = time.perf_counter()
         model.fit(rows)
         rate = model.n_iter * len(rows) / (time.perf_counter() - start)
-    score = BernoulliRBM.score_samples(model, (rows > 0.5) * 1.0).mean()
-    print(json.dumps({"rows_per_second": rate, "pseudo_likelihood": float(score)}))
+    score = BernoulliRBM.score_samples(model, (rows[:SKLEARN_ROWS] > 0.5) * 1.0).mean()
+    return {"rows_per_second": rate, "threads": threads, "pseudo_likelihood": float(score)}
+
+
+if __name__ == "__main__":
+    parser = peer_parser(__doc__)
+    parser.add_argument("library", choices=["dbn", "sklearn"])
+    options = parser.parse_args()
+    rows = load(options.data).rows
+    if options.library == "dbn":
+        fits = [time_fit(RBM, rows, options.threads)]
+    else:
+        counts = thread_counts(options.threads)
+        fits = [time_fit(BernoulliRBM, rows[:SKLEARN_ROWS], count) for count in counts]
+    print(json.dumps(max(fits, key=lambda fit: fit["rows_per_second"])))

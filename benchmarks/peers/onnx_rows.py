@@ -38,8 +38,7 @@ def main() -> None:
                 np.lib.format.write_array_header_1_0(file, header)
             values.tofile(file)
 
-    library = {"library": "onnxruntime", "version": onnxruntime.__version__, "blas_kernel": None}
-    print(json.dumps(library | {"rows": len(rows)}))
+    print(json.dumps({"rows": len(rows)}))
 
 
 if __name__ == "__main__":

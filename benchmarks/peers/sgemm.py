@@ -5,8 +5,7 @@ import json
 import timeit
 
 import numpy as np
-from threadpoolctl import threadpool_limits
-from timing import openblas_kernel
+from libraries import NumPy
 
 
 def best_gflops(size: int) -> float:
@@ -18,7 +17,7 @@ def best_gflops(size: int) -> float:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=1)
-    with threadpool_limits(parser.parse_args().threads, user_api="blas"):
+    library = NumPy()
+    with library.threads(parser.parse_args().threads):
         gflops = max(best_gflops(size) for size in (512, 1024, 2048))
-    library = {"library": "NumPy", "version": np.__version__, "blas_kernel": openblas_kernel()}
-    print(json.dumps(library | {"gflops": gflops}))
+    print(json.dumps(library.describe() | {"gflops": gflops}))

@@ -3,22 +3,23 @@
 import argparse
 
 import numpy as np
+from data_files import Encoded, Floats, Indices
+from libraries import NumPy
 from sklearn.neural_network import BernoulliRBM
 from stack import stack_parser, time_stack
-from timing import Floats, Indices, openblas_kernel
-
-import sklearn
 
 
 class SklearnRbm:
-    def __init__(self, rows: Floats, hidden_units: int, options: argparse.Namespace) -> None:
+    def __init__(
+        self, library: NumPy, data: Encoded, hidden_units: int, options: argparse.Namespace
+    ) -> None:
         size = options.batch_size
-        self.rows = rows
+        self.rows = data.rows
         self.generator = np.random.RandomState(0)
         # `fit` sets up float32 weights, where `partial_fit` would choose float64.
         self.model = BernoulliRBM(
             hidden_units, learning_rate=0.02, batch_size=size, n_iter=0, random_state=0
-        ).fit(rows[:size])
+        ).fit(self.rows[:size])
 
     def parameters(self) -> tuple[Floats, Floats, Floats]:
         model = self.model
@@ -32,11 +33,6 @@ class SklearnRbm:
 if __name__ == "__main__":
     parser = stack_parser(__doc__)
     options = parser.parse_args()
-    if options.gibbs_steps != 1:
-        parser.error("BernoulliRBM takes exactly one Gibbs step")
-    library = {
-        "library": "scikit-learn",
-        "version": sklearn.__version__,
-        "blas_kernel": openblas_kernel(),
-    }
-    time_stack(SklearnRbm, options, library)
+    if options.gibbs_steps != 1 or options.visible != "binary":
+        parser.error("BernoulliRBM has binary units, and takes exactly one Gibbs step")
+    time_stack(SklearnRbm, NumPy(), options)

@@ -2,22 +2,16 @@
 
 import argparse
 from collections.abc import Callable
-from typing import Any, Protocol
+from functools import partial
+from typing import Protocol
 
 import numpy as np
-from threadpoolctl import threadpool_limits
-from timing import (
-    Floats,
-    Indices,
-    load_rows,
-    print_report,
-    stage,
-    startup_seconds,
-    steady_epoch,
-    training_parser,
-)
+from data_files import VISIBLE_TYPES, Encoded, Floats, Indices, load
+from libraries import NumPy
+from timing import print_report, time_training, training_parser
+from units import visible_units
 
-LEARNING_RATE = 0.01
+LEARNING_RATES = {"binary": 0.01, "softmax": 0.01, "gaussian": 0.001, "counts": 0.001}
 MOMENTUM = 0.9
 WEIGHT_DECAY = 2e-4
 INIT_STD = 0.01
@@ -31,49 +25,41 @@ class Rbm(Protocol):
         """The weights (visible by hidden), the visible bias and the hidden bias."""
 
 
-MakeRbm = Callable[[Floats, int, argparse.Namespace], Rbm]
+MakeRbm = Callable[[NumPy, Encoded, int, argparse.Namespace], Rbm]
 
 
 def stack_parser(description: str | None) -> argparse.ArgumentParser:
-    parser = training_parser(description, layers="784,500", batch=100)
+    parser = training_parser(description)
     parser.add_argument("--gibbs-steps", type=int, default=1)
-    parser.add_argument("--visible", choices=["gaussian"], help="unit variance, for one layer")
+    parser.add_argument("--visible", choices=VISIBLE_TYPES, default="binary")
     return parser
 
 
-def time_stack(make_rbm: MakeRbm, options: argparse.Namespace, library: dict[str, Any]) -> None:
-    """Train `make_rbm(rows, hidden_units, options)` for each layer and print the report."""
-    rows = load_rows(options.data)
-    if options.visible:
-        rows = (rows - rows.mean(axis=0)) / (rows.std(axis=0) + 0.01)
-    startup = startup_seconds(options)
-    stages = []
+def time_stack(make_rbm: MakeRbm, library: NumPy, options: argparse.Namespace) -> None:
+    """Train `make_rbm(library, data, hidden_units, options)` for each layer; print the report."""
+    data, stages = load(options.data, options.visible), []
     for layer, hidden_units in enumerate(options.layers[1:], start=2):
-        rbm = make_rbm(rows, hidden_units, options)
-        error_before = _reconstruction_error(rbm, rows[:200], options)
-        epoch = steady_epoch(rbm.step, len(rows), options)
-        stages.append(stage(epoch, error_before, _reconstruction_error(rbm, rows[:200], options)))
+        rbm = make_rbm(library, data, hidden_units, options)
+        error = partial(_reconstruction_error, rbm, data)
+        stages.append(time_training(rbm.step, error, len(data.rows), library, options))
         if layer < len(options.layers):
             weight, _, hidden_bias = rbm.parameters()
-            rows = _mean(rows, weight, hidden_bias)
-    print_report(library, startup, stages)
+            data = Encoded(NumPy().sigmoid(_product(data.rows, weight) + hidden_bias))
+    print_report(library, stages)
 
 
-def learning_rate(options: argparse.Namespace) -> float:
-    return LEARNING_RATE / 10 if options.visible else LEARNING_RATE
-
-
-def _reconstruction_error(rbm: Rbm, rows: Floats, options: argparse.Namespace) -> float:
+def _reconstruction_error(rbm: Rbm, data: Encoded) -> float:
     weight, visible_bias, hidden_bias = rbm.parameters()
-    hidden = _mean(rows, weight, hidden_bias)
-    if options.visible:
-        reconstruction = np.einsum("rh,vh->rv", hidden, weight) + visible_bias
-    else:
-        reconstruction = _mean(hidden, weight.T, visible_bias)
-    return float(np.square(rows - reconstruction).sum(axis=1).mean())
+    plain, rows = NumPy(), data.rows[:200]
+    units = visible_units(plain, data.kind, data.group_size)
+    units.observe(rows)
+    hidden = plain.sigmoid(_product(rows, weight) + units.hidden_bias(hidden_bias))
+    visible = _product(hidden, weight.T) + visible_bias
+    units.reconstruct(visible)
+    return float(np.square(rows - visible).sum(axis=1).mean())
 
 
-def _mean(rows: Floats, weight: Floats, bias: Floats) -> Floats:
+def _product(rows: Floats, weight: Floats) -> Floats:
     # On one thread: OpenBLAS's workers would go on spinning against PyTorch's afterwards.
-    with threadpool_limits(1, user_api="blas"):
-        return 0.5 + 0.5 * np.tanh(0.5 * (rows @ weight + bias))
+    with NumPy().threads(1):
+        return rows @ weight

@@ -1,116 +1,95 @@
-"""What the training peers share: their options, their data, the clock and the JSON report."""
+"""What the peers share: their options, the clock and the JSON report."""
 
 import argparse
 import json
 import statistics
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from threadpoolctl import threadpool_info, threadpool_limits
+from data_files import Indices
+from libraries import DTYPES, NumPy
 
-Floats = NDArray[np.float32]
-Indices = NDArray[np.int64]
+LAPS, LAP_SECONDS = 4, 0.125
 
-# A dense loop takes the same time on any row, so a part of the data gives the rate of the whole.
-MAX_ROWS = 20_000
-
-
-@dataclass(frozen=True)
-class Epoch:
-    rows: int
-    seconds: float
+Work = Callable[[], int]  # does a little more of a job, and returns the number of rows done
+Stage = dict[str, float]  # one layer's or network's entry in a report
 
 
-def training_parser(description: str | None, layers: str, batch: int) -> argparse.ArgumentParser:
+def peer_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help=".npz with bytes in X and any labels in y")
-    parser.add_argument("--layers", type=_sizes, default=layers)
-    parser.add_argument("--batch-size", type=int, default=batch)
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--epochs", type=int, default=6, help="the first is a warm-up")
-    parser.add_argument("--epoch-seconds", type=float, default=0.35, help="cuts an epoch short")
-    parser.add_argument("--launched-at", type=float, help="Unix time from which start-up counts")
+    parser.add_argument("data", type=Path, help="an .npz file")
+    parser.add_argument("--threads", type=int, default=1, help="the most threads to use")
+    parser.add_argument("--dtype", choices=DTYPES, default="float32", help="of PyTorch's products")
     return parser
 
 
-def _sizes(text: str) -> list[int]:
+def training_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = peer_parser(description)
+    parser.add_argument("--layers", type=sizes, required=True)
+    parser.add_argument("--batch-size", type=int, required=True)
+    return parser
+
+
+def sizes(text: str) -> list[int]:
     return [int(size) for size in text.split(",")]
 
 
-def load_rows(path: Path) -> Floats:
-    """The first rows of X, flattened and scaled to 0..1."""
-    with np.load(path) as arrays:
-        raw = arrays["X"][:MAX_ROWS]
-    rows = raw.reshape(len(raw), -1).astype(np.float32)
-    rows /= rows.max()
-    return rows
+def thread_counts(most: int) -> list[int]:
+    """Small jobs are often faster on fewer threads, so a peer tries each of these."""
+    return sorted({1, max(1, most // 2), most}, reverse=True)
 
 
-def load_labels(path: Path) -> Indices:
-    with np.load(path) as arrays:
-        return arrays["y"][:MAX_ROWS].astype(np.int64)
+def steady_rate(work: Work) -> float:
+    """Rows a second in the median lap, after a lap to warm up."""
+    _lap_rate(work)
+    return statistics.median(_lap_rate(work) for _ in range(LAPS))
 
 
-def steady_epoch(step: Callable[[Indices], None], rows: int, options: argparse.Namespace) -> Epoch:
-    """Call `step` on shuffled batches of row numbers; return the median epoch after the first.
+def _lap_rate(work: Work) -> float:
+    start, rows = time.perf_counter(), 0
+    while (seconds := time.perf_counter() - start) < LAP_SECONDS:
+        rows += work()
+    return rows / seconds
 
-    An epoch ends early at its time limit. Emulated bfloat16 can overrun that limit with a single
-    batch, so the epochs also stop once their total is spent and one steady epoch is done.
-    """
+
+def best_rate(work: Work, library: NumPy, most_threads: int) -> Stage:
+    """The steady rate on the best number of threads. Fewer are given a trial lap first."""
+    rates: dict[int, float] = {}
+    for count in thread_counts(most_threads):
+        with library.threads(count):
+            if not rates or _lap_rate(work) > max(rates.values()):
+                rates[count] = steady_rate(work)
+    best = max(rates, key=rates.__getitem__)
+    return {"rows_per_second": rates[best], "threads": best}
+
+
+def time_training(
+    step: Callable[[Indices], None],
+    error: Callable[[], float],
+    rows: int,
+    library: NumPy,
+    options: argparse.Namespace,
+) -> Stage:
+    """Time `step` on batches of row numbers. The errors in the result show that the peer learns."""
+    batches = _shuffled_batches(rows, options.batch_size)
+
+    def work() -> int:
+        step(next(batches))
+        return options.batch_size
+
+    before = error()
+    stage = best_rate(work, library, options.threads)
+    return stage | {"error_before": before, "error_after": error()}
+
+
+def _shuffled_batches(rows: int, size: int) -> Iterator[Indices]:
     generator = np.random.default_rng(0)
-    size = options.batch_size
-    epochs: list[Epoch] = []
-    with threadpool_limits(options.threads, user_api="blas"):
-        for _ in range(max(options.epochs, 2)):
-            batches = generator.permutation(rows)[: rows - rows % size].reshape(-1, size)
-            epochs.append(_timed_epoch(step, batches, options.epoch_seconds))
-            spent = sum(epoch.seconds for epoch in epochs)
-            if len(epochs) > 1 and spent > options.epochs * options.epoch_seconds:
-                break
-    steady = epochs[1:]
-    typical_rows = statistics.median_low(epoch.rows for epoch in steady)
-    seconds_per_row = statistics.median(epoch.seconds / epoch.rows for epoch in steady)
-    return Epoch(typical_rows, typical_rows * seconds_per_row)
+    while True:
+        yield from generator.permutation(rows)[: rows - rows % size].reshape(-1, size)
 
 
-def _timed_epoch(step: Callable[[Indices], None], batches: Indices, limit: float) -> Epoch:
-    start = time.perf_counter()
-    rows = 0
-    for batch in batches:
-        step(batch)
-        rows += len(batch)
-        if time.perf_counter() - start > limit:
-            break
-    return Epoch(rows, time.perf_counter() - start)
-
-
-def openblas_kernel() -> str | None:
-    kernels = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
-    return ", ".join(sorted(kernels)) or None
-
-
-def stage(epoch: Epoch, error_before: float, error_after: float) -> dict[str, float]:
-    """One layer's or network's entry in the report. The errors show that the peer learns."""
-    return {
-        "rows": epoch.rows,
-        "seconds": epoch.seconds,
-        "error_before": error_before,
-        "error_after": error_after,
-    }
-
-
-def startup_seconds(options: argparse.Namespace) -> float | None:
-    return time.time() - options.launched_at if options.launched_at else None
-
-
-def print_report(
-    library: dict[str, Any], startup: float | None, stages: list[dict[str, float]]
-) -> None:
-    rate = 1 / sum(entry["seconds"] / entry["rows"] for entry in stages)
-    results = {"startup_seconds": startup, "rows_per_second": rate, "stages": stages}
-    print(json.dumps(library | results))
+def print_report(library: NumPy, stages: list[Stage]) -> None:
+    rate = 1 / sum(1 / stage["rows_per_second"] for stage in stages)
+    print(json.dumps(library.describe() | {"rows_per_second": rate, "stages": stages}))

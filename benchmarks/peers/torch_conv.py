@@ -1,29 +1,18 @@
-"""Convolution in PyTorch's float32 `conv2d`, channels last, on square grey images.
+"""Convolutional CD-1 with probabilistic max-pooling, on PyTorch's `conv2d` without autograd.
 
-`pretrain` is CD-1 with probabilistic max-pooling, without autograd. `finetune` has ordinary
-max-pooling, which costs PyTorch less. NumPy draws the random numbers, as in the other peers.
+The images are square and grey, and `--layers` gives each layer's number of filters.
 """
 
 import argparse
 import math
 
-import numpy as np
 import torch
-from network import LEARNING_RATE, WEIGHT_DECAY, dropout_mask, time_network
+from data_files import Floats, Indices, load
+from libraries import PyTorch
 from stack import INIT_STD, MOMENTUM
-from timing import (
-    Floats,
-    Indices,
-    load_rows,
-    print_report,
-    stage,
-    startup_seconds,
-    steady_epoch,
-    training_parser,
-)
+from timing import print_report, time_training, training_parser
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_setup import start_torch
 
 SIDE, RATE, SPARSITY = 5, 0.02, 0.025
 
@@ -41,8 +30,8 @@ def first(images: Tensor) -> Tensor:
 class ConvolutionalRbm:
     """Arrays are rows by height by width by channels."""
 
-    def __init__(self, images: Tensor, filters: int) -> None:
-        self.images, self.generator = images, np.random.Generator(np.random.SFC64(0))
+    def __init__(self, library: PyTorch, images: Tensor, filters: int) -> None:
+        self.library, self.images = library, images
         self.weight = first(INIT_STD * torch.randn(filters, SIDE, SIDE, images.shape[3]))
         self.visible_bias = torch.logit(images[:500].mean((0, 1, 2)), 1e-3)
         self.hidden_bias = torch.full((filters,), math.log(SPARSITY))
@@ -50,7 +39,7 @@ class ConvolutionalRbm:
         self.velocities = [torch.zeros_like(each) for each in self.parameters]
 
     def uniforms(self, like: Tensor) -> Tensor:
-        return torch.from_numpy(self.generator.random(like.shape, np.float32))
+        return self.library.uniforms(*like.shape)
 
     def hidden(self, visible: Tensor) -> Tensor:
         means = functional.conv2d(first(visible), self.weight, self.hidden_bias)
@@ -105,58 +94,15 @@ class ConvolutionalRbm:
         return torch.cat([sum(self.members(self.hidden(part))) for part in self.images.split(200)])
 
 
-def pretrain(options: argparse.Namespace, library: dict[str, object]) -> None:
-    images, startup, stages = as_images(load_rows(options.data)), startup_seconds(options), []
+def pretrain(options: argparse.Namespace) -> None:
+    library, images, stages = PyTorch("float32"), as_images(load(options.data).rows), []
     for number, filters in enumerate(options.layers, 1):
-        rbm = ConvolutionalRbm(images, filters)
-        before = rbm.error()
-        stages.append(stage(steady_epoch(rbm.step, len(images), options), before, rbm.error()))
+        rbm = ConvolutionalRbm(library, images, filters)
+        stages.append(time_training(rbm.step, rbm.error, len(images), library, options))
         images = rbm.pooled() if number < len(options.layers) else images
-    print_report(library, startup, stages)
-
-
-class ConvolutionalNetwork:
-    def __init__(self, rows: Floats, labels: Indices, options: argparse.Namespace) -> None:
-        self.images, self.labels = as_images(rows), torch.from_numpy(labels)
-        self.generator = np.random.Generator(np.random.SFC64(0))
-        self.layers = nn.ModuleList(
-            nn.Sequential(nn.LazyConv2d(filters, SIDE), nn.MaxPool2d(2), nn.Sigmoid())
-            for filters in options.layers
-        )
-        self.layers.append(nn.Sequential(nn.Flatten(), nn.LazyLinear(500), nn.Sigmoid()))
-        self.layers.append(nn.LazyLinear(10))
-        self.loss(np.arange(2))  # which settles the sizes
-        self.layers.to(memory_format=torch.channels_last)
-        self.optimiser = torch.optim.AdamW(
-            self.layers.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
-        )
-
-    def step(self, batch: Indices) -> None:
-        self._cross_entropy(batch, dropout=True).backward()
-        self.optimiser.step()
-        self.optimiser.zero_grad()
-
-    def loss(self, batch: Indices) -> float:
-        return self._cross_entropy(batch, dropout=False).item()
-
-    def _cross_entropy(self, batch: Indices, dropout: bool) -> Tensor:
-        chosen = torch.from_numpy(batch)
-        units = first(self.images.index_select(0, chosen))
-        for layer in self.layers:
-            if dropout:
-                mask = torch.from_numpy(dropout_mask(self.generator, (units.numel(),)))
-                units = units * mask.as_strided(units.shape, units.stride())
-            units = layer(units)
-        return functional.cross_entropy(units, self.labels[chosen])
+    print_report(library, stages)
 
 
 if __name__ == "__main__":
-    parser = training_parser(__doc__, layers="32,64", batch=128)  # each layer's filters
-    parser.add_argument("work", choices=["pretrain", "finetune"])
-    options = parser.parse_args()
-    library = start_torch(options.threads)
-    if options.work == "finetune":
-        time_network(ConvolutionalNetwork, options, library)
-    else:
-        with torch.inference_mode():
-            pretrain(options, library)
+    with torch.inference_mode():
+        pretrain(training_parser(__doc__).parse_args())

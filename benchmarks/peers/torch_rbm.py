@@ -1,35 +1,33 @@
-"""CD-k in PyTorch without autograd: float32 weights, and float32 or bfloat16 products.
-
-NumPy draws the random numbers, five times as fast as `torch.bernoulli` does on a CPU.
-"""
+"""CD-k in PyTorch without autograd: float32 weights, and float32 or bfloat16 products."""
 
 import argparse
 
-import numpy as np
 import torch
-from stack import INIT_STD, MOMENTUM, WEIGHT_DECAY, learning_rate, stack_parser, time_stack
-from timing import Floats, Indices
-from torch_setup import start_torch
+from data_files import Encoded, Floats, Indices
+from libraries import NumPy, PyTorch
+from stack import INIT_STD, LEARNING_RATES, MOMENTUM, WEIGHT_DECAY, stack_parser, time_stack
+from units import visible_units
 
 
 class TorchRbm:
-    def __init__(self, rows: Floats, hidden_units: int, options: argparse.Namespace) -> None:
-        size, visible_units = options.batch_size, rows.shape[1]
-        self.dtype = dtype = getattr(torch, options.dtype)
-        self.rows = torch.from_numpy(rows).to(dtype)
+    def __init__(
+        self, library: NumPy, data: Encoded, hidden_units: int, options: argparse.Namespace
+    ) -> None:
+        size, columns = options.batch_size, data.rows.shape[1]
+        self.dtype = dtype = library.dtype
+        self.rows, self.generator = torch.from_numpy(data.rows).to(dtype), library.generator
+        self.units = visible_units(library, data.kind, data.group_size)
         self.gibbs_steps = options.gibbs_steps
-        self.rate = learning_rate(options)
-        self.normals = torch.empty(size, visible_units) if options.visible else None
-        self.generator = np.random.Generator(np.random.SFC64(0))
-        self.weight = INIT_STD * torch.randn(hidden_units, visible_units)
-        self.visible_bias = torch.zeros(visible_units)
+        self.rate = LEARNING_RATES[data.kind]
+        self.weight = INIT_STD * torch.randn(hidden_units, columns)
+        self.visible_bias = torch.zeros(columns)
         self.hidden_bias = torch.zeros(hidden_units)
         self.masters = (self.weight, self.visible_bias, self.hidden_bias)
         self.velocities = [torch.zeros_like(master) for master in self.masters]
         self.copies = [master.to(dtype) for master in self.masters]  # in float32, the masters
         self.gradient = torch.empty_like(self.weight, dtype=dtype)
         # Data above model, so that both phases of the gradient are one product.
-        self.visible = torch.empty(2 * size, visible_units, dtype=dtype)
+        self.visible = torch.empty(2 * size, columns, dtype=dtype)
         self.hidden = torch.empty(2 * size, hidden_units, dtype=dtype)
         self.states = torch.empty(size, hidden_units, dtype=dtype)
         self.noise = torch.empty(size, hidden_units)
@@ -43,16 +41,15 @@ class TorchRbm:
         weight, visible_bias, hidden_bias = self.copies
         visible, hidden = self.visible[:size], self.hidden[:size]
         torch.index_select(self.rows, 0, torch.from_numpy(batch), out=visible)
+        self.units.observe(visible)
+        hidden_bias = self.units.hidden_bias(hidden_bias)
         torch.addmm(hidden_bias, visible, weight.T, out=hidden).sigmoid_()
         for _ in range(self.gibbs_steps):
-            self.generator.random(dtype=np.float32, out=self.noise.numpy())
+            self.generator.random(dtype="float32", out=self.noise.numpy())
             torch.lt(self.noise, hidden, out=self.states)
             visible, hidden = self.visible[size:], self.hidden[size:]
             torch.addmm(visible_bias, self.states, weight, out=visible)
-            if self.normals is None:
-                visible.sigmoid_()
-            else:
-                visible.add_(self.normals.normal_())
+            self.units.reconstruct(visible)
             torch.addmm(hidden_bias, visible, weight.T, out=hidden).sigmoid_()
         self._update(self.rate / size)
 
@@ -65,7 +62,7 @@ class TorchRbm:
             torch.mm(self.hidden.T, self.visible, out=self.gradient)
             torch.add(self.gradient, weight_velocity, alpha=MOMENTUM, out=weight_velocity)
         visible_velocity.mul_(MOMENTUM).add_(self.visible.mul_(self.sign).sum(0))
-        hidden_velocity.mul_(MOMENTUM).add_(self.hidden.sum(0))
+        hidden_velocity.mul_(MOMENTUM).add_(self.units.hidden_bias_gradient(self.hidden))
         self.weight.mul_(1 - self.rate * WEIGHT_DECAY)
         for master, velocity, copy in zip(self.masters, self.velocities, self.copies, strict=True):
             master.add_(velocity, alpha=rate)
@@ -74,9 +71,6 @@ class TorchRbm:
 
 
 if __name__ == "__main__":
-    parser = stack_parser(__doc__)
-    parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="float32")
-    options = parser.parse_args()
-    library = start_torch(options.threads)
+    options = stack_parser(__doc__).parse_args()
     with torch.inference_mode():
-        time_stack(TorchRbm, options, library)
+        time_stack(TorchRbm, PyTorch(options.dtype), options)
