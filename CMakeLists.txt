@@ -43,7 +43,10 @@ add_library(engine STATIC
   cpp/learning/contrastive_divergence.cpp
   cpp/learning/up_down.cpp
   cpp/network/backpropagation.cpp
+  cpp/network/convolution_trainer.cpp
+  cpp/network/dense_trainer.cpp
   cpp/network/layer.cpp
+  cpp/network/layer_trainer.cpp
   cpp/network/network.cpp
   cpp/rbm/measures.cpp
   cpp/rbm/rbm.cpp
@@ -57,7 +60,9 @@ add_library(engine STATIC
   cpp/weights/convolution.cpp
   cpp/weights/correlation.cpp
   cpp/weights/dense_connection.cpp
-  cpp/weights/geometry.cpp)
+  cpp/weights/filter_gradient.cpp
+  cpp/weights/geometry.cpp
+  cpp/weights/split_product.cpp)
 target_link_libraries(engine PUBLIC common PRIVATE openblas)
 
 # One source, compiled once per instruction set; cpp/kernels/cpu.h says which the CPU can run.
@@ -71,8 +76,10 @@ endfunction()
 
 add_kernels(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernels(avx2 -mavx2 -mfma)
-  add_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+  add_kernels(avx2 -mavx2 -mfma -mprfchw)
+  set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprfchw)
+  add_kernels(avx512 ${avx512})
+  add_kernels(avx512vnni ${avx512} -mavx512vnni -mavx512vbmi2)
 endif()
 
 if(DBN_BINDINGS)

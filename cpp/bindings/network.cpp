@@ -1,5 +1,3 @@
-
-
 #include "bindings/arrays.h"
 #include "network/backpropagation.h"
 
@@ -36,8 +34,10 @@ std::unique_ptr<Network> make_network(const LayerSpecs& specs) {
 Parameters parameters(const Network& network) {
   Parameters result;
   for (const Layer& layer : network.layers) {
-    result.emplace_back(to_array(layer.weights()),
-                        Array<float>(layer.weights().columns, layer.bias()));
+    const auto& [weight, bias] =
+        result.emplace_back(new_matrix(layer.fan_in, layer.width), Array<float>(layer.width));
+    layer.parameters.copy_to(tile_of(weight));
+    layer.parameters.copy_to({const_cast<float*>(bias.data()), 0, 1, layer.width}, layer.fan_in);
   }
   return result;
 }
@@ -62,41 +62,78 @@ std::unique_ptr<Backpropagation> make_learner(Network& network, float input_drop
     require_units(reconstruct, network.layers.back().outputs());
   }
   const FinetuningRule rule{input_dropout, dropout, weight_decay, label_smoothing, seed};
-  return std::make_unique<Backpropagation>(network, rule, reconstruct, all_reduce_by(all_reduce));
+  AllReduce average = all_reduce_by(all_reduce);
+  std::unique_ptr<Backpropagation> learner;
+  in_team(1, [&](Team& team) {
+    learner =
+        std::make_unique<Backpropagation>(team, network, rule, reconstruct, std::move(average));
+  });
+  return learner;
+}
+
+// The targets of some rows, checked, with the arrays that they point into.
+class HeldTargets {
+ public:
+  HeldTargets(const Backpropagation& learner, int rows, const py::array& wanted,
+              const Array<float>& row_weights)
+      : outputs_(learner.network().layers.back().outputs()) {
+    all_.weights = vector_of(row_weights, rows);
+    if (learner.network().layers.back().activation == "softmax") {
+      all_.classes = vector_of(classes_ = wanted, rows);
+      const auto known = [&](int label) { return label >= 0 && label < outputs_; };
+      require(std::all_of(all_.classes, all_.classes + rows, known), "a label is out of range");
+    } else if (!learner.reconstructs()) {
+      const Tile tile = tile_of(values_ = wanted);
+      require(tile.rows == rows && tile.columns == outputs_, "the targets have the wrong shape");
+      all_.values = tile.data;
+    }
+  }
+
+  Targets from_row(std::ptrdiff_t row) const {
+    return {all_.classes ? all_.classes + row : nullptr,
+            all_.values ? all_.values + row * outputs_ : nullptr, all_.weights + row};
+  }
+
+ private:
+  const int outputs_;
+  Array<std::int32_t> classes_;
+  Array<float> values_;
+  Targets all_{};
+};
+
+// Returns the rows, checked to suit the network in batches of this size.
+const Rows& rows_for(const Network& network, const HeldRows& held, int batch_size) {
+  for (const Layer& layer : network.layers) {
+    if (layer.geometry)
+      times_sites(std::min(batch_size, held.rows().count), layer.geometry->sites());
+  }
+  return held.of_width(network.layers.front().inputs());
 }
 
 double train(Backpropagation& learner, const HeldRows& held, const py::array& wanted,
              const Array<float>& row_weights, int batch_size, std::uint32_t first_step,
              const Array<float>& rates, int threads) {
-  const Network& network = learner.network();
-  const Rows& rows = held.of_width(network.layers.front().inputs());
-  const int outputs = network.layers.back().outputs();
-  const float* weights = vector_of(row_weights, rows.count);
-  const bool classify = network.layers.back().activation == "softmax";
-  const auto classes = classify ? Array<std::int32_t>(wanted) : Array<std::int32_t>();
-  const auto values = classify ? Array<float>() : Array<float>(wanted);
-  if (classify) {
-    const std::int32_t* first = vector_of(classes, rows.count);
-    require(std::all_of(first, first + rows.count, [&](int c) { return c >= 0 && c < outputs; }),
-            "a label is out of range");
-  } else if (!learner.reconstructs()) {
-    const Tile tile = tile_of(values);
-    require(tile.rows == rows.count && tile.columns == outputs, "the targets have the wrong shape");
-  }
-  for (const Layer& layer : network.layers) {
-    if (layer.geometry) times_sites(std::min(batch_size, rows.count), layer.geometry->sites());
-  }
+  const Rows& rows = rows_for(learner.network(), held, batch_size);
+  const HeldTargets targets(learner, rows.count, wanted, row_weights);
   double loss = 0;
   for_each_batch(rows.count, batch_size, first_step, rates, threads,
                  [&](Team& team, Range batch, std::uint32_t step, float rate) {
-                   const std::ptrdiff_t row = batch.begin;
-                   const Targets targets{
-                       classify ? classes.data() + row : nullptr,
-                       classify || learner.reconstructs() ? nullptr : values.data() + row * outputs,
-                       weights + row};
-                   loss += learner.update(team, rows.slice(batch), targets, step, rate);
+                   loss += learner.update(team, rows.slice(batch), targets.from_row(batch.begin),
+                                          step, rate);
                  });
   return loss;
+}
+
+Array<float> input_gradient(Backpropagation& learner, const HeldRows& held, const py::array& wanted,
+                            const Array<float>& row_weights, std::uint32_t step, int threads) {
+  const Rows& rows = rows_for(learner.network(), held, held.rows().count);
+  require(rows.count > 0, "there are no rows");
+  const HeldTargets targets(learner, rows.count, wanted, row_weights);
+  Tile gradient;
+  in_team(threads, [&](Team& team) {
+    gradient = learner.input_gradient(team, rows, targets.from_row(0), step).tile();
+  });
+  return to_array(gradient);
 }
 
 // Each row's loss, as training measures it, for outputs that `predict` gave.
@@ -139,7 +176,8 @@ void bind_network(py::module_& module) {
       .def(py::init(&make_learner), py::keep_alive<1, 2>(), "network"_a, "input_dropout"_a = 0.0f,
            "dropout"_a = 0.0f, "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f, "seed"_a = 0,
            "reconstruct"_a = UnitGroups{}, "all_reduce"_a = py::none())
-      .def("train", &train);
+      .def("train", &train)
+      .def("input_gradient", &input_gradient);
 }
 
 }  // namespace dbn::bindings

@@ -42,8 +42,7 @@ void ascend(Rbm& rbm, const HeldRows& data, const HeldRows& model, int threads) 
       rbm.hidden_given_visible(team, phases[i].visible, {}, &phases[i].hidden_means, nullptr);
     }
     FloatPanels velocity = rbm.weights->new_velocity();
-    rbm.weights->ascend(team,
-                        {phases[0], phases[1], false, {1, 0, 0}, velocity, [](const auto&) {}, {}});
+    rbm.weights->ascend(team, {phases[0], phases[1], false, {1, 0, 0}, velocity, {}, {}});
   });
 }
 
@@ -65,7 +64,10 @@ Array<float> gibbs(const Rbm& rbm, const HeldRows& held, int sweeps, std::uint32
 
 Array<float> mean_gradient(const Backpropagation& learner, std::size_t layer) {
   require(layer < learner.network().layers.size(), "no such layer");
-  return to_array(learner.mean_gradient(int(layer)).tile());
+  const Layer& trained = learner.network().layers[layer];
+  const Array<float> gradient = new_matrix(trained.fan_in + 1, trained.width);
+  learner.trainer(int(layer)).mean_gradient().copy_to(tile_of(gradient));
+  return gradient;
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ std::unique_ptr<Rbm> make_rbm(const Array<float>& weight, const Array<float>& vi
     if (geometry) {
       connection = std::make_unique<Convolution>(team, *geometry, weights);
     } else {
-      connection = std::make_unique<DenseConnection>(team, weights);
+      connection = std::make_unique<DenseConnection>(team, weights, visible.has_gaussian());
     }
   });
   auto rbm = std::make_unique<Rbm>(std::move(visible), std::move(connection), hidden, b);

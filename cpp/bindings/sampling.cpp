@@ -65,9 +65,24 @@ std::unique_ptr<AnnealedChains> make_chains(const Rbm& rbm, const Array<float>& 
 }
 
 void follow(AnnealedChains& chains, const std::vector<float>& betas, int threads) {
-  in_team(threads, [&](Team& team) {
-    for (const float beta : betas) chains.move_to(team, beta);
+  in_team(threads, [&](Team& team) { chains.follow(team, betas); });
+}
+
+// Returns one layer's states in all the chains.
+template <States Chains::* Layer>
+Array<float> states_of(AnnealedChains& chains) {
+  const Array<float> result =
+      new_matrix(int(chains.log_weights.size()), (chains.blocks.front().*Layer).units());
+  const Tile out = tile_of(result);
+  in_team(1, [&](Team& team) {
+    int row = 0;
+    for (Chains& block : chains.blocks) {
+      const Tile values = (block.*Layer).values(team).tile();
+      copy(values, rows_of(out, {row, row + values.rows}));
+      row += values.rows;
+    }
   });
+  return result;
 }
 
 }  // namespace
@@ -85,10 +100,11 @@ void bind_sampling(py::module_& module) {
            })
       .def("base_log_partition",
            [](const AnnealedChains& chains) {
-             return chains.tempering.base_log_partition(chains.visible.context.length(0));
+             const Chains& first = chains.blocks.front();
+             return first.tempering.base_log_partition(first.visible.context.length(0));
            })
-      .def("visible", [](AnnealedChains& chains) { return to_array(chains.visible); })
-      .def("hidden", [](AnnealedChains& chains) { return to_array(chains.hidden); });
+      .def("visible", &states_of<&Chains::visible>)
+      .def("hidden", &states_of<&Chains::hidden>);
 }
 
 }  // namespace dbn::bindings

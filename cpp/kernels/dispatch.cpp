@@ -6,7 +6,7 @@
 
 namespace dbn {
 
-extern const Kernels kernels_portable, kernels_avx2, kernels_avx512;
+extern const Kernels kernels_portable, kernels_avx2, kernels_avx512, kernels_avx512vnni;
 
 namespace {
 
@@ -14,6 +14,7 @@ const Kernels* table_named([[maybe_unused]] const std::string& name) {
 #ifdef __x86_64__
   if (name == "avx2") return &kernels_avx2;
   if (name == "avx512") return &kernels_avx512;
+  if (name == "avx512vnni") return &kernels_avx512vnni;
 #endif
   return &kernels_portable;
 }

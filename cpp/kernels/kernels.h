@@ -12,6 +12,7 @@ namespace dbn {
 
 // Units are handled in panels of 64: a row of a panel is one word of bits, or 64 floats.
 constexpr int kPanel = 64;
+constexpr int kCacheLine = 64;  // bytes
 
 // A "packed" row holds a panel's 64 values as int16, columns c and c + 32 sharing word c. That
 // order lets shifts alone widen and narrow it, the same way on every instruction set.
@@ -21,31 +22,65 @@ constexpr int kPackedLimit = 2047;
 constexpr int kPackedRun = 16;
 static_assert(kPackedLimit * kPackedRun <= INT16_MAX);
 
-// A rectangle of floats within a row-major array.
-struct Tile {
-  float* data;
+// A rectangle within a row-major array.
+template <class Entry>
+struct TileOf {
+  Entry* data;
   std::ptrdiff_t stride;
   int rows;
   int columns;
 };
+using Tile = TileOf<float>;
+// Two rows of int16 interleaved, so that each word holds one column of both.
+using RowPairs = TileOf<std::uint32_t>;
 
-// A matrix whose entry (r, c) is values[row_offsets[r] + column_offsets[c]].
+// A matrix whose entry (r, c) is at values + row_offsets[r] + column_offsets[c]. In a matrix of
+// int16, an entry is two adjacent values.
+template <class Value>
 struct Gathered {
-  const float* values;
-  const int* row_offsets;
+  const Value* values;
+  const std::ptrdiff_t* row_offsets;
   int rows;
-  const int* column_offsets;
+  const std::ptrdiff_t* column_offsets;
   int columns;
 };
 
+// A factor for entry (r, c) of a matrix: all * rows[r] * columns[c]. A null array counts as ones.
+struct Scales {
+  float all = 1;
+  const float* rows = nullptr;
+  const float* columns = nullptr;
+};
+
+// Where a product, at most one panel wide, leaves its sums. It writes whole vectors.
+struct Sums {
+  Tile out;  // receives the sums times `scales`
+  Scales scales = {};
+  bool add = false;               // whether to add them to what `out` holds
+  std::int32_t* exact = nullptr;  // if set, receives integer sums as they are, in place of `out`
+  const std::ptrdiff_t* row_offsets = nullptr;  // if set, these take the place of out.stride
+  // Three panels that the caller will need next. A dense product fetches their rows as it goes.
+  const float* upcoming[3] = {};
+};
+
 // For each of `count` rows, the positions of its set bits. Row r's start at positions + r * stride.
+// Each list is followed by kListStep positions of a row of zeros, so it can be read in whole steps.
 struct Lists {
   const std::uint16_t* positions;
+  const std::uint16_t* times;  // how often each position counts, or null for once
   const int* lengths;
   std::ptrdiff_t stride;
   int count;
 };
-constexpr int kListSlack = 8;  // list_bits may write this far past the end of a list
+constexpr int kListStep = 8;
+constexpr int kListSlack = 32;  // list_bits may write this far past the end of a list
+
+// Softmax groups are handled for this many rows at once, transposed so that a row is a vector lane.
+constexpr int kBlockRows = 16;
+struct Groups {
+  const int* sizes;
+  int count;
+};
 
 // Names one matrix of random numbers. Its entries are a pure function of these fields, the row and
 // the unit, so no split among threads or vector lanes can change them.
@@ -55,6 +90,7 @@ struct Noise {
   std::uint32_t step;
   std::uint32_t purpose;
   bool same_in_every_row = false;
+  int first_row = 0;  // the row of the matrix that the kernels' row 0 stands for
 };
 
 // The uses of random numbers. One of these makes the low bits of a Noise's purpose.
@@ -64,6 +100,15 @@ struct MomentumStep {
   float rate;
   float momentum;
   float decay;
+};
+
+// Rows of a panel that take a MomentumStep.
+struct Moved {
+  MomentumStep rule;
+  float* parameters;
+  float* velocity;
+  std::uint32_t* packed = nullptr;  // unless null, receives the new parameters times `scale`
+  float scale = 0;
 };
 
 struct AdamStep {
@@ -80,59 +125,86 @@ struct Kernels {
 
   // elementwise.h: tiles of any shape.
   void (*from_bytes)(const std::uint8_t* bytes, int count, float scale, float offset, float* out);
+  void (*from_floats)(const float* values, int count, float scale, float offset, float* out);
   void (*sigmoid)(Tile preactivation, const float* bias, Tile out);
   double (*softplus_sum)(const float* values, int count);
-  double (*softmax)(float* values, int count);
+  double (*softmax)(float* values, int count, float total);
+  double (*sum)(const float* values, int count);
+  double (*dot)(const float* a, const float* b, int count);
   void (*sigmoid_backward)(Tile gradient, Tile activation, float keep);
   void (*add_column_sums)(Tile values, float weight, float* sums);
   float (*largest_magnitude)(Tile values);
+  void (*add_to_each_row)(Tile values, const float* row, Tile out);
+  void (*add_to_rows)(const float* values, Tile out);
+
+  // transpose.h: tiles of any shape, whose rows are padded to whole vectors.
+  void (*transpose)(Tile from, Tile to);
 
   // random.h: tiles one whole panel wide, whose first row is row `row` of the noise matrix.
   void (*random_words)(Noise noise, int row, int panel, std::uint32_t* words);
+  void (*draw_logistic)(Tile inputs, const float* bias, Tile means, Noise noise, int row, int panel,
+                        std::uint64_t* bits);
   void (*draw_bits)(Tile probabilities, Noise noise, int row, int panel, std::uint64_t* bits);
   void (*dropout)(Tile values, float keep, Noise noise, int row, int panel);
   // These two fill whole panels of one row, with 23 random bits for each number.
-  void (*uniforms)(Noise noise, int row, int panels, float* out);
-  void (*normals)(Noise noise, int row, int panels, float* out);
+  void (*uniforms)(Noise noise, int row, int first_panel, int panels, float* out);
+  void (*normals)(Noise noise, int row, int first_panel, int panels, float* out);
 
   // bits.h
-  int (*list_bits)(const std::uint64_t* words, std::ptrdiff_t stride, int count,
+  int (*list_bits)(const std::uint64_t* words, std::ptrdiff_t stride, int count, int first,
                    std::uint16_t* positions);
-  void (*transpose_bits)(const std::uint64_t* words, int count, std::uint64_t* transposed);
+  void (*transpose_bits)(const std::uint64_t* words, std::uint64_t* transposed);
   void (*add_bit_counts)(const std::uint64_t* words, int count, float weight, float* sums);
   void (*sum_where_on)(Tile values, const float* bias, const std::uint64_t* words, float* sums);
   void (*from_bits)(const std::uint64_t* words, Tile out);
+  bool (*mark_nonzero)(Tile values, float most, std::uint64_t* words);
 
   // packed.h: tiles one whole panel wide.
   void (*pack)(Tile values, float scale, std::uint32_t* packed);
   void (*transpose_packed)(const std::uint32_t* packed, std::uint32_t* transposed);
-  void (*sum_listed_rows)(const std::uint32_t* packed, Lists lists, float scale, Tile out);
+  void (*add_packed)(const std::uint32_t* a, const std::uint32_t* b, int rows, std::uint32_t* out);
+  void (*sum_listed_rows)(const std::uint32_t* packed, Lists lists, const Sums& sums);
+
+  // sums.h
+  void (*add_partial_sums)(std::int32_t* first, std::ptrdiff_t stride, int parts, const Sums& sums);
+
+  // rounding.h
+  void (*sum_squares)(Tile panel, float* by_row, float* by_column);
+  void (*add_column_squares)(Tile values, float* sums);
+  void (*round_rows)(Tile values, Scales scales, TileOf<std::int16_t> out);
+  void (*round_pairs)(Tile first, Tile second, Scales scales, RowPairs out);
+  void (*round_transposed)(Tile square, Scales scales, RowPairs out);
 
   // panel.h: one panel wide; a bare pointer is to contiguous rows.
   void (*temper)(Tile values, const float* shift, const float* beta, Tile out);
-  void (*transpose)(const float* square, float* transposed);
   void (*row_dots)(const float* values, const float* others, int others_stride, int rows,
                    float* out);
   void (*add_weighted_rows)(const float* values, int rows, const float* weights, float* sums);
   void (*subtract_outer_products)(float* values, int rows, const float* a, const float* b,
                                   const float* c, const float* d);
 
-  // gathered.h
-  void (*multiply_gathered)(Gathered a, Tile b, Tile out, float weight, bool add);
   void (*sum_chosen_rows)(Tile values, std::uint64_t word, float* sum);
-  void (*add_to_rows)(const float* values, Tile out);
 
-  // groups.h
+  // product.h: a times b, where b is at most one panel wide.
+  void (*multiply)(Gathered<float> a, Tile b, const Sums& sums);
+  void (*multiply_rounded)(Gathered<std::int16_t> a, RowPairs b, const Sums& sums);
+
+  // categories.h
+  void (*softmax_groups)(float* block, Groups groups, double* log_totals);
+  void (*choose_in_groups)(float* block, Groups groups, const float* uniforms);
+  void (*draw_counts)(float* shares, int count, const float* uniforms, int draws, float* scratch);
+
+  // pools.h
   void (*log_sum_exp_groups)(Tile values, int group, Tile totals);
   void (*scale_groups)(Tile values, int group, Tile factors, Tile out);
   void (*draw_one_of)(Tile probabilities, int group, Noise noise, int first_group, int panel,
                       std::uint64_t* bits);
 
-  // steps.h: contiguous arrays whose length is a multiple of kPanel.
-  float (*momentum_step)(MomentumStep step, const float* gradient, int count, float* velocity,
-                         float* parameters, float scale, std::uint32_t* packed);
-  void (*adam_step)(AdamStep step, const float* gradient, int count, float* first, float* second,
-                    float* parameters);
+  // steps.h: a bare pointer is to contiguous rows of a panel.
+  float (*momentum_step)(const Moved& rows, const float* gradient, int count);
+  float (*momentum_step_by_lists)(const Moved& rows, const std::uint32_t* packed, Lists lists,
+                                  float scale);
+  void (*adam_step)(AdamStep step, Tile gradient, float* first, float* second, float* parameters);
 };
 
 // The table in use: the widest that the CPU runs, until use_kernels names another.

@@ -27,15 +27,9 @@ void Ascent::step(Team& team, std::uint32_t step, float rate) {
 }
 
 // Calls visible(panel) for each panel of visible units and hidden(panel) for each of hidden ones.
-// The two are interleaved, so that each thread gets the panels that it has just computed.
 template <class Visible, class Hidden>
 void Ascent::for_each_panel(Team& team, Visible visible, Hidden hidden) const {
-  const int panels[] = {panels_in(rbm_.visible_units()), panels_in(rbm_.hidden_units())};
-  const int tasks = std::max(panels[0], panels[1]);
-  team.parallel_for(tasks, [&](int task) {
-    if (const Range part = part_of(panels[0], tasks, task); part.size()) visible(part.begin);
-    if (const Range part = part_of(panels[1], tasks, task); part.size()) hidden(part.begin);
-  });
+  team.for_each_panel(rbm_.visible_units(), visible, rbm_.hidden_units(), hidden);
 }
 
 void Ascent::compute_bias_gradients(Team& team, std::uint32_t step) {
@@ -81,8 +75,9 @@ void Ascent::step_weights(Team& team, MomentumStep rule) {
     if (variances_) variances_->gather(piece);
     if (centering_) centering_->centre(piece, gradient_.visible(), gradient_.hidden());
   };
-  rbm_.weights->ascend(team,
-                       {data, model, from_samples_, rule, weight_velocity_, visit, all_reduce_});
+  rbm_.weights->ascend(
+      team, {data, model, from_samples_, rule, weight_velocity_,
+             variances_ || centering_ ? Connection::Visit(visit) : nullptr, all_reduce_});
 }
 
 void Ascent::complete_bias_gradients(Team& team) {
@@ -103,8 +98,7 @@ void Ascent::step_biases(Team& team, MomentumStep rule) {
   VisibleLayer& layer = rbm_.visible_layer;
   const auto move = [&](Buffer<float>& parameters, int panel, const float* gradient,
                         float* velocity) {
-    kernels().momentum_step(rule, gradient, kPanel, velocity, &parameters[panel * kPanel], 0,
-                            nullptr);
+    kernels().momentum_step({rule, &parameters[panel * kPanel], velocity}, gradient, 1);
   };
   const auto visible = [&](int panel) {
     move(layer.bias.shared, panel, gradient_.visible(panel), velocity_.visible(panel));

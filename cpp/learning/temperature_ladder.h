@@ -34,7 +34,7 @@ class TemperatureLadder {
   void swap(Draws draws, States& hidden) {
     tempering.follow_parameters();
     const int pairs = int(tried_.size());
-    kernels().uniforms(draws.swaps(), 0, panels_in(hidden.rows()),
+    kernels().uniforms(draws.swaps(), 0, 0, panels_in(hidden.rows()),
                        at_least(uniforms_, padded(hidden.rows())));
     int tried = 0, accepted = 0;
     for (int rung = pairs > 1 ? draws.step % 2 : 0; rung < pairs; rung += 2) {

@@ -80,7 +80,7 @@ Rows UpDown::top_batch(Team& team, const Rows* labels) {
   row_numbers_.resize(rows);
   std::iota(row_numbers_.begin(), row_numbers_.end(), 0);
   team.for_each_block(rows, States::kRowsPerTask, [&](Range block) {
-    const Tile out = rows_of({joined, width, rows, width}, block);
+    const Tile out = rows_of(Tile{joined, width, rows, width}, block);
     copy(values.tile(block), out);
     if (labels)
       copy(labels->slice(block).read(label_scratch_.mine()), columns_of(out, {units, width}));

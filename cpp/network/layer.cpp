@@ -1,6 +1,6 @@
 #include "network/layer.h"
 
-#include "kernels/blas.h"
+#include "weights/float_product.h"
 
 namespace dbn {
 
@@ -8,50 +8,48 @@ Layer::Layer(Tile weights, const float* bias, const std::string& activation,
              std::optional<Geometry> geometry)
     : activation(activation),
       geometry(std::move(geometry)),
-      units_(make_hidden_units(activation == "softmax" ? "linear" : activation)),
-      weights_(weights.rows, weights.columns),
-      bias_(padded(weights.columns)) {
-  copy(weights, weights_.tile());
-  std::copy_n(bias, weights.columns, bias_.begin());
+      fan_in(weights.rows),
+      width(weights.columns),
+      parameters(fan_in + 1, width),
+      units_(make_hidden_units(activation == "softmax" ? "linear" : activation)) {
+  parameters.copy_from(weights);
+  parameters.copy_from({const_cast<float*>(bias), 0, 1, width}, fan_in);
 }
 
-void Layer::multiply(Tile input, Range outputs, Tile x) const {
-  blas::multiply(input, columns_of(weights(), outputs), x);
+void Layer::apply(Tile input, Tile out) const {
+  for (int panel = 0; panel < panels_in(width); ++panel) {
+    const Tile x = columns_of(out, columns_in(panel));
+    multiply(input, piece({0, fan_in}, panel), {x});
+    activate(x, panel, x);
+  }
+  normalise(out);
 }
 
-void Layer::multiply_transposed(Tile gradient, Range inputs, Tile out) const {
-  blas::multiply(gradient, blas::transposed(weights_.tile(inputs)), out);
-}
-
-void Layer::activate(Tile x, int first) const {
-  units_->mean(x, &bias_[first], x);
-  if (activation != "softmax") return;
-  for (int row = 0; row < x.rows; ++row) kernels().softmax(x.data + row * x.stride, x.columns);
-}
-
-void Layer::convolve(const float* image, float* out, Tile shares) const {
-  const int filters = weights_.columns(), pool = geometry->pool_size();
-  for (int index = 0; index < geometry->pieces(); ++index) {
-    const Range sites = geometry->piece(index);
-    const Tile x =
-        rows_of(shares, shares.rows == geometry->sites() ? sites : Range{0, sites.size()});
-    const Tile pooled{out + sites.begin / pool * filters, filters, sites.size() / pool, filters};
-    geometry->apply(image, sites, weights(), x);
-    kernels().log_sum_exp_groups(x, pool, pooled);
-    activate(pooled);
+void Layer::convolve(const float* image, float* out) const {
+  for (int panel = 0; panel < panels_in(width); ++panel) {
+    for (int index = 0; index < geometry->pieces(); ++index) {
+      const Range sites = geometry->piece(index);
+      alignas(64) float values[Geometry::kSitesPerPiece * kPanel];
+      const Tile x{values, kPanel, sites.size(), columns_in(panel).size()};
+      kernels().multiply(geometry->patches(image, sites), piece({0, fan_in}, panel), {x});
+      pool(x, sites, panel, out);
+    }
   }
 }
 
-void Layer::descend(AdamStep step, Range inputs, Range outputs, const float* gradient,
-                    Matrix& first_moment, Matrix& second_moment) {
-  const auto apply = [&](int row, float* parameters) {
-    kernels().adam_step(step, gradient, outputs.size(), first_moment.row(row) + outputs.begin,
-                        second_moment.row(row) + outputs.begin, parameters + outputs.begin);
-    gradient += outputs.size();
-  };
-  for (int i = inputs.begin; i < inputs.end; ++i) apply(i, weights_.row(i));
-  step.shrink = 1;  // Biases do not decay.
-  if (inputs.begin == 0) apply(weights_.rows(), bias_.data());
+void Layer::activate(Tile x, int panel, Tile out) const {
+  units_->mean(x, parameters.at(panel, fan_in), out);
+}
+
+void Layer::normalise(Tile out) const {
+  if (activation != "softmax") return;
+  for (int row = 0; row < out.rows; ++row) kernels().softmax(row_of(out, row), out.columns, 1);
+}
+
+void Layer::pool(Tile x, Range sites, int panel, float* out) const {
+  const Tile pooled = geometry->pools_of(sites, out, width, panel);
+  kernels().log_sum_exp_groups(x, geometry->pool_size(), pooled);
+  activate(pooled, panel, pooled);
 }
 
 }  // namespace dbn

@@ -1,5 +1,4 @@
-// One layer of a network: output = activation(input W + b). Every product with the weights, and
-// every change to them, is a method here, so a packed copy of them would concern no other class.
+// One layer of a network: output = activation(input W + b), in float32.
 #pragma once
 
 #include <optional>
@@ -15,37 +14,36 @@ class Layer {
   Layer(Tile weights, const float* bias, const std::string& activation,
         std::optional<Geometry> geometry);
 
-  int inputs() const { return geometry ? geometry->inputs() : weights_.rows(); }
-  int outputs() const { return weights_.columns() * (geometry ? geometry->blocks() : 1); }
-  // The weights are inputs by outputs or, in a convolution, taps by filters.
-  Tile weights() const { return weights_.tile(); }
-  const float* bias() const { return bias_.data(); }
+  int inputs() const { return geometry ? geometry->inputs() : fan_in; }
+  int outputs() const { return width * (geometry ? geometry->blocks() : 1); }
   const HiddenUnits& units() const { return *units_; }
+  Range columns_in(int panel) const { return block_of(width, kPanel, panel); }
+  // Returns some rows of the parameters, by the columns of one panel.
+  Tile piece(Range rows, int panel) const {
+    return columns_of(parameters.tile(panel, rows), {0, columns_in(panel).size()});
+  }
 
-  // Writes `input` W, for some of a dense layer's outputs, to `x`.
-  void multiply(Tile input, Range outputs, Tile x) const;
-  // Writes `gradient` W', for some of a dense layer's inputs, to `out`.
-  void multiply_transposed(Tile gradient, Range inputs, Tile out) const;
-  // Turns `x` into the outputs from `first` on, in place. A softmax needs whole rows.
-  void activate(Tile x, int first = 0) const;
-  // Writes a convolution's pooling units (units/hidden/pooled.h) for one image to `out`. `shares`,
-  // of sites by filters, gets each site's softmax within its pool. If it has only the rows for one
-  // piece of the sites, each piece overwrites the last.
-  void convolve(const float* image, float* out, Tile shares) const;
+  // Writes a dense layer's outputs for each row of `input`. Rows are padded to whole panels.
+  void apply(Tile input, Tile out) const;
+  // Writes a convolution's outputs for one image.
+  void convolve(const float* image, float* out) const;
 
-  // Takes Adam's step on a block of the weights, and on its biases if the block has input 0. The
-  // gradient and the moments have a row for each input, and then one for the biases.
-  void descend(AdamStep step, Range inputs, Range outputs, const float* gradient,
-               Matrix& first_moment, Matrix& second_moment);
-  void list_state(CheckpointState& checkpoint) { checkpoint.add(weights_.memory(), bias_); }
+  // These are the steps of those two. The first takes input W for one panel. A softmax is left to
+  // the second, since it needs whole rows.
+  void activate(Tile x, int panel, Tile out) const;
+  void normalise(Tile out) const;
+  // Takes input W for some sites and a panel of filters, and writes their pooling units
+  // (units/hidden/pooled.h) to the image's outputs. `x` becomes each site's share of its pool.
+  void pool(Tile x, Range sites, int panel, float* out) const;
 
   const std::string activation;
   const std::optional<Geometry> geometry;  // of a convolution
+  // W is inputs by outputs or, in a convolution, taps by filters.
+  const int fan_in, width;
+  FloatPanels parameters;  // the rows of W, and then b
 
  private:
   std::unique_ptr<const HiddenUnits> units_;  // linear ones, beneath a softmax
-  Matrix weights_;
-  Buffer<float> bias_;
 };
 
 }  // namespace dbn

@@ -15,15 +15,18 @@ struct Targets {
   const float* weights;  // of the rows
 };
 
+// Whatever the type of an output unit, the gradient of -log p(target) with respect to its input is
+// its mean less the target. Replaces the means by `weight` times that.
+inline void mean_less_target(float* means, int count, const float* target, float weight) {
+  for (int j = 0; j < count; ++j) means[j] = weight * (means[j] - target[j]);
+}
+
 // Half the squared error of a linear output. Returns the loss, and replaces the output by `weight`
-// times its gradient, which is output less target.
+// times its gradient.
 inline double squared_error(float* output, int count, const float* target, float weight) {
   double loss = 0;
-  for (int j = 0; j < count; ++j) {
-    const float error = output[j] - target[j];
-    loss += 0.5 * error * error;
-    output[j] = weight * error;
-  }
+  for (int j = 0; j < count; ++j) loss += 0.5 * std::pow(output[j] - target[j], 2);
+  mean_less_target(output, count, target, weight);
   return loss;
 }
 
@@ -38,15 +41,6 @@ inline double cross_entropy(float* probabilities, int classes, std::int32_t labe
     if (target > 0) loss -= target * std::log(probabilities[c] + 1e-37f);
     probabilities[c] = weight * (probabilities[c] - target);
   }
-  return loss;
-}
-
-// -log p(v) where the output is the input of these units. For every type of unit, the gradient is
-// again mean less target. Returns the loss, and replaces the output by `weight` times that.
-inline double negative_log_likelihood(const VisibleLayer& units, float* output, const float* v,
-                                      float weight) {
-  const double loss = units.negative_log_likelihood_and_mean(output, v);
-  for (int i = 0; i < units.units(); ++i) output[i] = weight * (output[i] - v[i]);
   return loss;
 }
 

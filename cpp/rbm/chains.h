@@ -4,6 +4,15 @@
 
 namespace dbn {
 
+// While the weights stay as they are, chains do not depend on each other. If every core's cache can
+// hold all the weights, each thread therefore runs blocks of chains alone, and never waits. Returns
+// the size of those blocks, or else the number of chains.
+inline int chains_per_block(const Rbm& rbm, int chains) {
+  constexpr std::int64_t kMostWeights = 1 << 18;
+  const std::int64_t weights = std::int64_t{rbm.visible_units()} * padded(rbm.hidden_units());
+  return weights <= kMostWeights ? 2 * kBlockRows : chains;
+}
+
 // A batch of Gibbs chains, all at one inverse temperature beta on the path that tempering.h
 // describes. At beta = 1 they sample the RBM. At beta = 0 one sweep makes them exact samples.
 class Chains {

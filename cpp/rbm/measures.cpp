@@ -3,8 +3,6 @@
 namespace dbn {
 namespace {
 
-enum class Direction { kUp, kDown };
-
 // Calls pass(range) for blocks of rows that are small enough to bound the scratch space.
 template <class Pass>
 void for_each_pass(const Rbm& rbm, int rows, Pass pass) {
@@ -17,13 +15,14 @@ void for_each_pass(const Rbm& rbm, int rows, Pass pass) {
 thread_local States kept_states;
 thread_local Matrix kept_preactivations;
 
-// Calls use(row, states, x) in parallel for each row. `states` is the row itself, and `x` the other
-// layer's preactivation, as sites by units, which `use` may overwrite.
+// Calls use(block, states, x) in parallel for blocks of rows. `states` holds the rows themselves,
+// and `x` the other layer's preactivation, which `use` may overwrite. In a convolution a block is
+// one image, and its hidden units have a row for each site.
 template <class Use>
-void for_each_row(Team& team, const Rbm& rbm, Direction direction, const Rows& rows, Use use) {
+void for_each_block(Team& team, const Rbm& rbm, Direction direction, const Rows& rows, Use use) {
   States& states = kept_states;
   Matrix& x = kept_preactivations;
-  const int sites = rbm.weights->sites(), per_task = sites > 1 ? 1 : States::kRowsPerTask;
+  const int sites = rbm.weights->sites(), per_task = sites > 1 ? 1 : kBlockRows;
   const bool up = direction == Direction::kUp;
   const int given = up ? 1 : sites, driven = up ? sites : 1;  // rows of states for each row
   const auto collect = [&](const Preactivation& piece) { piece.copy_to(x.tile()); };
@@ -37,10 +36,9 @@ void for_each_row(Team& team, const Rbm& rbm, Direction direction, const Rows& r
       rbm.visible_preactivation(team, states, {}, collect);
     }
     team.for_each_block(block.size(), per_task, [&](Range part) {
-      for (int row = part.begin; row < part.end; ++row) {
-        use(block.begin + row, states.real_values().row(row * given),
-            x.tile({row * driven, (row + 1) * driven}));
-      }
+      use(Range{block.begin + part.begin, block.begin + part.end},
+          states.real_values().tile({part.begin * given, part.end * given}),
+          x.tile({part.begin * driven, part.end * driven}));
     });
   });
 }
@@ -59,33 +57,43 @@ void hidden_means(Team& team, const Rbm& rbm, const Rows& visible, Tile out) {
 }
 
 void visible_means(Team& team, const Rbm& rbm, const Rows& hidden, Tile out) {
-  for_each_row(team, rbm, Direction::kDown, hidden, [&](int row, const float*, Tile x) {
-    rbm.visible_layer.mean(x.data, 1);
-    copy(x, rows_of(out, {row, row + 1}));
+  for_each_block(team, rbm, Direction::kDown, hidden, [&](Range rows, Tile, Tile x) {
+    rbm.visible_layer.mean(x, 1);
+    copy(x, rows_of(out, rows));
   });
 }
 
 void free_energy(Team& team, const Rbm& rbm, const Rows& visible, double* out) {
-  for_each_row(team, rbm, Direction::kUp, visible, [&](int row, const float* v, Tile x) {
-    out[row] = rbm.hidden_layer.sum_out(rbm.visible_layer.energy(v), x);
+  const int sites = rbm.weights->sites();
+  for_each_block(team, rbm, Direction::kUp, visible, [&](Range rows, Tile v, Tile x) {
+    for (int i = 0; i < rows.size(); ++i) {
+      out[rows.begin + i] = rbm.hidden_layer.sum_out(rbm.visible_layer.energy(row_of(v, i)),
+                                                     rows_of(x, {i * sites, (i + 1) * sites}));
+    }
   });
 }
 
 void hidden_free_energy(Team& team, const Rbm& rbm, const Rows& hidden, float length, double* out) {
-  for_each_row(team, rbm, Direction::kDown, hidden, [&](int row, const float* h, Tile x) {
-    out[row] =
-        -rbm.hidden_layer.bias.dot(h, length) - rbm.visible_layer.log_partition(x.data, length);
+  for_each_block(team, rbm, Direction::kDown, hidden, [&](Range rows, Tile h, Tile x) {
+    double log_partitions[kBlockRows];
+    rbm.visible_layer.mean(x, length, log_partitions);
+    for (int i = 0; i < rows.size(); ++i) {
+      out[rows.begin + i] = -rbm.hidden_layer.bias.dot(row_of(h, i), length) - log_partitions[i];
+    }
   });
 }
 
 void reconstruction_errors(Team& team, const Rbm& rbm, const Rows& hidden, const Rows& visible,
                            double* cross_entropy, double* squared_error) {
   PerThread<Matrix> scratch;
-  for_each_row(team, rbm, Direction::kDown, hidden, [&](int row, const float*, Tile x) {
-    const float* v = visible.slice({row, row + 1}).read(scratch.mine()).data;
-    cross_entropy[row] = rbm.visible_layer.negative_log_likelihood_and_mean(x.data, v);
-    for (int i = 0; i < x.columns; ++i) x.data[i] -= v[i];
-    squared_error[row] = dot(x.data, x.data, x.columns);
+  for_each_block(team, rbm, Direction::kDown, hidden, [&](Range rows, Tile, Tile x) {
+    const Tile v = visible.slice(rows).read(scratch.mine());
+    rbm.visible_layer.surprise_and_mean(x, v, cross_entropy + rows.begin);
+    for (int i = 0; i < rows.size(); ++i) {
+      float* error = row_of(x, i);
+      std::transform(error, error + x.columns, row_of(v, i), error, std::minus<>());
+      squared_error[rows.begin + i] = dot(error, error, x.columns);
+    }
   });
 }
 

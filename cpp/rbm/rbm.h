@@ -18,13 +18,14 @@ struct Draws {
   std::uint32_t layer;
   std::uint32_t step;
   bool same_in_every_row = false;
+  int first_row = 0;
 
   Noise data() const { return noise(0, kDataUse); }
   Noise hidden(int sweep) const { return noise(sweep, kHiddenUse); }
   Noise visible(int sweep) const { return noise(sweep, kVisibleUse); }
   Noise swaps() const { return noise(0, kSwapUse); }
   Noise noise(int sweep, Use use) const {
-    return {seed, layer, step, std::uint32_t(sweep) << 8 | use, same_in_every_row};
+    return {seed, layer, step, std::uint32_t(sweep) << 8 | use, same_in_every_row, first_row};
   }
 };
 

@@ -27,9 +27,11 @@ void Tempering::follow_parameters() {
 }
 
 double Tempering::base_log_partition(float length) const {
-  std::vector<float> x(visible_.units());
-  std::transform(&visible_shift_[0], &visible_shift_[0] + x.size(), x.begin(), std::negate<>());
-  return visible_.log_partition(x.data(), length) + hidden_.units() * std::log(2.0);
+  Matrix x(1, visible_.units());
+  std::transform(&visible_shift_[0], &visible_shift_[0] + x.columns(), x.row(0), std::negate<>());
+  double of_visible;
+  visible_.mean(x.tile(), length, &of_visible);
+  return of_visible + hidden_.units() * std::log(2.0);
 }
 
 void Tempering::temper_visible(const Preactivation& x) const {

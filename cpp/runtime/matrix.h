@@ -30,8 +30,52 @@ inline Range part_of(int count, int parts, int index) {
   return {int(std::int64_t{count} * index / parts), int(std::int64_t{count} * (index + 1) / parts)};
 }
 
+template <class T>
+T* row_of(TileOf<T> tile, int row) {
+  return tile.data + row * tile.stride;
+}
+
+template <class T>
+TileOf<T> rows_of(TileOf<T> tile, Range rows) {
+  return {row_of(tile, rows.begin), tile.stride, rows.size(), tile.columns};
+}
+
+template <class T>
+TileOf<T> columns_of(TileOf<T> tile, Range columns) {
+  return {tile.data + columns.begin, tile.stride, tile.rows, columns.size()};
+}
+
+// The scales of some rows and columns of a matrix.
+inline Scales scales_of(Scales scales, Range rows, Range columns) {
+  return {scales.all, scales.rows ? scales.rows + rows.begin : nullptr,
+          scales.columns ? scales.columns + columns.begin : nullptr};
+}
+
+// The random numbers of some rows of a matrix.
+inline Noise from_row(Noise noise, Range rows) {
+  noise.first_row += rows.begin;
+  return noise;
+}
+
+// The sum is in float64.
+inline double dot(const float* a, const float* b, int count) { return kernels().dot(a, b, count); }
+
+inline void fill(Tile tile, float value) {
+  for (int row = 0; row < tile.rows; ++row) {
+    std::fill_n(row_of(tile, row), tile.columns, value);
+  }
+}
+
+// Copies as much as both tiles hold.
+inline void copy(Tile from, Tile to) {
+  for (int row = 0; row < std::min(from.rows, to.rows); ++row) {
+    std::copy_n(row_of(from, row), std::min(from.columns, to.columns), row_of(to, row));
+  }
+}
+
 // Aligns to cache lines, and large blocks to huge pages, which spare the TLB.
 void* allocate_aligned(std::size_t bytes);
+void free_aligned(void* data, std::size_t bytes);
 
 template <class T>
 struct AlignedAllocator {
@@ -40,7 +84,7 @@ struct AlignedAllocator {
   template <class U>
   AlignedAllocator(const AlignedAllocator<U>&) {}
   T* allocate(std::size_t count) { return static_cast<T*>(allocate_aligned(count * sizeof(T))); }
-  void deallocate(T* data, std::size_t) { std::free(data); }
+  void deallocate(T* data, std::size_t count) { free_aligned(data, count * sizeof(T)); }
   bool operator==(const AlignedAllocator&) const { return true; }
   bool operator!=(const AlignedAllocator&) const { return false; }
 };
@@ -55,7 +99,7 @@ T* at_least(Buffer<T>& buffer, std::size_t count) {
   return buffer.data();
 }
 
-// A row-major matrix of floats, as BLAS takes it.
+// A row-major matrix of floats.
 class Matrix {
  public:
   Matrix() = default;
@@ -109,8 +153,21 @@ class Panels {
   Buffer<T>& memory() { return values_; }
   T* at(int panel, int row) { return values_.data() + panel * stride_ + row * Width; }
   const T* at(int panel, int row) const { return values_.data() + panel * stride_ + row * Width; }
-  Tile tile(int panel, Range rows) const {
+  TileOf<T> tile(int panel, Range rows) const {
     return {const_cast<T*>(at(panel, rows.begin)), Width, rows.size(), Width};
+  }
+  // These exchange rows, from `first_row` on, with a row-major matrix of all the columns.
+  void copy_from(Tile matrix, int first_row = 0) {
+    for (int panel = 0; panel < panels_in(matrix.columns); ++panel) {
+      copy(columns_of(matrix, block_of(matrix.columns, kPanel, panel)),
+           tile(panel, {first_row, first_row + matrix.rows}));
+    }
+  }
+  void copy_to(Tile matrix, int first_row = 0) const {
+    for (int panel = 0; panel < panels_in(matrix.columns); ++panel) {
+      copy(tile(panel, {first_row, first_row + matrix.rows}),
+           columns_of(matrix, block_of(matrix.columns, kPanel, panel)));
+    }
   }
 
  private:
@@ -120,43 +177,7 @@ class Panels {
 
 using FloatPanels = Panels<float, kPanel>;
 using PackedPanels = Panels<std::uint32_t, kPackedWords>;
+using PairPanels = Panels<std::uint32_t, kPanel>;
 using BitPanels = Panels<std::uint64_t, 1>;
-
-inline Tile rows_of(Tile tile, Range rows) {
-  return {tile.data + rows.begin * tile.stride, tile.stride, rows.size(), tile.columns};
-}
-
-inline Tile columns_of(Tile tile, Range columns) {
-  return {tile.data + columns.begin, tile.stride, tile.rows, columns.size()};
-}
-
-inline double dot(const float* a, const float* b, int count) {
-  double sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (int i = 0; i < count; ++i) sum += double{a[i]} * b[i];
-  return sum;
-}
-
-inline void fill(Tile tile, float value) {
-  for (int row = 0; row < tile.rows; ++row) {
-    std::fill_n(tile.data + row * tile.stride, tile.columns, value);
-  }
-}
-
-// Writes x + values to `out`, where `values` is one row. `out` may be `x`.
-inline void add_to_each_row(Tile x, const float* values, Tile out) {
-  for (int row = 0; row < x.rows; ++row) {
-    for (int j = 0; j < x.columns; ++j)
-      out.data[row * out.stride + j] = x.data[row * x.stride + j] + values[j];
-  }
-}
-
-// Copies as much as both tiles hold.
-inline void copy(Tile from, Tile to) {
-  for (int row = 0; row < std::min(from.rows, to.rows); ++row) {
-    std::copy_n(from.data + row * from.stride, std::min(from.columns, to.columns),
-                to.data + row * to.stride);
-  }
-}
 
 }  // namespace dbn

@@ -45,7 +45,7 @@ struct Rows {
         kernels().from_bytes(address(row), columns, scale, offset, values);
       } else {
         const float* stored = reinterpret_cast<const float*>(address(row));
-        for (int i = 0; i < columns; ++i) values[i] = stored[i] * scale + offset;
+        kernels().from_floats(stored, columns, scale, offset, values);
       }
       std::fill(values + columns, values + padded(columns), 0.0f);
     }

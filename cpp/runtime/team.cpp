@@ -16,7 +16,8 @@ namespace dbn {
 namespace {
 
 constexpr std::uint64_t kDismissed = ~std::uint64_t{0};
-std::atomic<std::uint64_t> teams_made{0};
+// The low half of an announcement is the loop's number of tasks, and this flag.
+constexpr std::uint64_t kByThread = std::uint64_t{1} << 31;
 
 // Idle velocities decay into denormal floats, on which x86 arithmetic is many times slower.
 struct FlushDenormals {
@@ -28,8 +29,6 @@ struct FlushDenormals {
 };
 
 }  // namespace
-
-Team::Team(int threads) : size_(threads), serial_(++teams_made), claimed_(threads) {}
 
 void Team::run(int threads, const std::function<void(Team&)>& leader) {
   const forking::Postponement no_forks;
@@ -48,7 +47,7 @@ void Team::run(int threads, const std::function<void(Team&)>& leader) {
       } catch (...) {
         failure = std::current_exception();
       }
-      team.announcement_.value.store(kDismissed, std::memory_order_release);
+      team.announcement_.store(kDismissed, std::memory_order_release);
     }
   }
   if (failure) std::rethrow_exception(failure);
@@ -69,19 +68,19 @@ std::set<int> Team::bound_cores() {
   return cores;
 }
 
-void Team::parallel_for(int count, const void* task, Call call) {
-  ++loop_;
-  if (size_ == 1 || count <= 1) {
-    for (int i = 0; i < count; ++i) call(task, i);
+void Team::run_loop(const Loop& loop) {
+  if (size_ == 1 || loop.count <= 1) {
+    for (int i = 0; i < loop.count; ++i) loop.call(loop.task, i);
     return;
   }
-  task_ = task;
-  call_ = call;
-  finished_.store(0, std::memory_order_relaxed);
-  const std::uint64_t announcement = std::uint64_t{loop_} << 32 | std::uint32_t(count);
-  announcement_.value.store(announcement, std::memory_order_release);
+  task_ = loop.task;
+  call_ = loop.call;
+  tasks_ += loop.count;
+  const std::uint64_t announcement =
+      std::uint64_t{++loops_} << 32 | (loop.by_thread ? kByThread : 0) | std::uint32_t(loop.count);
+  announcement_.store(announcement, std::memory_order_release);
   work(0, announcement);
-  wait_until([&] { return finished_.load(std::memory_order_acquire) == count; });
+  wait_until([&] { return finished_.load(std::memory_order_acquire) == tasks_; });
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
@@ -89,7 +88,7 @@ void Team::follow(int thread) {
   for (std::uint64_t seen = 0;;) {
     const std::uint64_t previous = seen;
     wait_until([&] {
-      seen = announcement_.value.load(std::memory_order_acquire);
+      seen = announcement_.load(std::memory_order_acquire);
       return seen != previous;
     });
     if (seen == kDismissed) return;
@@ -98,19 +97,22 @@ void Team::follow(int thread) {
 }
 
 void Team::work(int thread, std::uint64_t announcement) {
-  const int count = int(announcement & 0xFFFFFFFF);
-  for (int offset = 0; offset < size_; ++offset) {
+  // Looking at a part costs a visit to another core's cache. So only the leader looks at them all.
+  const int parts = thread == 0 ? size_ : announcement & kByThread ? 1 : std::min(size_, 3);
+  for (int offset = 0; offset < parts; ++offset) {
     if (const int done = drain((thread + offset) % size_, announcement)) {
       finished_.fetch_add(done, std::memory_order_release);
     }
-    if (finished_.load(std::memory_order_relaxed) == count) return;
+    if (thread == 0 && finished_.load(std::memory_order_relaxed) == tasks_) return;
   }
 }
 
 // Runs the unclaimed tasks of one thread's part, and returns how many there were.
 int Team::drain(int part, std::uint64_t announcement) {
   const std::uint64_t loop = announcement >> 32;
-  const Range tasks = part_of(int(announcement & 0xFFFFFFFF), size_, part);
+  const int count = int(announcement & (kByThread - 1));
+  const Range tasks =
+      announcement & kByThread ? Range{part, part + (part < count)} : part_of(count, size_, part);
   std::atomic<std::uint64_t>& claimed = claimed_[part].value;
   int done = 0;
   for (std::uint64_t state = claimed.load(); state >> 32 <= loop;) {

@@ -1,11 +1,13 @@
 #include "units/states.h"
 
+#include <numeric>
+
 namespace dbn {
 
 BitPanels& States::hold_bits(int rows, int units) {
   rows_ = rows;
   units_ = units;
-  binary_ = true;
+  form_ = Form::kBinary;
   has_values_ = false;
   bits_.reshape(rows, units);
   return bits_;
@@ -14,7 +16,7 @@ BitPanels& States::hold_bits(int rows, int units) {
 Matrix& States::hold_values(int rows, int units) {
   rows_ = rows;
   units_ = units;
-  binary_ = false;
+  form_ = Form::kReal;
   has_values_ = true;
   values_.reshape(rows, units);
   return values_;
@@ -38,12 +40,18 @@ void States::draw(Team& team, const Rows& rows, Noise noise) {
   });
 }
 
-void States::add_bits(Team& team) {
-  hold_bits(rows_, units_);
-  has_values_ = true;
-  team.parallel_for(panels_in(units_), [&](int panel) {
-    kernels().draw_bits(values_.panel(panel, {0, rows_}), {}, 0, panel, bits_.at(panel, 0));
-  });
+bool States::mark(Range rows, float most) {
+  bool whole = true;
+  for (int panel = 0; whole && panel < panels_in(units_); ++panel) {
+    whole = kernels().mark_nonzero(values_.panel(panel, rows), most, bits_.at(panel, rows.begin));
+  }
+  return whole;
+}
+
+void States::use_marks_for_counts() {
+  // A packed value for every word of the batch, and for every other unit, must add up in an int32.
+  const double words = std::accumulate(context.lengths.begin(), context.lengths.end(), 0.0);
+  if (words + rows_ + units_ <= INT32_MAX / kPackedLimit) form_ = Form::kCounted;
 }
 
 void States::repeat_bits(const States& source, int rows) {
@@ -80,17 +88,8 @@ const Matrix& States::values(Team& team) {
   return values_;
 }
 
-float States::density() const {
-  const int rows = std::min(rows_, kRowsPerTask);
-  int on = 0;
-  for (int panel = 0; panel < panels_in(units_); ++panel) {
-    for (int row = 0; row < rows; ++row) on += __builtin_popcountll(*bits_.at(panel, row));
-  }
-  return float(on) / float(rows * units_);
-}
-
 void States::add_means(int panel, float weight, float* sums) const {
-  if (binary_) {
+  if (binary()) {
     kernels().add_bit_counts(bits_.at(panel, 0), rows_, weight / float(rows_), sums);
   } else {
     kernels().add_column_sums(values_.panel(panel, {0, rows_}), weight / float(rows_), sums);

@@ -38,6 +38,7 @@ struct Context {
 class States {
  public:
   static constexpr int kRowsPerTask = 8;  // Their bits fill one cache line of each panel.
+  static constexpr float kLargestCount = INT16_MAX;
 
   // Each readies the storage for a new batch, which the caller then fills.
   BitPanels& hold_bits(int rows, int units);
@@ -51,8 +52,13 @@ class States {
   void assign(Team& team, const Rows& rows);
   // Takes each value as the probability that a binary unit is on.
   void draw(Team& team, const Rows& rows, Noise noise);
-  // Adds a copy in bits of values that are all 0 or 1, which makes products with them faster.
-  void add_bits(Team& team);
+  // Values that are whole numbers can be marked by bits, which makes products with them faster.
+  // Call `start_marking`, and then `mark` for all rows, which returns whether their values are
+  // whole and at most `most`. If all are, one of the last two methods puts the marks to use.
+  void start_marking() { bits_.reshape(rows_, units_); }
+  bool mark(Range rows, float most);
+  void use_marks_as_bits() { form_ = Form::kBinary; }
+  void use_marks_for_counts();
   // Forgets all but the first rows.
   void keep_first(int rows) { rows_ = rows; }
   // Takes `rows` binary rows from `source`, starting again from its first whenever it runs out.
@@ -68,23 +74,27 @@ class States {
 
   int rows() const { return rows_; }
   int units() const { return units_; }
-  bool binary() const { return binary_; }
+  bool binary() const { return form_ == Form::kBinary; }
+  // Whether the values are counts, and the bits say which of them are not zero.
+  bool counted() const { return form_ == Form::kCounted; }
+  bool has_bits() const { return form_ != Form::kReal; }
   const BitPanels& bits() const { return bits_; }
   // Returns the states as floats. Bits are expanded on first use.
   const Matrix& values(Team& team);
   // Returns the floats of states that are known to have them already.
   const Matrix& real_values() const { return values_; }
 
-  // Returns the share of binary units that are on, judged from the first few rows.
-  float density() const;
   // sums[i] += weight * (the mean over rows of unit i of the panel)
   void add_means(int panel, float weight, float* sums) const;
 
   Context context;
 
  private:
+  enum class Form { kBinary, kCounted, kReal };
+
   int rows_ = 0, units_ = 0;
-  bool binary_ = false, has_values_ = false;
+  Form form_ = Form::kReal;
+  bool has_values_ = false;
   BitPanels bits_;
   Matrix values_;
 };

@@ -1,21 +1,25 @@
 #include "units/visible_layer.h"
 
+#include <numeric>
 #include <stdexcept>
 
 #include "units/visible/binary.h"
 #include "units/visible/counts.h"
 #include "units/visible/gaussian.h"
+#include "units/visible/softmax.h"
 
 namespace dbn {
 namespace {
 
 constexpr float kLongestDocument = 1 << 24;  // floats count exactly up to here
 
-std::unique_ptr<const VisibleUnits> make_visible_units(const std::string& type, Range range) {
-  if (type == "binary") return std::make_unique<BinaryUnits>(range);
-  if (type == "gaussian") return std::make_unique<GaussianUnits>(range);
-  if (type == "softmax") return std::make_unique<SoftmaxUnits>(range);
-  if (type == "counts") return std::make_unique<CountUnits>(range);
+// Makes a run of units from consecutive groups of one type.
+std::unique_ptr<const VisibleUnits> make_visible_units(const std::string& type, Range units,
+                                                       const std::vector<int>& sizes) {
+  if (type == "binary") return std::make_unique<BinaryUnits>(units);
+  if (type == "gaussian") return std::make_unique<GaussianUnits>(units);
+  if (type == "softmax") return std::make_unique<SoftmaxUnits>(units, sizes);
+  if (type == "counts") return std::make_unique<CountUnits>(units);
   throw std::invalid_argument("unknown type of visible unit: " + type);
 }
 
@@ -24,15 +28,18 @@ std::unique_ptr<const VisibleUnits> make_visible_units(const std::string& type, 
 VisibleLayer::VisibleLayer(const UnitGroups& groups, int units, const float* first_bias,
                            const float* first_log_variance)
     : bias(first_bias, units), units_(units) {
-  int end = 0;
-  for (const auto& [type, size] : groups) {
-    const Range range{end, end += size};
-    groups_.push_back(make_visible_units(type, range));
+  for (auto group = groups.begin(); group != groups.end();) {
+    const std::string& type = group->first;
+    std::vector<int> sizes;
+    for (; group != groups.end() && group->first == type; ++group) sizes.push_back(group->second);
+    const int begin = runs_.empty() ? 0 : runs_.back()->units.end;
+    const Range range{begin, std::accumulate(sizes.begin(), sizes.end(), begin)};
+    runs_.push_back(make_visible_units(type, range, sizes));
     all_binary_ &= type == "binary";
-    discrete_ &= groups_.back()->discrete();
+    discrete_ &= runs_.back()->discrete();
     has_gaussian_ |= type == "gaussian";
-    is_gaussian_.resize(end, type == "gaussian");
-    if (type == "counts" && has_counts())
+    is_gaussian_.resize(range.end, type == "gaussian");
+    if (type == "counts" && (has_counts() || sizes.size() > 1))
       throw std::invalid_argument("a layer has at most one group of counts");
     if (type == "counts") counts_ = range;
   }
@@ -53,53 +60,72 @@ void VisibleLayer::variances_changed(int panel) {
 }
 
 void VisibleLayer::assign(Team& team, const Rows& rows, States& states) const {
-  states.assign(team, rows);
+  const Matrix& values = states.hold_values(rows.count, units_);
   states.context.lengths.resize(has_counts() ? rows.count : 0);
-  for (std::size_t row = 0; row < states.context.lengths.size(); ++row) {
-    states.context.lengths[row] = length(states.values(team).row(int(row)));
-  }
+  team.for_each_block(rows.count, kBlockRows,
+                      [&](Range block) { read(rows, block, values, states.context); });
 }
 
 void VisibleLayer::observe(Team& team, const Rows& rows, Noise noise, States& states) const {
   if (all_binary_) return states.draw(team, rows, noise);
-  assign(team, rows, states);
-  sample_rows(team, noise, states, [&](int, float* v, Conditions given, RowNoise& numbers) {
-    for (const auto& group : groups_) {
-      if (group->discrete()) group->sample(v, given, numbers);
+  const Matrix& values = states.hold_values(rows.count, units_);
+  states.context.lengths.resize(has_counts() ? rows.count : 0);
+  fill_blocks(team, states, [&](Range block) {
+    read(rows, block, values, states.context);
+    if (discrete_ && states.mark(block, 1)) return true;  // Zeros and ones are their own sample.
+    for (const auto& run : runs_) {
+      if (run->discrete()) run->sample(values.tile(block, run->units), {}, from_row(noise, block));
     }
+    return mark(block, states);
   });
 }
 
 void VisibleLayer::sample(Team& team, Noise noise, States& states, Clamp* clamp) const {
-  sample_rows(team, noise, states, [&](int row, float* x, Conditions given, RowNoise& numbers) {
-    const auto hold = [&](int begin, int end) {
-      const float* known = clamp->known.row(row);
-      for (int i = begin; i < end; ++i) x[i] = known[i] == known[i] ? known[i] : x[i];
-    };
-    mean(x, given.length);
-    if (clamp) {
-      hold(0, units_);
-      float* means = clamp->means.row(row);
-      for (int i = 0; i < units_; ++i) means[i] += clamp->weight * x[i];
+  const Matrix& values = states.hold_values(states.rows(), units_);
+  fill_blocks(team, states, [&](Range block) {
+    const Tile x = values.tile(block);
+    const Conditions given =
+        conditions(has_counts() ? &states.context.lengths[block.begin] : nullptr);
+    kernels().add_to_each_row(x, bias.shared.data(), x);
+    for (const auto& run : runs_) {
+      const Tile own = columns_of(x, run->units);
+      if (!clamp) {
+        run->sample_given_inputs(own, given, from_row(noise, block));
+        continue;
+      }
+      run->mean(own, given, nullptr);
+      clamp->hold(block, run->units, own);
+      clamp->add_means(block, run->units, own);
+      run->sample(own, given, from_row(noise, block));
+      if (!run->discrete()) clamp->hold(block, run->units, own);
     }
-    for (const auto& group : groups_) {
-      group->sample(x, given, numbers);
-      if (clamp && !group->discrete()) hold(group->begin, group->end);
-    }
+    return mark(block, states);
   });
 }
 
-template <class Row>
-void VisibleLayer::sample_rows(Team& team, Noise noise, States& states, Row sample_row) const {
-  Matrix& values = states.hold_values(states.rows(), units_);
-  team.for_each_block(states.rows(), States::kRowsPerTask, [&](Range block) {
-    thread_local RowNoise numbers;
-    for (int row = block.begin; row < block.end; ++row) {
-      numbers.start(noise, row, units_);
-      sample_row(row, values.row(row), conditions(states.context.length(row)), numbers);
-    }
+void VisibleLayer::read(const Rows& rows, Range block, const Matrix& values,
+                        Context& context) const {
+  rows.slice(block).read(values.tile(block));
+  for (int row = block.begin; has_counts() && row < block.end; ++row) {
+    context.lengths[row] = length(values.row(row));
+  }
+}
+
+// Products are faster with bits, so states that are whole numbers get those beside their values.
+bool VisibleLayer::mark(Range block, States& states) const {
+  return !has_gaussian_ && states.mark(block, States::kLargestCount);
+}
+
+// Calls fill(block) for each block of rows. It returns whether it could mark them.
+template <class Fill>
+void VisibleLayer::fill_blocks(Team& team, States& states, Fill fill) const {
+  if (!has_gaussian_) states.start_marking();
+  std::atomic<bool> marked{true};
+  team.for_each_block(states.rows(), kBlockRows, [&](Range block) {
+    if (!fill(block) && !has_gaussian_) marked = false;
   });
-  if (discrete_) states.add_bits(team);
+  if (!has_gaussian_ && marked)
+    discrete_ ? states.use_marks_as_bits() : states.use_marks_for_counts();
 }
 
 States& VisibleLayer::signal(Team& team, States& states, States& scratch) const {
@@ -107,48 +133,51 @@ States& VisibleLayer::signal(Team& team, States& states, States& scratch) const 
   const Matrix& v = states.values(team);
   Matrix& scaled = scratch.hold_values(v.rows(), units_);
   team.for_each_block(v.rows(), States::kRowsPerTask, [&](Range block) {
-    for (int row = block.begin; row < block.end; ++row) {
-      std::transform(v.row(row), v.row(row) + units_, precision_.begin(), scaled.row(row),
-                     std::multiplies<>());
-    }
+    for (int row = block.begin; row < block.end; ++row) signal(v.row(row), scaled.row(row));
   });
   return scratch;
 }
 
-void VisibleLayer::mean(float* x, float length) const {
-  add_bias(x);
-  for (const auto& group : groups_) group->mean(x, conditions(length));
+const float* VisibleLayer::signal(const float* v, float* scratch) const {
+  if (!has_gaussian_) return v;
+  std::transform(v, v + units_, precision_.begin(), scratch, std::multiplies<>());
+  return scratch;
 }
 
-double VisibleLayer::negative_log_likelihood_and_mean(float* x, const float* v) const {
-  add_bias(x);
-  const Conditions given = conditions(length(v));
-  double sum = 0;
-  for (const auto& group : groups_) {
-    sum += group->negative_log_likelihood(x, v, given);
-    group->mean(x, given);
+void VisibleLayer::mean(Tile x, float length, double* log_partitions) const {
+  float lengths[kBlockRows];
+  std::fill_n(lengths, x.rows, length);
+  if (log_partitions) std::fill_n(log_partitions, x.rows, 0.0);
+  mean(x, conditions(lengths), log_partitions);
+}
+
+// -log p(v | h) is the energy of v, less its coupling to h, plus the log partition.
+void VisibleLayer::surprise_and_mean(Tile x, Tile v, double* surprises) const {
+  thread_local Buffer<float> scratch;
+  float lengths[kBlockRows];
+  for (int row = 0; row < x.rows; ++row) {
+    const float* states = row_of(v, row);
+    lengths[row] = length(states);
+    surprises[row] =
+        energy(states) - dot(signal(states, at_least(scratch, units_)), row_of(x, row), units_);
   }
-  return sum;
+  mean(x, conditions(lengths), surprises);
 }
 
-double VisibleLayer::log_partition(float* x, float length) const {
-  add_bias(x);
-  double sum = 0;
-  for (const auto& group : groups_) sum += group->log_partition(x, conditions(length));
-  return sum;
+void VisibleLayer::mean(Tile x, Conditions given, double* log_partitions) const {
+  kernels().add_to_each_row(x, bias.shared.data(), x);
+  for (const auto& run : runs_) run->mean(columns_of(x, run->units), given, log_partitions);
 }
 
 double VisibleLayer::energy(const float* v) const {
   double sum = 0;
-  for (const auto& group : groups_) sum += group->energy(v, conditions(0));
+  for (const auto& run : runs_) sum += run->energy(v, conditions(nullptr));
   return sum;
 }
 
 float VisibleLayer::length(const float* v) const {
   if (!has_counts()) return 1;
-  float words = 0;
-#pragma omp simd reduction(+ : words)
-  for (int k = counts_.begin; k < counts_.end; ++k) words += v[k];
+  const float words = float(kernels().sum(v + counts_.begin, counts_.size()));
   if (!(words >= 0 && words <= kLongestDocument)) throw std::invalid_argument("bad word counts");
   return words;
 }

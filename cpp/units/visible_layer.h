@@ -4,19 +4,13 @@
 #include <string>
 
 #include "units/bias.h"
+#include "units/clamp.h"
 #include "units/visible/visible_units.h"
 
 namespace dbn {
 
 // A layer's groups of consecutive units, each as the name of its type and its number of units.
 using UnitGroups = std::vector<std::pair<std::string, int>>;
-
-// Holds some visible units at known values while the others are sampled.
-struct Clamp {
-  Matrix known;  // rows by units, with NaN for a free unit
-  Matrix means;  // rows by units; each sweep adds `weight` times the units' means
-  float weight;
-};
 
 // The visible units of an RBM: any mix of types, with their own parameters.
 class VisibleLayer {
@@ -38,18 +32,19 @@ class VisibleLayer {
   void sample(Team& team, Noise noise, States& states, Clamp* clamp) const;
   // Samples one piece of a layer whose units are all binary, straight into bits.
   void sample_bits(const Preactivation& x, Noise noise, States& states) const {
-    kernels().sigmoid(x.values, bias.panel(x.panel), x.values);
-    kernels().draw_bits(x.values, noise, x.rows.begin, x.panel, states.bits_of(x));
+    kernels().draw_logistic(x.values, bias.panel(x.panel), x.values, noise, x.rows.begin, x.panel,
+                            states.bits_of(x));
   }
   // Returns what the weights multiply: v / s^2 for Gaussian units, and v for the others. The result
   // is either `states` or `scratch`.
   States& signal(Team& team, States& states, States& scratch) const;
 
-  // These work on one row, and sum over the groups what VisibleUnits defines for one. `x` is W h,
-  // and is overwritten. The first two leave E[v | h] in it.
-  void mean(float* x, float length) const;
-  double negative_log_likelihood_and_mean(float* x, const float* v) const;
-  double log_partition(float* x, float length) const;
+  // These take `x`, which is W h for at most kBlockRows rows, and leave E[v | h] in it. The first
+  // is for documents of one length. Unless `log_partitions` is null, it writes there each row's log
+  // sum_v exp(-(the terms of E(v, h) that involve v)). The second writes -log p(v | h).
+  void mean(Tile x, float length, double* log_partitions = nullptr) const;
+  void surprise_and_mean(Tile x, Tile v, double* surprises) const;
+  // Returns the terms of the energy that involve only this row of visible states.
   double energy(const float* v) const;
   // Returns the number of words in a row, or 1 if the layer has no counts.
   float length(const float* v) const;
@@ -62,16 +57,17 @@ class VisibleLayer {
   Buffer<float> log_variance;  // log s^2
 
  private:
-  Conditions conditions(float length) const {
-    return {bias.shared.data(), deviation_.data(), length};
+  Conditions conditions(const float* lengths) const {
+    return {bias.shared.data(), deviation_.data(), lengths};
   }
-  void add_bias(float* x) const {
-    add_to_each_row({x, 0, 1, units_}, bias.shared.data(), {x, 0, 1, units_});
-  }
-  template <class Row>
-  void sample_rows(Team& team, Noise noise, States& states, Row sample_row) const;
+  void read(const Rows& rows, Range block, const Matrix& values, Context& context) const;
+  bool mark(Range block, States& states) const;
+  template <class Fill>
+  void fill_blocks(Team& team, States& states, Fill fill) const;
+  const float* signal(const float* v, float* scratch) const;
+  void mean(Tile x, Conditions given, double* log_partitions) const;
 
-  std::vector<std::unique_ptr<const VisibleUnits>> groups_;
+  std::vector<std::unique_ptr<const VisibleUnits>> runs_;
   std::vector<char> is_gaussian_;  // for each unit
   Range counts_{0, 0};
   int units_;

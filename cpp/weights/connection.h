@@ -9,11 +9,9 @@
 #include <functional>
 
 #include "runtime/all_reduce.h"
-#include "units/states.h"
+#include "weights/split_product.h"
 
 namespace dbn {
-
-using Receiver = std::function<void(const Preactivation&)>;
 
 class Connection {
  public:
@@ -24,14 +22,14 @@ class Connection {
     const float* weights;
     float* gradient;
   };
+  using Visit = std::function<void(const Piece&)>;
   // One step along <v h>_data - <v h>_model.
   struct Step {
     Phase &data, &model;
     bool from_samples;  // Real-valued visible units meet hidden samples instead of their means.
     MomentumStep rule;
     FloatPanels& velocity;  // shaped as new_velocity()
-    // Sees, and may change, each piece of the gradient before it is averaged and applied.
-    std::function<void(const Piece&)> visit;
+    Visit visit;            // If set, it may change each piece before that is averaged and applied.
     AllReduce all_reduce;
   };
 
@@ -63,11 +61,7 @@ class Connection {
   // Returns the step to which products with binary states round the weights, or 0 if they do not.
   virtual float packed_step() const { return 0; }
 
-  void copy_to(Tile weights) const {
-    for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
-      copy(tile(panel), columns_of(weights, block_of(hidden_units_, kPanel, panel)));
-    }
-  }
+  void copy_to(Tile weights) const { weights_.copy_to(weights); }
   void list_state(CheckpointState& checkpoint) { checkpoint.add(weights_.memory()); }
   // Makes the other copies of the weights. Call once a checkpoint has been loaded.
   virtual void repack(Team& team) = 0;
@@ -77,14 +71,31 @@ class Connection {
       : fan_in_(weights.rows),
         hidden_units_(weights.columns),
         weights_(padded(fan_in_), hidden_units_) {
-    for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
-      copy(columns_of(weights, block_of(hidden_units_, kPanel, panel)), tile(panel));
-    }
+    weights_.copy_from(weights);
   }
 
   Tile tile(int panel) const { return weights_.tile(panel, {0, fan_in_}); }
   // The larger of two magnitudes, or NaN if either is.
   static float larger(float a, float b) { return std::isnan(a) || a > b ? a : b; }
+  // Gathers the largest magnitude from the steps that a team's threads take.
+  class Largest {
+   public:
+    void include(float magnitude) {
+      float& own = peaks_[Team::thread()].value;
+      own = larger(own, magnitude);
+    }
+    float value(const Team& team) const {
+      float largest = 0;
+      for (int i = 0; i < team.size(); ++i) largest = larger(largest, peaks_[i].value);
+      return largest;
+    }
+
+   private:
+    struct alignas(64) Peak {
+      float value = 0;
+    };
+    Peak peaks_[Team::kMostThreads];
+  };
   float find_largest() const {
     float largest = 0;
     for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {

@@ -25,7 +25,7 @@ void Convolution::up(Team& team, States& visible, const Receiver& receive) const
       const Preactivation x{panel,
                             {row * sites() + piece.begin, row * sites() + piece.end},
                             {values, kPanel, piece.size(), columns}};
-      geometry_.apply(images.row(row), piece, tile(panel), x.values);
+      kernels().multiply(geometry_.patches(images.row(row), piece), tile(panel), {x.values});
       receive(x);
     }
   });
@@ -66,26 +66,32 @@ void Convolution::add_down(const States& hidden, int row, int panel, float* imag
 
 void Convolution::ascend(Team& team, const Step& step) {
   const auto mean_of = [&](Phase& phase, float sign) {
-    const auto hidden = [&](int panel, Range rows) { return phase.hidden_means.tile(panel, rows); };
+    const auto hidden = [&phase, this](int image, Range some, int panel, Tile) {
+      return phase.hidden_means.tile(panel,
+                                     {image * sites() + some.begin, image * sites() + some.end});
+    };
     return FilterGradient::Term{phase.visible.values(team), hidden,
                                 sign / float(phase.visible.rows() * sites())};
   };
   gradient_.compute(team, geometry_, hidden_units_,
                     {mean_of(step.data, +1), mean_of(step.model, -1)});
-  for_each_piece(team, [&](Range taps, int panel) {
-    gradient_.read(taps, filters_of(panel), whole_gradient_.tile(panel, taps));
-    step.visit(
-        {taps, panel, weights_.at(panel, taps.begin), whole_gradient_.at(panel, taps.begin)});
+  owners(team).for_each_square(team, [&](Range taps, int panel) {
+    gradient_.read(taps, panel, whole_gradient_.at(panel, taps.begin));
+    if (step.visit)
+      step.visit(
+          {taps, panel, weights_.at(panel, taps.begin), whole_gradient_.at(panel, taps.begin)});
   });
   if (step.all_reduce)
     step.all_reduce(whole_gradient_.memory().data(), whole_gradient_.memory().size());
-  for_each_piece(team, [&](Range taps, int panel) {
-    kernels().momentum_step(step.rule, whole_gradient_.at(panel, taps.begin), taps.size() * kPanel,
-                            step.velocity.at(panel, taps.begin), weights_.at(panel, taps.begin), 0,
-                            nullptr);
+  Largest largest;
+  owners(team).for_each_square(team, [&](Range taps, int panel) {
+    const Moved rows{step.rule, weights_.at(panel, taps.begin),
+                     step.velocity.at(panel, taps.begin)};
+    largest.include(
+        kernels().momentum_step(rows, whole_gradient_.at(panel, taps.begin), taps.size()));
     transpose(taps, panel);
   });
-  largest_ = find_largest();
+  largest_ = largest.value(team);
 }
 
 void Convolution::tie(float* values) const {
@@ -111,23 +117,13 @@ const FloatPanels& Convolution::hidden_means_by_row(Team& team, Phase& phase) co
 }
 
 void Convolution::repack(Team& team) {
-  for_each_piece(team, [&](Range taps, int panel) { transpose(taps, panel); });
+  owners(team).for_each_square(team, [&](Range taps, int panel) { transpose(taps, panel); });
   largest_ = find_largest();
 }
 
-// Calls task(taps, panel) for each square of the weights.
-template <class Task>
-void Convolution::for_each_piece(Team& team, Task task) {
-  const int blocks = panels_in(fan_in_);
-  team.parallel_for(blocks * panels_in(hidden_units_),
-                    [&](int i) { task(block_of(fan_in_, kPanel, i % blocks), i / blocks); });
-}
-
 void Convolution::transpose(Range taps, int panel) {
-  alignas(64) float square[kPanel * kPanel];
-  kernels().transpose(weights_.at(panel, taps.begin), square);
-  copy({square, kPanel, kPanel, kPanel},
-       by_filter_.panel(taps.begin / kPanel, {panel * kPanel, (panel + 1) * kPanel}));
+  kernels().transpose(weights_.tile(panel, taps),
+                      by_filter_.tile({panel * kPanel, (panel + 1) * kPanel}, taps));
 }
 
 }  // namespace dbn

@@ -27,8 +27,7 @@ class Convolution final : public Connection {
  private:
   Range filters_of(int panel) const { return block_of(hidden_units_, kPanel, panel); }
   void add_down(const States& hidden, int row, int panel, float* image, Matrix& scratch) const;
-  template <class Task>
-  void for_each_piece(Team& team, Task task);
+  Ownership owners(const Team& team) const { return {team, fan_in_, hidden_units_}; }
   void transpose(Range taps, int panel);
 
   const Geometry geometry_;

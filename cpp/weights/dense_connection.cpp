@@ -3,14 +3,10 @@
 #include <cmath>
 
 #include "kernels/blas.h"
+#include "weights/float_product.h"
 
 namespace dbn {
 namespace {
-
-// With every unit on, the two kinds of product cost about the same.
-constexpr float kDensestSparse = 0.85f;
-constexpr int kPackedRowsPerTask = 32;
-constexpr int kDenseRowsPerTask = Preactivation::kMostRows;
 
 // Returns the finest power of two, up to 2^14, that keeps every weight within the packed limit.
 float scale_for(float largest) {
@@ -20,27 +16,28 @@ float scale_for(float largest) {
   return scale;
 }
 
-// Cuts a product into panels by blocks of rows. compute(block, x) fills in each piece.
-// Tasks run panel by panel, so a thread's part of the loop is its slice of the weights.
+// Cuts a product of floats into panels by blocks of rows. compute(x) fills in each piece. Tasks run
+// panel by panel, so a thread's part of the loop is its slice of the weights.
 template <class Compute>
-void multiply_in_pieces(Team& team, int rows, int rows_per_task, int outputs, Compute compute,
+void multiply_in_pieces(Team& team, int rows, int outputs, Compute compute,
                         const Receiver& receive) {
-  const int blocks = divide_up(rows, rows_per_task);
+  const int blocks = divide_up(rows, Preactivation::kMostRows);
   team.parallel_for(panels_in(outputs) * blocks, [&](int task) {
-    alignas(64) float values[kDenseRowsPerTask * kPanel];
+    alignas(64) float values[Preactivation::kMostRows * kPanel];
     const Range block = part_of(rows, blocks, task % blocks);
     const Preactivation x{task / blocks, block, {values, kPanel, block.size(), kPanel}};
-    compute(task % blocks, x);
+    compute(x);
     receive(x);
   });
 }
 
 }  // namespace
 
-DenseConnection::DenseConnection(Team& team, Tile weights)
+DenseConnection::DenseConnection(Team& team, Tile weights, bool real_visible)
     : Connection(weights),
-      upward_(padded(fan_in_), hidden_units_),
-      downward_(padded(hidden_units_), fan_in_) {
+      real_visible_(real_visible),
+      upward_(padded(fan_in_) + 1, hidden_units_),
+      downward_(padded(hidden_units_) + 1, fan_in_) {
   repack(team);
 }
 
@@ -58,87 +55,106 @@ float DenseConnection::packed_step() const {
 }
 
 bool DenseConnection::suits_packed(const States& states) const {
-  return states.binary() && states.density() <= kDensestSparse && packed_step() > 0 &&
-         padded(states.units()) <= kLongestList;
+  return states.has_bits() && packed_step() > 0 && states.units() <= kLongestList;
 }
 
 void DenseConnection::up(Team& team, States& visible, const Receiver& receive) const {
-  if (suits_packed(visible)) return sum_packed(team, visible, upward_, hidden_units_, receive);
+  if (suits_packed(visible)) return sum_packed(team, Direction::kUp, visible, receive);
   const Matrix& v = visible.values(team);
-  const auto multiply = [&](int, const Preactivation& x) {
-    blas::multiply(v.tile(x.rows), tile(x.panel), x.values);
+  const auto compute = [&](const Preactivation& x) {
+    multiply(v.tile(x.rows), tile(x.panel), {x.values});
   };
-  multiply_in_pieces(team, visible.rows(), kDenseRowsPerTask, hidden_units_, multiply, receive);
+  multiply_in_pieces(team, visible.rows(), hidden_units_, compute, receive);
 }
 
 void DenseConnection::down(Team& team, States& hidden, const Receiver& receive) const {
-  if (suits_packed(hidden)) return sum_packed(team, hidden, downward_, fan_in_, receive);
+  if (suits_packed(hidden)) return sum_packed(team, Direction::kDown, hidden, receive);
   const Matrix& h = hidden.values(team);
-  const auto multiply = [&](int, const Preactivation& x) {
+  const auto compute = [&](const Preactivation& x) {
     const Range units = block_of(padded(fan_in_), kPanel, x.panel);
     for (int panel = 0; panel < panels_in(hidden_units_); ++panel) {
       blas::multiply(h.panel(panel, x.rows), blas::transposed(weights_.tile(panel, units)),
                      x.values, 1, panel > 0);
     }
   };
-  multiply_in_pieces(team, hidden.rows(), kDenseRowsPerTask, fan_in_, multiply, receive);
+  multiply_in_pieces(team, hidden.rows(), fan_in_, compute, receive);
 }
 
-void DenseConnection::sum_packed(Team& team, const States& states, const PackedPanels& weights,
-                                 int outputs, const Receiver& receive) const {
-  const auto sum = [&](int block, const Preactivation& x) {
-    thread_local ListCache cache;
-    const Lists units_on = cache.get(team, block, x.rows.size(), panels_in(states.units()), [&] {
-      return std::pair(states.bits().at(0, x.rows.begin), states.bits().panel_stride());
-    });
-    kernels().sum_listed_rows(weights.at(x.panel, 0), units_on, 1 / scale_, x.values);
-  };
-  multiply_in_pieces(team, states.rows(), kPackedRowsPerTask, outputs, sum, receive);
+// Each owner lists which of its units are on, and sums their rows of its weights.
+void DenseConnection::sum_packed(Team& team, Direction direction, const States& states,
+                                 const Receiver& receive) const {
+  const bool up = direction == Direction::kUp;
+  const PackedPanels& weights = up ? upward_ : downward_;
+  const SplitProduct product(owners(team), direction, states.rows(), up ? hidden_units_ : fan_in_,
+                             {1 / scale_}, receive);
+  product.run(team, [&](const SplitProduct::Share& share) {
+    thread_local ListMaker units_on;
+    for (int block = 0; block < divide_up(states.rows(), Preactivation::kMostRows); ++block) {
+      const Range rows = block_of(states.rows(), Preactivation::kMostRows, block);
+      const Range lists{0, rows.size()};
+      units_on.start(rows.size(), share.terms, padded(states.units()));
+      units_on.list(lists, states.bits().at(0, rows.begin), states.bits().panel_stride());
+      if (states.counted()) {
+        units_on.count(lists, [&](int row, int unit) {
+          return states.real_values().row(rows.begin + row)[unit];
+        });
+      }
+      for (int panel = share.results.begin; panel < share.results.end; ++panel) {
+        product.sum(share, panel, rows, [&](const Sums& sums) {
+          kernels().sum_listed_rows(weights.at(panel, 0), units_on.get(lists), sums);
+        });
+      }
+    }
+  });
 }
 
 // Each piece of the gradient is made, applied and packed in one visit. The whole exists only when
 // it must be averaged with other processes' in between.
 void DenseConnection::ascend(Team& team, const Step& step) {
-  const Correlation gradient(team, step.data, step.model, step.from_samples);
-  const AllReduce& all_reduce = step.all_reduce;
-  const int blocks = divide_up(fan_in_, gradient.units_per_piece());
-  const auto for_each_piece = [&](auto task) {
-    team.parallel_for(panels_in(hidden_units_) * blocks, [&](int index) {
-      task(block_of(fan_in_, gradient.units_per_piece(), index % blocks), index / blocks);
+  const Correlation correlation(team, step.data, step.model, step.from_samples);
+  const auto for_each_square = [&](const Correlation::Use& use) {
+    owners(team).for_each_block(team, [&](const Ownership::Block& block) {
+      correlation.compute(block, scratch_.mine(), use);
     });
   };
-  const auto make = [&](Range units, int panel, float* piece) {
-    gradient.compute(units, panel, {piece, kPanel, units.size(), kPanel}, scratch_.mine());
-    step.visit({units, panel, weights_.at(panel, units.begin), piece});
+  const auto visited = [&](const Correlation::Square& square, float* scratch) {
+    float* gradient = square.rows(scratch);
+    const float* weights = weights_.at(square.panel, square.units.begin);
+    if (step.visit) step.visit({square.units, square.panel, weights, gradient});
+    return gradient;
   };
-  if (all_reduce) {
-    whole_gradient_.reshape(padded(fan_in_), hidden_units_);
-    for_each_piece([&](Range units, int panel) {
-      make(units, panel, whole_gradient_.at(panel, units.begin));
-    });
-    all_reduce(whole_gradient_.memory().data(), whole_gradient_.memory().size());
-  }
+  Largest largest;
+  const auto apply = [&](const Correlation::Square& square) {
+    const int panel = square.panel, first = square.units.begin;
+    const Moved rows{step.rule, weights_.at(panel, first), step.velocity.at(panel, first),
+                     upward_.at(panel, first), scale_};
+    largest.include(
+        square.values
+            ? kernels().momentum_step(rows, square.values, square.units.size())
+            : kernels().momentum_step_by_lists(rows, square.packed, square.lists, square.step));
+    transpose_square(first / kPanel, panel);
+  };
 
-  struct alignas(64) Peak {
-    float value = 0;
-  };
-  std::vector<Peak> peaks(team.size());
-  for_each_piece([&](Range units, int panel) {
-    alignas(64) float scratch[Correlation::kMostUnitsPerPiece * kPanel];
-    float* piece = all_reduce ? whole_gradient_.at(panel, units.begin) : scratch;
-    if (!all_reduce) make(units, panel, piece);
-    const float largest = kernels().momentum_step(
-        step.rule, piece, units.size() * kPanel, step.velocity.at(panel, units.begin),
-        weights_.at(panel, units.begin), scale_, upward_.at(panel, units.begin));
-    for (int unit = units.begin; unit < units.end; unit += kPanel) {
-      transpose_square(unit / kPanel, panel);
-    }
-    float& peak = peaks[Team::thread()].value;
-    peak = larger(peak, largest);
-  });
-  float largest = 0;
-  for (const Peak& peak : peaks) largest = larger(largest, peak.value);
-  rescale(team, largest);
+  if (step.all_reduce) {
+    whole_gradient_.reshape(padded(fan_in_), hidden_units_);
+    for_each_square([&](const Correlation::Square& square) {
+      alignas(64) float scratch[kPanel * kPanel];
+      std::copy_n(visited(square, scratch), square.units.size() * kPanel,
+                  whole_gradient_.at(square.panel, square.units.begin));
+    });
+    step.all_reduce(whole_gradient_.memory().data(), whole_gradient_.memory().size());
+    owners(team).for_each_square(team, [&](Range units, int panel) {
+      apply({units, panel, whole_gradient_.at(panel, units.begin)});
+    });
+  } else if (step.visit) {
+    for_each_square([&](const Correlation::Square& square) {
+      alignas(64) float scratch[kPanel * kPanel];
+      apply({square.units, square.panel, visited(square, scratch)});
+    });
+  } else {
+    for_each_square(apply);
+  }
+  rescale(team, largest.value(team));
 }
 
 // Packs everything again if the largest weight has crossed a power of two, which is rare.
@@ -146,9 +162,9 @@ void DenseConnection::rescale(Team& team, float largest) {
   largest_ = largest;
   if (scale_for(largest) == scale_) return;
   scale_ = scale_for(largest);
-  team.parallel_for(panels_in(hidden_units_), [&](int panel) {
-    kernels().pack(tile(panel), scale_, upward_.at(panel, 0));
-    for (int i = 0; i < panels_in(fan_in_); ++i) transpose_square(i, panel);
+  owners(team).for_each_square(team, [&](Range units, int panel) {
+    kernels().pack(weights_.tile(panel, units), scale_, upward_.at(panel, units.begin));
+    transpose_square(units.begin / kPanel, panel);
   });
 }
 

@@ -16,14 +16,13 @@ Geometry::Geometry(Extent image, int channels, Extent filter, Extent pool)
     }
   }
   for (int y = 0; y < filter.height; ++y) {
-    for (int i = 0; i < filter.width * channels; ++i) tap_offsets_.push_back(offset(y, 0) + i);
+    for (int i = 0; i < filter.width * channels; ++i) {
+      tap_offsets_.push_back(offset(y, 0) + i);
+      if (i % 2 == 0) pair_offsets_.push_back(tap_offsets_.back());
+    }
   }
-}
-
-void Geometry::apply(const float* image, Range sites, Tile filters, Tile out) const {
-  const Gathered patches{image, &site_offsets_[sites.begin], sites.size(), tap_offsets_.data(),
-                         taps()};
-  kernels().multiply_gathered(patches, filters, out, 1, false);
+  for (const std::ptrdiff_t site : site_offsets_) doubled_site_offsets_.push_back(2 * site);
+  for (const std::ptrdiff_t tap : tap_offsets_) doubled_tap_offsets_.push_back(2 * tap);
 }
 
 void Geometry::add_patch(const float* patch, int site, float* image) const {
@@ -37,16 +36,6 @@ void Geometry::add_transposed(Tile hidden, Tile filters, float* image, Matrix& p
     patches.reshape(sites.size(), taps());
     blas::multiply(rows_of(hidden, sites), blas::transposed(filters), patches.tile());
     for (int i = 0; i < sites.size(); ++i) add_patch(patches.row(i), sites.begin + i, image);
-  }
-}
-
-void Geometry::add_correlation(const float* image, Range taps, Tile hidden, float weight,
-                               Tile out) const {
-  for (int index = 0; index < pieces(); ++index) {
-    const Range sites = piece(index);
-    const Gathered transposed_patches{image, &tap_offsets_[taps.begin], taps.size(),
-                                      &site_offsets_[sites.begin], sites.size()};
-    kernels().multiply_gathered(transposed_patches, rows_of(hidden, sites), out, weight, true);
   }
 }
 

@@ -25,6 +25,10 @@ class Geometry {
   int inputs() const { return image_.area() * channels_; }
   int channels() const { return channels_; }
   int taps() const { return int(tap_offsets_.size()); }
+  int tap_pairs() const { return int(pair_offsets_.size()); }
+  // A filter has a "line" of taps for each row of pixels. They are neighbours in the image too.
+  int lines() const { return filter_.height; }
+  Range line(int index) const { return part_of(taps(), lines(), index); }
   int sites() const { return int(site_offsets_.size()); }
   int pool_size() const { return pool_size_; }
   int blocks() const { return sites() / pool_size_; }
@@ -36,20 +40,45 @@ class Geometry {
     return {part.begin * pool_size_, part.end * pool_size_};
   }
 
-  // out[site][j] = (the site's patch) . (filter j)
-  void apply(const float* image, Range sites, Tile filters, Tile out) const;
+  // Returns the pooling units of some sites and a panel of filters, within an image's outputs.
+  Tile pools_of(Range sites, float* outputs, int filters, int panel) const {
+    const Tile all{outputs, filters, blocks(), filters};
+    return columns_of(rows_of(all, {sites.begin / pool_size_, sites.end / pool_size_}),
+                      block_of(filters, kPanel, panel));
+  }
+
+  // These return an image as a left factor: sites by taps. In int16 the taps are paired within each
+  // line of the filter, and a line of odd length reads one value too many.
+  Gathered<float> patches(const float* image, Range sites) const {
+    return {image, &site_offsets_[sites.begin], sites.size(), tap_offsets_.data(), taps()};
+  }
+  Gathered<std::int16_t> patches(const std::int16_t* image, Range sites) const {
+    return {image, &site_offsets_[sites.begin], sites.size(), pair_offsets_.data(), tap_pairs()};
+  }
+  // This is taps by sites, for two images whose values share each word.
+  Gathered<std::int16_t> transposed_patches(const std::uint32_t* images, Range taps,
+                                            Range sites) const {
+    return {reinterpret_cast<const std::int16_t*>(images), &doubled_tap_offsets_[taps.begin],
+            taps.size(), &doubled_site_offsets_[sites.begin], sites.size()};
+  }
+
+  // Returns where a product adds its sums, as sites by some taps of one line, to an image.
+  Sums adding_to(float* image, Range sites, Range taps, Scales scales) const {
+    const Tile first_patch{image + tap_offsets_[taps.begin], 0, sites.size(), taps.size()};
+    return {first_patch, scales, true, nullptr, &site_offsets_[sites.begin]};
+  }
+
   // Adds a value for each tap to the site's patch.
   void add_patch(const float* patch, int site, float* image) const;
-  // Adds hidden[site][j] times filter j to each site's patch: the transpose of `apply`.
+  // Adds hidden[site][j] times filter j to each site's patch.
   void add_transposed(Tile hidden, Tile filters, float* image, Matrix& scratch) const;
-  // out[tap][j] += weight * (the sum over sites of the image at that tap times hidden[site][j])
-  void add_correlation(const float* image, Range taps, Tile hidden, float weight, Tile out) const;
 
  private:
   Extent image_, filter_;
   int channels_, pool_size_;
   // A tap's place in the image is its site's offset plus its own.
-  std::vector<int> site_offsets_, tap_offsets_;
+  std::vector<std::ptrdiff_t> site_offsets_, tap_offsets_, pair_offsets_;
+  std::vector<std::ptrdiff_t> doubled_site_offsets_, doubled_tap_offsets_;
 };
 
 }  // namespace dbn

@@ -3,36 +3,26 @@
 // addition covers twice the columns of a float one. Integer sums are exact in any order.
 #pragma once
 
-#include "kernels/isa/simd.h"
+#include "kernels/isa/sums.h"
+#include "kernels/isa/transpose.h"
 
 namespace dbn {
 namespace {
-
-inline Words pack_pair(Floats low, Floats high, float scale) {
-  return ((Words)(low * scale + kRounder) & 0xFFFF) | ((Words)(high * scale + kRounder) << 16);
-}
 
 // Rounds values * scale, which must lie within kPackedLimit.
 void pack(Tile values, float scale, std::uint32_t* packed) {
   for (int row = 0; row < values.rows; ++row, packed += kPackedWords) {
     for (int column = 0; column < kPackedWords; column += kLanes) {
       const float* x = row_of(values, row) + column;
-      store(packed + column, pack_pair(load(x), load(x + kPackedWords), scale));
+      store(packed + column, rounded_pair(load(x) * scale, load(x + kPackedWords) * scale));
     }
   }
 }
 
-// Transposes a square of words, one vector a row, by exchanging ever smaller quarters.
-template <int Side, int... Lane>
-inline void transpose_words(Words* rows, std::integer_sequence<int, Lane...> lanes) {
-#pragma GCC unroll 16
-  for (int i = 0; i < kLanes; ++i) {
-    if (i & Side) continue;
-    const Words a = rows[i], b = rows[i + Side];
-    rows[i] = shuffle<(Lane & Side ? kLanes + Lane - Side : Lane)...>(a, b);
-    rows[i + Side] = shuffle<(Lane & Side ? kLanes + Lane : Lane + Side)...>(a, b);
+void add_packed(const std::uint32_t* a, const std::uint32_t* b, int rows, std::uint32_t* out) {
+  for (int i = 0; i < rows * kPackedWords; i += kLanes) {
+    store(out + i, load<Halves>(a + i) + load<Halves>(b + i));
   }
-  if constexpr (Side > 1) transpose_words<Side / 2>(rows, lanes);
 }
 
 // Transposes 64 packed rows. Rows r and r + 32 supply the two halves of each output word.
@@ -47,7 +37,7 @@ void transpose_packed(const std::uint32_t* packed, std::uint32_t* transposed) {
         const Words a = load<Words>(source), b = load<Words>(source + kLowerHalf);
         square[i] = column < kPackedWords ? (a & 0xFFFF) | (b << 16) : (a >> 16) | (b & 0xFFFF0000);
       }
-      transpose_words<kLanes / 2>(square, std::make_integer_sequence<int, kLanes>{});
+      transpose_words(square);
 #pragma GCC unroll 16
       for (int i = 0; i < kLanes; ++i) {
         store(transposed + (column + i) * kPackedWords + row, square[i]);
@@ -56,44 +46,76 @@ void transpose_packed(const std::uint32_t* packed, std::uint32_t* transposed) {
   }
 }
 
-// A row of int32 totals, to which short runs of packed rows are added.
-struct RowSum {
-  Ints low[kPackedVectors] = {}, high[kPackedVectors] = {};
-
-  void add(const std::uint32_t* packed, const std::uint16_t* positions, int count) {
-    Halves run[kPackedVectors] = {};
-    // Unrolled further, GCC regroups the sum by column and runs out of registers.
+// Adds kListStep packed rows to `run`. Loads are what limits this, so one load brings the positions
+// of four rows.
+inline void add_step(const std::uint32_t* packed, const std::uint16_t* positions, Halves* run) {
 #pragma GCC unroll 2
-    for (int i = 0; i < count; ++i) {
-      const std::uint32_t* row = packed + std::size_t{positions[i]} * kPackedWords;
+  for (int i = 0; i < kListStep; i += 4) {
+    std::uint64_t four = load<std::uint64_t>(positions + i);
+    asm("" : "+r"(four));  // This keeps the compiler from loading them one by one.
+#pragma GCC unroll 4
+    for (int j = 0; j < 4; ++j) {
+      const std::uint32_t* row = packed + (four >> 16 * j & 0xFFFF) * kPackedWords;
 #pragma GCC unroll 8
       for (int v = 0; v < kPackedVectors; ++v) run[v] += load<Halves>(row + v * kLanes);
     }
-#pragma GCC unroll 8
-    for (int v = 0; v < kPackedVectors; ++v) {
-      low[v] += (Ints)((Words)run[v] << 16) >> 16;
-      high[v] += (Ints)run[v] >> 16;
-    }
   }
-};
+}
 
-// Row r of `out` becomes scale * (the sum of the packed rows in list r).
-void sum_listed_rows(const std::uint32_t* packed, Lists lists, float scale, Tile out) {
-  for (int row = 0; row < lists.count; ++row) {
-    const std::uint16_t* positions = lists.positions + row * lists.stride;
-    int left = lists.lengths[row];
-    RowSum sum;
-    for (; left >= kPackedRun; left -= kPackedRun, positions += kPackedRun) {
-      sum.add(packed, positions, kPackedRun);
-    }
-    sum.add(packed, positions, left);
+// Adds the listed rows to a row of int32 totals, in runs that are too short to wrap an int16.
+inline void add_rows(const std::uint32_t* packed, const std::uint16_t* positions, int count,
+                     Ints* totals) {
+  static_assert(kPackedRun == 2 * kListStep);
+  for (int i = 0; i < count; i += kPackedRun) {
+    Halves run[kPackedVectors] = {};
+    add_step(packed, positions + i, run);
+    if (i + kListStep < count) add_step(packed, positions + i + kListStep, run);
 #pragma GCC unroll 8
     for (int v = 0; v < kPackedVectors; ++v) {
-      float* x = row_of(out, row) + v * kLanes;
-      store(x, __builtin_convertvector(sum.low[v], Floats) * scale);
-      store(x + kPackedWords, __builtin_convertvector(sum.high[v], Floats) * scale);
+      totals[v] = add_pair_products(totals[v], (Words)run[v], Words{} + 1);
+      totals[kPackedVectors + v] =
+          add_pair_products(totals[kPackedVectors + v], (Words)run[v], Words{} + (1 << 16));
     }
   }
+}
+
+// Adds each listed row so many times.
+inline void add_multiples(const std::uint32_t* packed, const std::uint16_t* positions,
+                          const std::uint16_t* times, int count, Ints* totals) {
+  for (int i = 0; i < count; ++i) {
+    const Words of_low = Words{} + times[i], of_high = of_low << 16;
+#pragma GCC unroll 8
+    for (int v = 0; v < kPackedVectors; ++v) {
+      const Words row = load<Words>(packed + std::size_t{positions[i]} * kPackedWords + v * kLanes);
+      totals[v] = add_pair_products(totals[v], row, of_low);
+      totals[kPackedVectors + v] = add_pair_products(totals[kPackedVectors + v], row, of_high);
+    }
+  }
+}
+
+// Calls use(r, totals) with the sum of the packed rows in each list r.
+template <class Use>
+[[gnu::always_inline]] inline void for_each_listed_sum(const std::uint32_t* packed, Lists lists,
+                                                       Use use) {
+  for (int row = 0; row < lists.count; ++row) {
+    const std::ptrdiff_t start = row * lists.stride;
+    Ints totals[kPanelVectors] = {};
+    if (lists.times) {
+      add_multiples(packed, lists.positions + start, lists.times + start, lists.lengths[row],
+                    totals);
+    } else {
+      add_rows(packed, lists.positions + start, lists.lengths[row], totals);
+    }
+    use(row, totals);
+  }
+}
+
+// Makes those sums the rows of a product. It takes one scale for all.
+void sum_listed_rows(const std::uint32_t* packed, Lists lists, const Sums& destination) {
+  const Sums sums{destination.out, {destination.scales.all}, false, destination.exact};
+  for_each_listed_sum(packed, lists, [&](int row, const Ints* totals) {
+    deliver<kPanelVectors>(totals, row, 0, sums);
+  });
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // Operations on a matrix that is one panel wide.
 #pragma once
 
-#include "kernels/isa/packed.h"
+#include "kernels/isa/simd.h"
 
 namespace dbn {
 namespace {
@@ -12,20 +12,6 @@ void temper(Tile values, const float* shift, const float* beta, Tile out) {
     const float b = beta[row];
     for (int i = 0; i < kPanel; i += kLanes) {
       store(row_of(out, row) + i, b * load(row_of(values, row) + i) - (1 - b) * load(shift + i));
-    }
-  }
-}
-
-// Transposes a square of 64 by 64 floats.
-void transpose(const float* square, float* transposed) {
-  for (int row = 0; row < kPanel; row += kLanes) {
-    for (int column = 0; column < kPanel; column += kLanes) {
-      Words block[kLanes];
-#pragma GCC unroll 16
-      for (int i = 0; i < kLanes; ++i) block[i] = load<Words>(square + (row + i) * kPanel + column);
-      transpose_words<kLanes / 2>(block, std::make_integer_sequence<int, kLanes>{});
-#pragma GCC unroll 16
-      for (int i = 0; i < kLanes; ++i) store(transposed + (column + i) * kPanel + row, block[i]);
     }
   }
 }
@@ -42,11 +28,11 @@ void row_dots(const float* values, const float* others, int others_stride, int r
 
 // Adds each row of `values`, times its entry of `weights`, to `sums`.
 void add_weighted_rows(const float* values, int rows, const float* weights, float* sums) {
-  Floats totals[kPanel / kLanes];
+  Floats totals[kPanelVectors];
   std::memcpy(totals, sums, sizeof totals);
   for (int row = 0; row < rows; ++row, values += kPanel) {
 #pragma GCC unroll 16
-    for (int v = 0; v < kPanel / kLanes; ++v) totals[v] += weights[row] * load(values + v * kLanes);
+    for (int v = 0; v < kPanelVectors; ++v) totals[v] += weights[row] * load(values + v * kLanes);
   }
   std::memcpy(sums, totals, sizeof totals);
 }
@@ -59,6 +45,19 @@ void subtract_outer_products(float* values, int rows, const float* a, const floa
     for (int i = 0; i < kPanel; i += kLanes) {
       store(values + i, load(values + i) - first * load(b + i) - second * load(d + i));
     }
+  }
+}
+
+// The sum of those rows whose bits are set in `word`. Rows are padded to whole panels.
+void sum_chosen_rows(Tile values, std::uint64_t word, float* sum) {
+  for (int column = 0; column < values.columns; column += kPanel) {
+    Floats sums[kPanelVectors] = {};
+    for (std::uint64_t left = word; left; left &= left - 1) {
+      const float* row = row_of(values, __builtin_ctzll(left)) + column;
+#pragma GCC unroll 16
+      for (int v = 0; v < kPanelVectors; ++v) sums[v] += load(row + v * kLanes);
+    }
+    std::memcpy(sum + column, sums, sizeof sums);
   }
 }
 

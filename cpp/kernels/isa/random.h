@@ -17,7 +17,7 @@ inline void random_words(Noise noise, int row, int panel, std::uint32_t* words) 
   for (int call = 0; call < 8; call += kCalls) {
     // A 32-bit word lives in the low half of each 64-bit lane. The high half is ignored.
     Longs x0 = load<Longs>(kCallNumbers + call) + 8 * std::uint64_t(panel);
-    Longs x1 = Longs{} + std::uint32_t(noise.same_in_every_row ? 0 : row);
+    Longs x1 = Longs{} + std::uint32_t(noise.same_in_every_row ? 0 : noise.first_row + row);
     Longs x2 = Longs{} + noise.step;
     Longs x3 = Longs{} + noise.purpose;
     Words key0 = Words{} + noise.seed, key1 = Words{} + noise.layer;
@@ -60,12 +60,33 @@ inline void for_each_uniform(int rows, Noise noise, int first_row, int panel, Bo
   }
 }
 
-void draw_bits(Tile probabilities, Noise noise, int first_row, int panel, std::uint64_t* bits) {
+// Sets each bit of a tile one panel wide with the probability that probability_of(row, column)
+// gives.
+template <class ProbabilityOf>
+inline void draw(int rows, Noise noise, int first_row, int panel, std::uint64_t* bits,
+                 ProbabilityOf probability_of) {
+  claim(bits, rows);
   std::uint64_t word = 0;
-  for_each_uniform(probabilities.rows, noise, first_row, panel, [&](int row, int column, Floats u) {
+  for_each_uniform(rows, noise, first_row, panel, [&](int row, int column, Floats u) {
     if (column == 0) word = 0;
-    word |= less_bits(u, load(row_of(probabilities, row) + column)) << column;
+    word |= less_bits(u, probability_of(row, column)) << column;
     if (column == kPanel - kLanes) bits[row] = word;
+  });
+}
+
+void draw_bits(Tile probabilities, Noise noise, int first_row, int panel, std::uint64_t* bits) {
+  draw(probabilities.rows, noise, first_row, panel, bits,
+       [&](int row, int column) { return load(row_of(probabilities, row) + column); });
+}
+
+// Draws bits whose probabilities are sigmoid(inputs + bias), and writes those to `means`.
+void draw_logistic(Tile inputs, const float* bias, Tile means, Noise noise, int first_row,
+                   int panel, std::uint64_t* bits) {
+  draw(inputs.rows, noise, first_row, panel, bits, [&](int row, int column) {
+    const Floats x = load(row_of(inputs, row) + column) + load(bias + column);
+    const Floats mean = 1.0f / (1.0f + quick_power_of_two(x * -kLog2E));
+    store(row_of(means, row) + column, mean);
+    return mean;
   });
 }
 
@@ -79,10 +100,10 @@ void dropout(Tile values, float keep, Noise noise, int first_row, int panel) {
 }
 
 // Uniforms (k + 1/2) / 2^23. A panel takes the words of two.
-void uniforms(Noise noise, int row, int panels, float* out) {
+void uniforms(Noise noise, int row, int first_panel, int panels, float* out) {
   std::uint32_t words[kPackedWords];
   for (int half = 0; half < 2 * panels; ++half, out += kPackedWords) {
-    random_words(noise, row, half, words);
+    random_words(noise, row, 2 * first_panel + half, words);
     for (int i = 0; i < kPackedWords; i += kLanes) {
       const Ints k = (Ints)(load<Words>(words + i) >> 9);
       store(out + i, __builtin_convertvector(k, Floats) * 0x1p-23f + 0x1p-24f);
@@ -92,8 +113,8 @@ void uniforms(Noise noise, int row, int panels, float* out) {
 
 // Box and Muller: for uniform u and t, sqrt(-2 log u) times the cosine and the sine of 2 pi t are
 // two independent standard normals.
-void normals(Noise noise, int row, int panels, float* out) {
-  uniforms(noise, row, panels, out);
+void normals(Noise noise, int row, int first_panel, int panels, float* out) {
+  uniforms(noise, row, first_panel, panels, out);
   for (float* panel = out; panel < out + panels * kPanel; panel += kPanel) {
     for (int i = 0; i < kPackedWords; i += kLanes) {
       const Floats log_u = logarithm(load(panel + i));

@@ -8,6 +8,8 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #include "kernels/kernels.h"
@@ -27,8 +29,10 @@ using Floats = float __attribute__((vector_size(4 * kLanes)));
 using Ints = std::int32_t __attribute__((vector_size(4 * kLanes)));
 using Words = std::uint32_t __attribute__((vector_size(4 * kLanes)));
 using Halves = std::uint16_t __attribute__((vector_size(4 * kLanes)));
+using Shorts = std::int16_t __attribute__((vector_size(2 * kLanes)));
 using Longs = std::uint64_t __attribute__((vector_size(4 * kLanes)));
 
+constexpr int kPanelVectors = kPanel / kLanes;
 constexpr int kPackedVectors = kPackedWords / kLanes;
 
 template <class Vector = Floats>
@@ -51,6 +55,13 @@ struct Whole {
 
 struct Part {
   int count;
+#ifdef __AVX512F__
+  __mmask16 mask() const { return __mmask16((1 << count) - 1); }
+  Floats read(const float* source) const { return _mm512_maskz_loadu_ps(mask(), source); }
+  void write(float* destination, Floats values) const {
+    _mm512_mask_storeu_ps(destination, mask(), values);
+  }
+#else
   Floats read(const float* source) const {
     Floats values{};
     std::memcpy(&values, source, count * sizeof(float));
@@ -59,6 +70,7 @@ struct Part {
   void write(float* destination, Floats values) const {
     std::memcpy(destination, &values, count * sizeof(float));
   }
+#endif
 };
 
 // Calls body(column, access) for each vector of a row of any length.
@@ -69,7 +81,38 @@ inline void for_each_vector(int columns, Body body) {
   if (column < columns) body(column, Part{columns - column});
 }
 
-inline float* row_of(Tile tile, int row) { return tile.data + row * tile.stride; }
+template <class Entry>
+inline Entry* row_of(TileOf<Entry> tile, int row) {
+  return tile.data + row * tile.stride;
+}
+
+// Asks early for the right to write to words of bits, which other cores have probably read.
+inline void claim(const std::uint64_t* words, int count) {
+  for (int i = 0; i < count; i += kCacheLine / sizeof *words) __builtin_prefetch(words + i, 1);
+}
+
+inline int at_most(int limit, int count) { return count < limit ? count : limit; }
+
+// Each lane of a and b holds two int16. Adds the two products to that lane of `sums`.
+inline Ints add_pair_products(Ints sums, Words a, Words b) {
+#if defined(__AVX512VNNI__)
+  // Given the intrinsic, GCC copies every sum to another register and back.
+  asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+  return sums;
+#elif defined(__AVX512F__)
+  return sums + (Ints)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+#elif defined(__AVX2__)
+  return sums + (Ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+#elif defined(__x86_64__)
+  return sums + (Ints)_mm_madd_epi16((__m128i)a, (__m128i)b);
+#elif defined(__aarch64__)
+  const int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
+  return sums + vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
+#else
+  return sums + ((Ints)(a << 16) >> 16) * ((Ints)(b << 16) >> 16) +
+         ((Ints)a >> 16) * ((Ints)b >> 16);
+#endif
+}
 
 // The 64-bit products of the low halves of `a`'s lanes with `b`.
 inline Longs multiply_wide(Longs a, std::uint32_t b) {
@@ -99,6 +142,32 @@ inline std::uint64_t less_bits(Floats a, Floats b) {
 #endif
 }
 
+// These two return b where either is NaN.
+inline Floats lesser(Floats a, Floats b) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_min_ps(0xFFFF, a, b);
+#elif defined(__AVX2__)
+  return _mm256_min_ps(a, b);
+#else
+  return a < b ? a : b;
+#endif
+}
+
+inline Floats greater(Floats a, Floats b) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_max_ps(0xFFFF, a, b);
+#elif defined(__AVX2__)
+  return _mm256_max_ps(a, b);
+#else
+  return a > b ? a : b;
+#endif
+}
+
+// Keeps x within +-limit. NaN stays NaN.
+inline Floats within(float limit, Floats x) {
+  return greater(Floats{} - limit, lesser(Floats{} + limit, x));
+}
+
 inline Floats square_root(Floats x) {
 #if defined(__AVX512F__)
   return _mm512_maskz_sqrt_ps(0xFFFF, x);
@@ -120,6 +189,16 @@ inline Words shuffle(Words a, Words b) {
 #endif
 }
 
+template <int Apart = kLanes / 2, int... Lane>
+inline float sum_of_lanes(Floats x, std::integer_sequence<int, Lane...> lanes) {
+  x += (Floats)shuffle<(Lane ^ Apart)...>((Words)x, Words{});
+  if constexpr (Apart > 1) return sum_of_lanes<Apart / 2>(x, lanes);
+  return x[0];
+}
+inline float sum_of_lanes(Floats x) {
+  return sum_of_lanes(x, std::make_integer_sequence<int, kLanes>{});
+}
+
 // Tracks the largest |x|. Comparing bit patterns ranks NaN above infinity, so it is never lost.
 struct Largest {
   Ints bits{};
@@ -136,6 +215,11 @@ struct Largest {
 
 // Adding 1.5 * 2^23 rounds a float to the nearest integer and leaves that integer in its low bits.
 constexpr float kRounder = 12582912.0f;
+
+// Rounds two vectors to int16, and puts them in the low and the high halves of the words.
+inline Words rounded_pair(Floats low, Floats high) {
+  return ((Words)(low + kRounder) & 0xFFFF) | ((Words)(high + kRounder) << 16);
+}
 
 }  // namespace
 }  // namespace dbn

@@ -1,11 +1,13 @@
 // Compiled once per instruction set, with DBN_ISA naming it and DBN_TABLE naming its table.
 #include "kernels/isa/bits.h"
+#include "kernels/isa/categories.h"
 #include "kernels/isa/elementwise.h"
-#include "kernels/isa/gathered.h"
-#include "kernels/isa/groups.h"
 #include "kernels/isa/packed.h"
 #include "kernels/isa/panel.h"
+#include "kernels/isa/pools.h"
+#include "kernels/isa/product.h"
 #include "kernels/isa/random.h"
+#include "kernels/isa/rounding.h"
 #include "kernels/isa/steps.h"
 
 namespace dbn {
@@ -14,14 +16,21 @@ namespace dbn {
 extern constexpr Kernels DBN_TABLE = [] {
   Kernels table{};
   table.name = DBN_ISA;
-  table.from_bytes = from_bytes;
+  table.from_bytes = rescale<std::uint8_t>;
+  table.from_floats = rescale<float>;
   table.sigmoid = sigmoid;
   table.softplus_sum = softplus_sum;
   table.softmax = softmax;
+  table.sum = sum;
+  table.dot = dot;
   table.sigmoid_backward = sigmoid_backward;
   table.add_column_sums = add_column_sums;
   table.largest_magnitude = largest_magnitude;
+  table.add_to_each_row = add_to_each_row;
+  table.add_to_rows = add_to_rows;
+  table.transpose = transpose;
   table.random_words = random_words;
+  table.draw_logistic = draw_logistic;
   table.draw_bits = draw_bits;
   table.dropout = dropout;
   table.uniforms = uniforms;
@@ -31,21 +40,32 @@ extern constexpr Kernels DBN_TABLE = [] {
   table.add_bit_counts = add_bit_counts;
   table.sum_where_on = sum_where_on;
   table.from_bits = from_bits;
+  table.mark_nonzero = mark_nonzero;
   table.pack = pack;
   table.transpose_packed = transpose_packed;
+  table.add_packed = add_packed;
   table.sum_listed_rows = sum_listed_rows;
+  table.add_partial_sums = add_partial_sums;
+  table.sum_squares = sum_squares;
+  table.add_column_squares = add_column_squares;
+  table.round_rows = round_rows;
+  table.round_pairs = round_pairs;
+  table.round_transposed = round_transposed;
   table.temper = temper;
-  table.transpose = transpose;
   table.row_dots = row_dots;
   table.add_weighted_rows = add_weighted_rows;
   table.subtract_outer_products = subtract_outer_products;
-  table.multiply_gathered = multiply_gathered;
   table.sum_chosen_rows = sum_chosen_rows;
-  table.add_to_rows = add_to_rows;
+  table.multiply = multiply;
+  table.multiply_rounded = multiply_rounded;
+  table.softmax_groups = softmax_groups;
+  table.choose_in_groups = choose_in_groups;
+  table.draw_counts = draw_counts;
   table.log_sum_exp_groups = log_sum_exp_groups;
   table.scale_groups = scale_groups;
   table.draw_one_of = draw_one_of;
   table.momentum_step = momentum_step;
+  table.momentum_step_by_lists = momentum_step_by_lists;
   table.adam_step = adam_step;
   return table;
 }();

@@ -12,13 +12,12 @@ struct BinaryHiddenUnits : HiddenUnits {
 
   void sample(const Preactivation& x, const float* bias, Tile means, Noise noise,
               States& states) const override {
-    kernels().sigmoid(x.values, bias, means);
-    kernels().draw_bits(means, noise, x.rows.begin, x.panel, states.bits_of(x));
+    kernels().draw_logistic(x.values, bias, means, noise, x.rows.begin, x.panel, states.bits_of(x));
   }
 
   // Each unit is off or on, which gives sum_j log(1 + exp(b_j + v.W_j)).
   double log_partition(Tile x, const float* bias) const override {
-    add_to_each_row(x, bias, x);
+    kernels().add_to_each_row(x, bias, x);
     return kernels().softplus_sum(x.data, x.columns);
   }
 

@@ -8,23 +8,20 @@ namespace dbn {
 struct BinaryUnits : VisibleUnits {
   using VisibleUnits::VisibleUnits;
 
-  void mean(float* x, Conditions) const override {
-    const Tile units{x + begin, 0, 1, end - begin};
-    kernels().sigmoid(units, nullptr, units);
+  // Each unit is off or on, which makes its log partition log(1 + exp(x)).
+  void mean(Tile x, Conditions, double* log_partitions) const override {
+    for (int row = 0; log_partitions && row < x.rows; ++row) {
+      log_partitions[row] += kernels().softplus_sum(row_of(x, row), x.columns);
+    }
+    kernels().sigmoid(x, nullptr, x);
   }
 
-  void sample(float* x, Conditions, RowNoise& noise) const override {
-    const float* uniform = noise.uniforms();
-    for (int i = begin; i < end; ++i) x[i] = uniform[i] < x[i];
-  }
-
-  // -v log p - (1 - v) log(1 - p), written in x so that it survives saturation.
-  double negative_log_likelihood(const float* x, const float* v, Conditions) const override {
-    return kernels().softplus_sum(x + begin, end - begin) - dot(v + begin, x + begin, end - begin);
-  }
-
-  double log_partition(const float* x, Conditions) const override {
-    return kernels().softplus_sum(x + begin, end - begin);
+  void sample(Tile means, Conditions, Noise noise) const override {
+    const Tile uniforms = random_numbers(kernels().uniforms, noise, means.rows, means.columns);
+    for (int row = 0; row < means.rows; ++row) {
+      float *p = row_of(means, row), *uniform = row_of(uniforms, row);
+      for (int i = 0; i < means.columns; ++i) p[i] = uniform[i] < p[i];
+    }
   }
 
   bool discrete() const override { return true; }

@@ -11,50 +11,45 @@ namespace dbn {
 struct GaussianUnits : VisibleUnits {
   using VisibleUnits::VisibleUnits;
 
-  void mean(float*, Conditions) const override {}
-
-  void sample(float* x, Conditions given, RowNoise& noise) const override {
-    const float* normal = noise.normals();
-    for (int i = begin; i < end; ++i) x[i] += given.deviation[i] * normal[i];
-  }
-
-  double negative_log_likelihood(const float* x, const float* v, Conditions given) const override {
-    return half_squared_distance(v, x, given) + log_normaliser(given);
-  }
-
-  // Completing the square in v leaves (x^2 - a^2) / 2s^2.
-  double log_partition(const float* x, Conditions given) const override {
-    double sum = log_normaliser(given);
-    for (int i = begin; i < end; ++i) {
-      sum += (double{x[i]} * x[i] - double{given.bias[i]} * given.bias[i]) /
-             (2 * given.deviation[i] * given.deviation[i]);
+  // The mean is x itself. Completing the square in v leaves a log partition of
+  // log(s sqrt(2 pi)) + (x^2 - a^2) / 2s^2.
+  void mean(Tile x, Conditions given, double* log_partitions) const override {
+    if (!log_partitions) return;
+    constexpr float kRootTwoPi = 2.50662827f;
+    const float *a = given.bias + units.begin, *s = given.deviation + units.begin;
+    double log_normaliser = 0;
+    for (int i = 0; i < x.columns; ++i) log_normaliser += std::log(kRootTwoPi * s[i]);
+    for (int row = 0; row < x.rows; ++row) {
+      const float* input = row_of(x, row);
+      double sum = log_normaliser;
+#pragma omp simd reduction(+ : sum)
+      for (int i = 0; i < x.columns; ++i) {
+        sum += (double{input[i]} * input[i] - double{a[i]} * a[i]) / (2 * s[i] * s[i]);
+      }
+      log_partitions[row] += sum;
     }
-    return sum;
+  }
+
+  void sample(Tile means, Conditions given, Noise noise) const override {
+    const Tile normals = random_numbers(kernels().normals, noise, means.rows, means.columns);
+    const float* s = given.deviation + units.begin;
+    for (int row = 0; row < means.rows; ++row) {
+      float *v = row_of(means, row), *normal = row_of(normals, row);
+      for (int i = 0; i < means.columns; ++i) v[i] += s[i] * normal[i];
+    }
   }
 
   double energy(const float* v, Conditions given) const override {
-    return half_squared_distance(v, given.bias, given);
-  }
-
-  bool discrete() const override { return false; }
-
- private:
-  double half_squared_distance(const float* v, const float* centre, Conditions given) const {
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
-    for (int i = begin; i < end; ++i) {
-      const double distance = (v[i] - centre[i]) / given.deviation[i];
+    for (int i = units.begin; i < units.end; ++i) {
+      const double distance = (v[i] - given.bias[i]) / given.deviation[i];
       sum += distance * distance / 2;
     }
     return sum;
   }
 
-  double log_normaliser(Conditions given) const {
-    constexpr float kRootTwoPi = 2.50662827f;
-    double sum = 0;
-    for (int i = begin; i < end; ++i) sum += std::log(kRootTwoPi * given.deviation[i]);
-    return sum;
-  }
+  bool discrete() const override { return false; }
 };
 
 }  // namespace dbn

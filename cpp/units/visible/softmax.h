@@ -1,44 +1,63 @@
 #pragma once
 
-#include <numeric>
-
 #include "units/visible/visible_units.h"
 
 namespace dbn {
 
-// One category: exactly one unit of the group is on, unit k with a probability proportional to
-// exp(x_k).
+// Categories, one for each group of units: exactly one unit of a group is on, unit k with a
+// probability proportional to exp(x_k).
 struct SoftmaxUnits : VisibleUnits {
-  using VisibleUnits::VisibleUnits;
+  SoftmaxUnits(Range units, std::vector<int> sizes)
+      : VisibleUnits(units), sizes(std::move(sizes)) {}
 
-  void mean(float* x, Conditions) const override { kernels().softmax(x + begin, end - begin); }
-
-  void sample(float* x, Conditions, RowNoise& noise) const override {
-    // The means add up to less than 1 if some categories are ruled out.
-    float left = noise.uniforms()[begin] * std::accumulate(x + begin, x + end, 0.0f);
-    int chosen = begin;
-    for (int k = begin; k < end && left >= 0; ++k) {
-      if (x[k] > 0) chosen = k;
-      left -= x[k];
-    }
-    std::fill(x + begin, x + end, 0.0f);
-    x[chosen] = 1;
+  void mean(Tile x, Conditions, double* log_partitions) const override {
+    double log_totals[kBlockRows] = {};
+    transposed(x, [&](float* block) {
+      kernels().softmax_groups(block, groups(), log_partitions ? log_totals : nullptr);
+    });
+    for (int row = 0; log_partitions && row < x.rows; ++row) log_partitions[row] += log_totals[row];
   }
 
-  double negative_log_likelihood(const float* x, const float* v, Conditions given) const override {
-    const double log_total = SoftmaxUnits::log_partition(x, given);
-    double sum = 0;
-    for (int k = begin; k < end; ++k) sum += v[k] * (log_total - x[k]);
-    return sum;
+  // A group's means add up to less than 1 if some of its categories are ruled out.
+  void sample(Tile means, Conditions, Noise noise) const override {
+    transposed(means, [&](float* block) { choose(block, means.rows, noise); });
   }
 
-  double log_partition(const float* x, Conditions) const override {
-    thread_local std::vector<float> scratch;
-    scratch.assign(x + begin, x + end);
-    return kernels().softmax(scratch.data(), end - begin);
+  void sample_given_inputs(Tile x, Conditions, Noise noise) const override {
+    transposed(x, [&](float* block) {
+      kernels().softmax_groups(block, groups(), nullptr);
+      choose(block, x.rows, noise);
+    });
   }
 
   bool discrete() const override { return true; }
+
+ private:
+  Groups groups() const { return {sizes.data(), int(sizes.size())}; }
+
+  // Lets `change` work on the values as the kernels take them: with a row for each unit.
+  template <class Change>
+  static void transposed(Tile values, Change change) {
+    thread_local Buffer<float> space;
+    const Tile block = transpose_into(space, values);
+    change(block.data);
+    kernels().transpose(block, values);
+  }
+
+  void choose(float* block, int rows, Noise noise) const {
+    thread_local Buffer<float> space;
+    const Tile uniforms = random_numbers(kernels().uniforms, noise, rows, groups().count);
+    kernels().choose_in_groups(block, groups(), transpose_into(space, uniforms).data);
+  }
+
+  static Tile transpose_into(Buffer<float>& space, Tile values) {
+    float* data = at_least(space, std::size_t(values.columns) * kBlockRows);
+    const Tile block{data, kBlockRows, values.columns, kBlockRows};
+    kernels().transpose(values, block);
+    return block;
+  }
+
+  const std::vector<int> sizes;  // of the groups
 };
 
 }  // namespace dbn

@@ -2,78 +2,54 @@
 // and its type says what distribution that makes.
 #pragma once
 
-#include <utility>
-
 #include "runtime/matrix.h"
 
 namespace dbn {
 
-// One row's random numbers, one for each unit. Each kind is made when it is first asked for.
-class RowNoise {
- public:
-  void start(Noise noise, int row, int units) {
-    noise_ = noise;
-    row_ = row;
-    units_ = units;
-    has_uniforms_ = has_normals_ = false;
-  }
-
-  const float* uniforms() {
-    if (!std::exchange(has_uniforms_, true)) fill(kernels().uniforms, 0, units_, uniforms_);
-    return uniforms_.data();
-  }
-  const float* normals() {
-    if (!std::exchange(has_normals_, true)) fill(kernels().normals, 1, units_, normals_);
-    return normals_.data();
-  }
-  // Any number of uniforms, independent of those above.
-  const float* more_uniforms(int count) { return fill(kernels().uniforms, 2, count, more_); }
-
- private:
-  template <class Kernel>
-  const float* fill(Kernel kernel, std::uint32_t kind, int count, Buffer<float>& values) const {
-    Noise noise = noise_;
-    noise.purpose |= kind << 6;
-    kernel(noise, row_, panels_in(count), at_least(values, padded(count)));
-    return values.data();
-  }
-
-  Noise noise_{};
-  int row_ = 0, units_ = 0;
-  bool has_uniforms_ = false, has_normals_ = false;
-  Buffer<float> uniforms_, normals_, more_;
-};
-
-// What one row's distribution may depend on besides its input.
+// What the distributions of a block of rows may depend on besides their inputs.
 struct Conditions {
-  const float* bias;       // the row's bias for each unit
-  const float* deviation;  // the standard deviation of each Gaussian unit
-  float length;            // the number of words in the row's document
+  const float* bias;       // for each unit of the layer
+  const float* deviation;  // the standard deviation of each Gaussian unit of the layer
+  const float* lengths;    // the number of words in each row's document
 };
 
-// A group of consecutive units of one type. Every pointer is to a whole row of the layer.
+// A run of consecutive units of one type. Every tile is a block of at most kBlockRows rows, by the
+// units of the run. A Noise starts at the block's first row.
 class VisibleUnits {
  public:
-  explicit VisibleUnits(Range range) : begin(range.begin), end(range.end) {}
+  explicit VisibleUnits(Range units) : units(units) {}
   virtual ~VisibleUnits() = default;
 
-  // Turns inputs into means, in place.
-  virtual void mean(float* x, Conditions given) const = 0;
+  // Turns inputs into means, in place. Unless `log_partitions` is null, adds to each row's entry
+  // the log of the sum of exp(-energy) over these units' states.
+  virtual void mean(Tile x, Conditions given, double* log_partitions) const = 0;
   // Turns means into a sample, in place.
-  virtual void sample(float* x, Conditions given, RowNoise& noise) const = 0;
-  // Returns -log p(v | x).
-  virtual double negative_log_likelihood(const float* x, const float* v,
-                                         Conditions given) const = 0;
-  // Returns the log of the sum of exp(-energy) over these units' states, given their inputs.
-  virtual double log_partition(const float* x, Conditions given) const = 0;
-  // Returns the part of the energy that involves these units alone.
+  virtual void sample(Tile means, Conditions given, Noise noise) const = 0;
+  virtual void sample_given_inputs(Tile x, Conditions given, Noise noise) const {
+    mean(x, given, nullptr);
+    sample(x, given, noise);
+  }
+  // Returns the part of the energy that involves these units alone. `v` is a row of the layer.
   virtual double energy(const float* v, Conditions given) const {
-    return -dot(v + begin, given.bias + begin, end - begin);
+    return -dot(v + units.begin, given.bias + units.begin, units.size());
   }
   // Whether states are 0 or 1. Data between the two is then taken as a mean, and sampled.
   virtual bool discrete() const = 0;
 
-  const int begin, end;
+  const Range units;  // within the layer
+
+ protected:
+  // Returns `count` random numbers for each row of a block, from the kernel `uniforms` or
+  // `normals`. They last until the thread's next call.
+  template <class Kernel>
+  Tile random_numbers(Kernel kernel, Noise noise, int rows, int count) const {
+    thread_local Buffer<float> numbers;
+    const int stride = noise.same_in_every_row ? 0 : count;
+    const int panels = panels_in(stride * (rows - 1) + count);
+    // A run needs fewer panels of numbers than it has units, so no two runs get the same ones.
+    kernel(noise, 0, units.begin, panels, at_least(numbers, (panels + 1) * kPanel));
+    return {numbers.data(), stride, rows, count};
+  }
 };
 
 }  // namespace dbn

@@ -10,7 +10,7 @@ from dbncli.errors import InputError
 __all__ = ["core", "instruction_sets"]
 
 # An OpenBLAS older than the CPU falls back to SSE kernels, several times slower.
-_BLAS_KERNELS = {"avx2": "Haswell", "avx512": "SkylakeX"}
+_BLAS_KERNELS = {"avx2": "Haswell", "avx512": "SkylakeX", "avx512vnni": "SkylakeX"}
 
 
 @contextmanager

@@ -12,19 +12,8 @@ void log_sum_exp_groups(Tile values, int group, Tile totals) {
   for (int index = 0; index < totals.rows; ++index) {
     for_each_vector(totals.columns, [&](int column, auto access) {
       float* const first = row_of(values, index * group) + column;
-      float* const end = first + group * values.stride;
-      Floats largest = load(first), sum{};
-      for (float* x = first; x < end; x += values.stride) {
-        largest = load(x) > largest ? load(x) : largest;
-      }
-      for (float* x = first; x < end; x += values.stride) {
-        store(x, exponential(load(x) - largest));
-        sum += load(x);
-      }
-      const Floats share = 1.0f / sum;
-      for (float* x = first; x < end; x += values.stride) store(x, load(x) * share);
-      // The logarithm alone would make a number of NaN.
-      access.write(row_of(totals, index) + column, sum == sum ? largest + logarithm(sum) : sum);
+      const Softmax found = softmax_down(first, first + group * values.stride, values.stride);
+      access.write(row_of(totals, index) + column, found.log_total());
     });
   }
 }

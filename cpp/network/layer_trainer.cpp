@@ -1,0 +1,79 @@
+#include "network/layer_trainer.h"
+
+namespace dbn {
+
+LayerTrainer::LayerTrainer(Team& team, Layer& layer)
+    : layer_(layer), first_moment_(layer.fan_in + 1, layer.width), second_moment_(first_moment_) {
+  weight_scales_.reshape(layer.fan_in, layer.width, panels_in(layer.fan_in));
+  measure_weights(team);
+}
+
+// Each square of the gradient is applied while it is in cache. The whole exists only when it must
+// be averaged with other processes' in between.
+void LayerTrainer::descend(Team& team, AdamStep step, const AllReduce& all_reduce) {
+  start_gradient(team);
+  if (all_reduce) {
+    FloatPanels& whole = whole_gradient_;
+    whole.reshape(layer_.fan_in + 1, layer_.width);
+    owners(team).for_each_square(team, [&](Range inputs, int panel) {
+      differentiate(inputs, panel, whole.at(panel, inputs.begin), whole.at(panel, layer_.fan_in));
+    });
+    all_reduce(whole.memory().data(), whole.memory().size());
+    owners(team).for_each_square(team, [&](Range inputs, int panel) {
+      apply(step, inputs, panel, whole.at(panel, inputs.begin), whole.at(panel, layer_.fan_in));
+    });
+  } else {
+    owners(team).for_each_square(team, [&](Range inputs, int panel) {
+      alignas(64) float of_weights[kPanel * kPanel], of_bias[kPanel];
+      differentiate(inputs, panel, of_weights, of_bias);
+      apply(step, inputs, panel, of_weights, of_bias);
+    });
+  }
+  weight_scales_.settle(team);
+}
+
+// The biases of a panel go with its first square.
+void LayerTrainer::differentiate(Range inputs, int panel, float* of_weights, float* of_bias) const {
+  Sums sums{{of_weights, kPanel, inputs.size(), layer_.columns_in(panel).size()}};
+  sums.upcoming[0] = layer_.parameters.at(panel, inputs.begin);
+  sums.upcoming[1] = first_moment_.at(panel, inputs.begin);
+  sums.upcoming[2] = second_moment_.at(panel, inputs.begin);
+  weight_gradient(inputs, panel, sums);
+  if (inputs.begin > 0) return;
+  std::fill_n(of_bias, kPanel, 0.0f);
+  add_bias_gradient(panel, of_bias);
+}
+
+void LayerTrainer::apply(AdamStep step, Range inputs, int panel, float* of_weights,
+                         float* of_bias) {
+  const auto move = [&](Range rows, float* gradient) {
+    kernels().adam_step(step, {gradient, kPanel, rows.size(), layer_.columns_in(panel).size()},
+                        first_moment_.at(panel, rows.begin), second_moment_.at(panel, rows.begin),
+                        layer_.parameters.at(panel, rows.begin));
+  };
+  move(inputs, of_weights);
+  measure(inputs, panel);
+  step.shrink = 1;  // Biases do not decay.
+  if (inputs.begin == 0) move({layer_.fan_in, layer_.fan_in + 1}, of_bias);
+}
+
+void LayerTrainer::measure(Range inputs, int panel) {
+  weight_scales_.measure(layer_.piece(inputs, panel), panel, inputs.begin / kPanel, inputs.begin);
+}
+
+void LayerTrainer::measure_weights(Team& team) {
+  owners(team).for_each_square(team, [&](Range inputs, int panel) { measure(inputs, panel); });
+  weight_scales_.settle(team);
+}
+
+int LayerTrainer::round_weights(Range inputs, int panel, RowPairs out) const {
+  return round_row_pairs(layer_.piece(inputs, panel), weight_scales_.by_column(panel), out);
+}
+
+int LayerTrainer::round_transposed_weights(Range inputs, int panel, RowPairs out) const {
+  const Tile square = layer_.piece(inputs, panel);
+  kernels().round_transposed(square, weight_scales_.by_row(inputs), out);
+  return divide_up(square.columns, 2);
+}
+
+}  // namespace dbn
