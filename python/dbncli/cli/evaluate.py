@@ -77,6 +77,8 @@ def _likelihood_lines(report: dict[str, Any]) -> Iterator[str]:
     mean, method = report["log_likelihood"], report["likelihood_method"]
     yield f"Log-likelihood: {mean:.3f} nats a row ({method})."
     if "reverse_log_z" in report:
+        least, most = report["log_likelihood_interval"]
+        yield f"By both directions of annealing, it lies from {least:.3f} to {most:.3f}."
         low, high = report["log_z_interval"]
         chains, temperatures = report["effective_sample_size"], report["temperatures"]
         yield f"log Z: {report['log_z']:.3f} ({low:.3f} to {high:.3f})."
@@ -87,6 +89,7 @@ def _likelihood_lines(report: dict[str, Any]) -> Iterator[str]:
         yield f"log Z: {report['log_z']:.3f}."
     if not report["likelihood_reliable"]:
         yield "Not reliable: the estimates disagree or vary too much. The first tends to flatter."
+        yield "Anneal for longer with a larger --ais-steps."
     if report["binarised_by_sampling"]:
         yield "Grey values were binarised by sampling, with --seed."
     if skipped := report["rows"] - report["likelihood_rows"]:
@@ -101,7 +104,7 @@ def _class_sections(report: dict[str, Any]) -> Iterator[str]:
             for name, each in report["per_class"].items()
         ]
     )
-    names, counts = report["confusion"]["labels"], report["confusion"]["counts"]
-    if len(names) <= _LARGEST_SHOWN_CONFUSION:
+    if len(names := report["confusion"]["labels"]) <= _LARGEST_SHOWN_CONFUSION:
+        counts = report["confusion"]["counts"]
         rows = ([name, *row] for name, row in zip(names, counts, strict=True))
         yield table([["true \\ predicted", *names], *rows])

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from dbncli.arrays import Array
 from dbncli.system import storage
+from dbncli.system.threads import in_threads
 
 Matrix = Any  # dense or sparse; SciPy is imported only by the readers that need it
+Outcome = TypeVar("Outcome")
 
 _CELLS_PER_BLOCK = 1 << 21
 _MOST_CELLS, _FEWEST_ROWS = 1 << 24, 32  # for very wide rows, such as large images
@@ -23,6 +25,16 @@ def blocks(rows: int, width: int, threads: int = 1) -> Iterator[slice]:
         size = max(_FEWEST_ROWS, _MOST_CELLS // width)
     for start in range(0, rows, size):
         yield slice(start, min(start + size, rows))
+
+
+def computed_blocks(
+    compute: Callable[[slice, int], Outcome], rows: int, width: int, threads: int
+) -> Iterator[Outcome]:
+    """Compute each block of rows, several at a time. `compute` is given the block, and the number
+    of threads that it may use itself."""
+    cuts = list(blocks(rows, width))
+    at_once = max(1, min(threads, len(cuts)))
+    return in_threads(lambda block: compute(block, threads // at_once), cuts, at_once)
 
 
 def is_sparse(matrix: Matrix) -> bool:

@@ -1,6 +1,5 @@
 """The probability of rows under a stack."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from dbncli.generative import partition
 from dbncli.generative.stack import Stack
 from dbncli.generative.streams import Stream
 from dbncli.model.model import Model
+from dbncli.phrases import Tell
 from dbncli.system.native import core
 
 _FEWEST_DRAWS = 50_000  # from q, over all rows
@@ -21,7 +21,10 @@ _FEWEST_DRAWS = 50_000  # from q, over all rows
 class Likelihood:
     """The mean log-likelihood of the complete rows, in nats and in the data's own units."""
 
-    def __init__(self, model: Model, seed: int, threads: int, note: Callable[[str], None]) -> None:
+    def __init__(
+        self, model: Model, seed: int, threads: int, note: Tell, ais_steps: int | None = None
+    ) -> None:
+        self._ais_steps = ais_steps
         self._model, self._seed, self._threads, self._note = model, seed, threads, note
         model.require_energy("--likelihood")
         self._lone = len(model.stack) == 1
@@ -67,10 +70,13 @@ class Likelihood:
         mean = float(self._total / self._rows)
         start = np.resize(self._starts, (partition.CHAINS, self._starts.shape[1]))
         top_layer = self._model.stack[-1].with_base_from(start)
-        found = partition.estimate_log_z(top_layer, start, self._seed, self._threads, self._note)
+        found = partition.estimate_log_z(
+            top_layer, start, self._seed, self._threads, self._note, self._ais_steps
+        )
         way = "exact" if found.temperatures is None else "AIS"
         report = {
             "log_likelihood": mean - found.log_z,
+            "log_likelihood_interval": [mean - end for end in reversed(found.interval)],
             "log_z": found.log_z,
             "log_z_interval": list(found.interval),
             "likelihood_method": way

@@ -11,14 +11,17 @@ from dbncli.arrays import Array, Floats
 from dbncli.encoding.rows import whole
 from dbncli.generative.streams import Stream
 from dbncli.model.layer import Layer
+from dbncli.phrases import Tell, keep_quiet
 from dbncli.system.machine import useful_threads
 from dbncli.system.native import core
 
-SaveIfDue = Callable[[], None] | None  # is called between slices of work
+BeforeSlice = Callable[[], None] | None  # saves a checkpoint, or shows progress
 
 CHAINS = 128
 TOLERANCE = 0.5  # nats, between the two directions and on either side of the estimate
 TEMPERATURES = (30_000, 120_000, 480_000)  # each is tried until one is enough
+_FEWEST_TEMPERATURES = 100
+_BUDGET = 1.2e13  # for all attempts, in the units of `_sweep_cost`: about a minute on two cores
 _MOST_STATES = 2**25
 _MOST_TERMS = 2**35  # states times the other layer's units
 _STATES_PER_BLOCK = 1 << 14
@@ -28,18 +31,17 @@ _WORK_PER_SLICE = 5e9
 @dataclass(frozen=True)
 class Partition:
     log_z: float
-    interval: tuple[float, float]  # three standard errors
+    interval: tuple[float, float]  # three standard errors, widened to hold any reverse estimate
     effective_chains: float | None = None  # None if it is exact
     temperatures: int | None = None
     reverse_log_z: float | None = None
 
     @property
     def reliable(self) -> bool:
-        others = (*self.interval, self.log_z if self.reverse_log_z is None else self.reverse_log_z)
-        return all(abs(other - self.log_z) <= TOLERANCE for other in others)
+        return all(abs(end - self.log_z) <= TOLERANCE for end in self.interval)
 
 
-def exact(layer: Layer, threads: int) -> Partition | None:
+def exact(layer: Layer, threads: int, note: Tell = keep_quiet) -> Partition | None:
     """Sums over the layer with fewer states, or gives None if both have too many."""
     rbm, (visible, hidden) = layer.rbm(), layer.weight.shape
     choices: list[tuple[list[Array], int, Callable[[core.Rows], Array]]] = []
@@ -53,18 +55,23 @@ def exact(layer: Layer, threads: int) -> Partition | None:
         choices.append((factors, hidden, lambda v: rbm.free_energy(v, threads)))
     for factors, others, free_energy in sorted(choices, key=lambda choice: _count(choice[0])):
         if _count(factors) <= min(_MOST_STATES, _MOST_TERMS / others):
-            parts = [_log_sum_exp(-free_energy(whole(states))) for states in _all_states(factors)]
+            blocks, count = _all_states(factors)
+            advance = _progress("Summing over states", count, 200 * _count(factors) * others, note)
+            parts = []
+            for states in blocks:
+                advance()
+                parts.append(_log_sum_exp(-free_energy(whole(states))))
             log_z = _log_sum_exp(np.array(parts))
             return Partition(log_z, (log_z, log_z))
     return None
 
 
 def anneal(
-    layer: Layer, temperatures: int, seed: int, threads: int, save_if_due: SaveIfDue = None
+    layer: Layer, temperatures: int, seed: int, threads: int, before_slice: BeforeSlice = None
 ) -> Partition:
     """AIS from the base-rate model. It tends to underestimate log Z, and so to flatter."""
     start = np.zeros((CHAINS, len(layer.visible_bias)), np.float32)
-    estimates = _log_z_estimates(layer, start, schedule(temperatures), seed, threads, save_if_due)
+    estimates = _log_z_estimates(layer, start, schedule(temperatures), seed, threads, before_slice)
     weights = np.exp(estimates - estimates.max())
     log_z = float(estimates.max() + np.log(weights.mean()))
     error = 3 * float(weights.std(ddof=1) / weights.mean()) / math.sqrt(CHAINS)
@@ -73,22 +80,59 @@ def anneal(
 
 
 def estimate_log_z(
-    layer: Layer, rows: Floats, seed: int, threads: int, note: Callable[[str], None]
+    layer: Layer, rows: Floats, seed: int, threads: int, note: Tell, steps: int | None = None
 ) -> Partition:
     """AIS, checked by annealing back from these rows of data (Burda et al., 2015), which tends to
-    overestimate log Z. Where the two disagree, both run again for longer."""
-    if found := exact(layer, threads):
+    overestimate log Z. The interval therefore reaches from the one estimate to the other. Where
+    they disagree, both run again for longer, unless the number of temperatures is given in `steps`.
+    """
+    if found := exact(layer, threads, note):
         return found
-    for temperatures in TEMPERATURES:
+    for temperatures in [steps] if steps else attempts(layer):
         note(f"Annealing {CHAINS} chains each way through {temperatures:,} temperatures.")
-        backward = _log_z_estimates(layer, rows, schedule(temperatures)[::-1], seed, threads)
-        found = replace(
-            anneal(layer, temperatures, seed, threads), reverse_log_z=float(backward.mean())
-        )
+        slices = 2 * math.ceil(temperatures / _sweeps_per_slice(CHAINS * layer.weight.size))
+        advance = _progress("Annealing", slices, 2 * temperatures * _sweep_cost(layer), note)
+        betas = schedule(temperatures)[::-1]
+        reverse = float(_log_z_estimates(layer, rows, betas, seed, threads, advance).mean())
+        found = anneal(layer, temperatures, seed, threads, advance)
+        interval = min(found.interval[0], reverse), max(found.interval[1], reverse)
+        found = replace(found, interval=interval, reverse_log_z=reverse)
         if found.reliable:
             break
     assert found is not None
     return found
+
+
+def attempts(layer: Layer) -> Iterator[int]:
+    """The numbers of temperatures to try in turn, which together stay within the budget. An attempt
+    takes all that is left unless the next one could be twice as long."""
+    left = max(_FEWEST_TEMPERATURES, int(_BUDGET / (2 * _sweep_cost(layer))))
+    for temperatures in TEMPERATURES:
+        if left < 3 * temperatures:
+            yield min(left, TEMPERATURES[-1])
+            return
+        yield temperatures
+        left -= temperatures
+
+
+def _sweep_cost(layer: Layer) -> float:
+    """The cost of one sweep of all chains, in products of a weight with a state. Sampling a unit
+    costs about 100 of those, and three times as much if it is not binary."""
+    units = sum(layer.weight.shape) + 2 * np.sum(~layer.spec.is_of_type("binary"))
+    return float(CHAINS * (layer.weight.size + 100 * units + 10_000))
+
+
+def _progress(title: str, steps: int, cost: float, note: Tell) -> Callable[[], None]:
+    """A function to call before each step. It tells how far the work has come, about ten times in
+    a whole budget."""
+    done, notes = itertools.count(), min(100, int(1 + 10 * cost / _BUDGET))
+    steps_per_note = math.ceil(steps / notes)
+
+    def advance() -> None:
+        if (count := next(done)) and count % steps_per_note == 0:
+            note(f"{title}: {count / steps:.0%} done.")
+
+    return advance
 
 
 def schedule(temperatures: int) -> Array:
@@ -102,16 +146,20 @@ def follow(
     betas: Array,
     work_per_sweep: int,
     threads: int,
-    save_if_due: SaveIfDue = None,
+    before_slice: BeforeSlice = None,
 ) -> None:
     """Take the chains through these betas, in slices, between which signals are served."""
-    size = math.ceil(_WORK_PER_SLICE / max(work_per_sweep, 1e6))
+    size = _sweeps_per_slice(work_per_sweep)
     for start in range(0, len(betas), size):
-        if save_if_due:
-            save_if_due()
+        if before_slice:
+            before_slice()
         chains.follow(
             betas[start : start + size].tolist(), useful_threads(2 * work_per_sweep, threads)
         )
+
+
+def _sweeps_per_slice(work_per_sweep: int) -> int:
+    return math.ceil(_WORK_PER_SLICE / max(work_per_sweep, 1e6))
 
 
 def _log_z_estimates(
@@ -120,7 +168,7 @@ def _log_z_estimates(
     betas: Array,
     seed: int,
     threads: int,
-    save_if_due: SaveIfDue = None,
+    before_slice: BeforeSlice = None,
 ) -> Array:
     """Each chain's estimate of log Z. The chains anneal to the weights as the fast products round
     them, and a last importance step in float leads from there to the true weights."""
@@ -131,7 +179,7 @@ def _log_z_estimates(
     key = (seed, Stream.FORWARD if forward else Stream.REVERSE, 0)
     chains = core.Chains(rounded, layer.base(), whole(start), betas[0], key)
     first = chains.visible()
-    follow(chains, betas[1:], len(start) * layer.weight.size, threads, save_if_due)
+    follow(chains, betas[1:], len(start) * layer.weight.size, threads, before_slice)
     cold = whole(chains.visible() if forward else first)
     rounding = rounded.free_energy(cold, threads) - true.free_energy(cold, threads)
     path = chains.log_weights() if forward else -chains.log_weights()
@@ -145,8 +193,8 @@ def _count(factors: list[Array]) -> int:
     return math.prod(map(len, factors))
 
 
-def _all_states(factors: list[Array]) -> Iterator[Floats]:
-    """Every way to take one row from each factor, side by side, in blocks."""
+def _all_states(factors: list[Array]) -> tuple[Iterator[Floats], int]:
+    """Every way to take one row from each factor, side by side, in blocks; and their number."""
     inner = np.empty((1, 0), np.float32)
     factors = list(factors)
     while factors and len(inner) * len(factors[-1]) <= _STATES_PER_BLOCK:
@@ -154,9 +202,12 @@ def _all_states(factors: list[Array]) -> Iterator[Floats]:
         inner = np.hstack([np.repeat(factor, len(inner), axis=0), np.tile(inner, (len(factor), 1))])
     width = sum(factor.shape[1] for factor in factors)
     block = np.hstack([np.zeros((len(inner), width), np.float32), inner])
-    for rows in itertools.product(*factors):
+
+    def beginning_with(rows: tuple[Array, ...]) -> Floats:
         block[:, :width] = np.concatenate([[], *rows])
-        yield block
+        return block
+
+    return map(beginning_with, itertools.product(*factors)), _count(factors)
 
 
 def _log_sum_exp(values: Array) -> float:

@@ -44,13 +44,13 @@ class Stack:
             v = rbm.hidden_means(whole(v), threads)
         return _posterior(self._negative_energies(v, threads))
 
-    def bound(self, v: Floats, uniforms: Uniforms, threads: int) -> tuple[Array, Floats]:
+    def bound(self, v: Floats, uniforms: Uniforms | None, threads: int) -> tuple[Array, Floats]:
         """Each row's bound plus log Z, from one draw of q; and the top RBM's visible states, with
-        any labels as their probabilities."""
+        any labels as their probabilities. Without `uniforms`, the means of q stand for a draw."""
         total = np.zeros(len(v))
         for up, down in zip(self.ups, self.downs, strict=True):
             q = up.hidden_means(whole(v), threads)
-            h = (uniforms(q.shape) < q).astype(np.float32)
+            h = q if uniforms is None else (uniforms(q.shape) < q).astype(np.float32)
             entropy = -(q * np.log(q + 1e-37) + (1 - q) * np.log(1 - q + 1e-37)).sum(axis=1)
             total += entropy - down.reconstruction_errors(whole(h), whole(v), threads)[0]
             v = h

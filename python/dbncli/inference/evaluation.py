@@ -48,7 +48,8 @@ def evaluate_sources(
     """Read the sources and measure the model on them. `note` is told of what is amiss in the
     data, and `progress` of how far annealing has come."""
     threads = thread_count(request.threads)
-    more = [Likelihood(model, request.run.seed, threads, progress)] if request.likelihood else []
+    seed, steps = request.run.seed, request.ais_steps
+    more = [Likelihood(model, seed, threads, progress, steps)] if request.likelihood else []
     blocks = rows_for(model, sources, request.reading, note, bits_expected=request.likelihood)
     report = evaluate(model, (each for each in blocks if isinstance(each, tuple)), threads, more)
     if isinstance(model.task, Task) and "unlabelled_rows" not in report:

@@ -10,6 +10,8 @@ from dbncli.arrays import Array
 
 Report = dict[str, Any]
 
+_LARGEST_MATRIX = 1000  # classes
+
 
 class ClassificationMetrics:
     def __init__(self) -> None:
@@ -39,10 +41,10 @@ class ClassificationMetrics:
 
     def report(self, names: Sequence[int | str]) -> Report:
         """All the metrics. The classes must have been added as places among these names."""
-        counts = np.zeros((len(names), len(names)), np.int64)
-        for pair, count in self.counts.items():
-            counts[pair] = count
-        right, support, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+        (actual, chosen), counts = np.array(list(self.counts)).T, np.array([*self.counts.values()])
+        support = np.bincount(actual, counts, len(names))
+        predicted = np.bincount(chosen, counts, len(names))
+        right = np.bincount(actual, counts * (actual == chosen), len(names))
         total, present = support.sum(), support > 0
         return {
             "accuracy": self.accuracy,
@@ -57,8 +59,17 @@ class ClassificationMetrics:
                 }
                 for i, name in enumerate(names)
             },
-            "confusion": {"labels": names, "counts": counts.tolist()},
+            "confusion": {"labels": names} | self._confusion(len(names)),
         }
+
+    def _confusion(self, classes: int) -> Report:
+        """The whole matrix; or, for many classes, only the pairs that occur."""
+        if classes > _LARGEST_MATRIX:
+            return {"pairs": sorted([*pair, count] for pair, count in self.counts.items())}
+        counts = np.zeros((classes, classes), np.int64)
+        for pair, count in self.counts.items():
+            counts[pair] = count
+        return {"counts": counts.tolist()}
 
 
 class RegressionMetrics:

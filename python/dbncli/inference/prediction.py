@@ -1,10 +1,10 @@
 """Running a model on rows. Results come block by block, so memory does not grow with the data."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from dbncli.arrays import Floats
-from dbncli.data.matrices import blocks
+from dbncli.data.matrices import computed_blocks
 from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.generative.stack import Stack
@@ -15,7 +15,7 @@ from dbncli.model.tasks import Classes, Reconstruction
 from dbncli.results.result import Result, as_table
 
 Answer = Callable[[RowStore], Iterator[Result]]
-_Compute = Callable[[RowStore, slice], Floats]
+_Compute = Callable[[RowStore, slice, int], Floats]  # of a block of the rows, with so many threads
 
 
 def transformer(model: Model, layer: int | None, threads: int) -> Answer:
@@ -25,7 +25,7 @@ def transformer(model: Model, layer: int | None, threads: int) -> Answer:
         raise InputError(f"--layer must be from 1 to {len(layers)} for this model, not {layer}.")
     layers = layers[:layer]
     names = [f"h{unit + 1}" for unit in range(model.sizes[len(layers)])]
-    forward = _in_blocks(_through(layers, threads), model, threads)
+    forward = _in_blocks(_through(layers), model, threads)
     return lambda rows: (Result({}, features, names) for features in forward(rows))
 
 
@@ -45,40 +45,27 @@ def predictor(model: Model, probabilities: bool, threads: int) -> Answer:
         columns = task.predictions(output)
         return Result(columns, output, names) if probabilities else Result(columns)
 
-    forward = _in_blocks(_outputs(model, threads), model, threads)
+    forward = _in_blocks(_outputs(model), model, threads)
     return lambda rows: map(result, forward(rows))
 
 
-def _outputs(model: Model, threads: int) -> _Compute:
+def _outputs(model: Model) -> _Compute:
     if not model.predictor.fine_tuned:  # the labels are units of the top RBM
         stack = Stack.of(model)
-        return lambda rows, block: stack.class_probabilities(rows.values(block), threads)
+        return lambda rows, block, threads: stack.class_probabilities(rows.values(block), threads)
     if isinstance(model.task, Reconstruction):
         autoencoder = Reconstructor.of(model)
-        return lambda rows, block: autoencoder.means(rows.values(block), threads)
-    return _through(model.predictor.layers, threads)
+        return lambda rows, block, threads: autoencoder.means(rows.values(block), threads)
+    return _through(model.predictor.layers)
 
 
-def _through(layers: list[NetworkLayer], threads: int) -> _Compute:
+def _through(layers: list[NetworkLayer]) -> _Compute:
     network = native_network(layers)
-    return lambda rows, block: network.predict(rows.take(block), threads)
+    return lambda rows, block, threads: network.predict(rows.take(block), threads)
 
 
 def _in_blocks(
     compute: _Compute, model: Model, threads: int
 ) -> Callable[[RowStore], Iterator[Floats]]:
-    """The next block is computed while the caller writes this one."""
-    pool = ThreadPoolExecutor(1)
     widest = max(*model.sizes, model.task.outputs if isinstance(model.task, Classes) else 1)
-
-    def forward(rows: RowStore) -> Iterator[Floats]:
-        running = (
-            pool.submit(compute, rows, block) for block in blocks(len(rows), widest, threads)
-        )
-        current = next(running)
-        for following in running:
-            yield current.result()
-            current = following
-        yield current.result()
-
-    return forward
+    return lambda rows: computed_blocks(partial(compute, rows), len(rows), widest, threads)

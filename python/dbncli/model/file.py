@@ -48,6 +48,7 @@ class _Meta(_Version):
     forms: Annotated[list[LayerSpec], msgspec.Meta(min_length=1)]
     labels: Labels | None
     up_down: Record | None
+    score_offset: float | None = None
 
     def __post_init__(self) -> None:
         """The core trusts the layers' sizes, so they must be those that training would choose."""
@@ -104,6 +105,7 @@ def model_bytes(model: Model) -> memoryview:
         model.specs,
         model.labels,
         model.up_down,
+        model.score_offset,
     )
     # Through memory, since a zip written straight to a pipe has other bytes than one in a file.
     content = io.BytesIO()
@@ -133,7 +135,9 @@ def _read_model(arrays: Mapping[str, Array], name: str) -> Model:
                 f"{name} has Gaussian units but no meta: only binary stacks can be bare."
             )
         return Model(Encoding.of_probabilities(len(stack[0].visible_bias)), stack)
-    model = Model(meta.encoding, stack, meta.pretraining, None, meta.labels, meta.up_down)
+    model = Model(
+        meta.encoding, stack, meta.pretraining, None, meta.labels, meta.up_down, meta.score_offset
+    )
     if model.sizes != meta.layers:
         raise InputError(f"{name} is damaged: its arrays do not have the sizes that it records.")
     if meta.network is None:

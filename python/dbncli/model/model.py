@@ -67,6 +67,7 @@ class Model:
     network: Network | None = None
     labels: Labels | None = None
     up_down: Record | None = None
+    score_offset: float | None = None  # None if release 0.1 or another program trained the stack
 
     @property
     def sizes(self) -> list[int]:
@@ -162,6 +163,15 @@ class Model:
             raise InputError(
                 f"{purpose} is not defined for a stack with convolutions. Pretrain one without."
             )
+
+    @property
+    def has_energy(self) -> bool:
+        """Whether the stack is a density, as `require_energy` demands."""
+        try:
+            self.require_energy("")
+        except InputError:
+            return False
+        return True
 
     def require_energy(self, purpose: str) -> None:
         self.require_dense(purpose)

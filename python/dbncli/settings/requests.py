@@ -127,7 +127,19 @@ class TransformRequest(RowsRequest):
 @dataclass(frozen=True)
 class EvaluateRequest(RowsRequest):
     likelihood: bool = Option(bool, "Add the log-likelihood of the pretrained stack.").field(False)
+    ais_steps: int | None = Option(
+        int,
+        "Temperatures to anneal through, each way, for --likelihood.",
+        2,
+        10**7,
+        usual="up to a minute's work",
+    ).field()
     run: RunSettings = group(RunSettings)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.ais_steps and not self.likelihood:
+            raise InputError("--ais-steps does nothing without --likelihood.")
 
 
 @dataclass(frozen=True)

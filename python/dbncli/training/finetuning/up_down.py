@@ -9,6 +9,7 @@ from dbncli.data.dataset import Dataset
 from dbncli.data.fields.values import MISSING
 from dbncli.encoding.fingerprint import fingerprint
 from dbncli.errors import InputError
+from dbncli.generative.scoring import with_score_offset
 from dbncli.model.model import Model
 from dbncli.model.task_choice import classes_if_any
 from dbncli.settings.training import FinetuneSettings, RunSettings
@@ -83,4 +84,5 @@ class UpDown(Job):
             kept = f"epoch {learner.best_epoch}" if learner.best_epoch else "the starting weights"
             observer.note(f"Keeping {kept}, the best on the held-out rows.")
         record = self._record(checkpoint, learner.best_epoch)
-        return replace(self.model, stack=learner.result(), network=None, up_down=record)
+        model = replace(self.model, stack=learner.result(), network=None, up_down=record)
+        return with_score_offset(model, self.plan.epochs * record.rows, threads)

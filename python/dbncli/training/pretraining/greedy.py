@@ -14,6 +14,7 @@ from dbncli.data.reading.read import LONG_RECORDING
 from dbncli.encoding.fit import fit_encoding
 from dbncli.encoding.rows import RowStore, whole
 from dbncli.errors import InputError
+from dbncli.generative.scoring import with_score_offset
 from dbncli.generative.streams import Stream
 from dbncli.model.file import layer_arrays, read_stack
 from dbncli.model.layer import Layer, base_bias
@@ -149,9 +150,10 @@ class Pretraining(Job):
         pretrained = replace(self.start, network=None).records if self.start else []
         earlier = [msgspec.structs.replace(record, earlier=[]) for record in pretrained]
         record = msgspec.structs.replace(self._record(checkpoint), earlier=earlier)
-        return Model(
-            self.encoding, stack, record, labels=self._joint.labels if self._joint else None
-        )
+        labels = self._joint.labels if self._joint else None
+        model = Model(self.encoding, stack, record, labels=labels)
+        epochs = sum(plan.epochs for plan in self.plans)
+        return with_score_offset(model, epochs * record.rows, threads)
 
     def _require_memory(self, ranks: Ranks) -> None:
         whole_stack = 8 * sum(math.prod(spec.weight_shape) for spec in self.specs)
