@@ -1,27 +1,46 @@
 // Printing a matrix of features can take longer than computing it, so the pool does that too.
 #include <charconv>
+#include <cmath>
 
 #include "bindings/arrays.h"
 
 namespace dbn::bindings {
 namespace {
 
-// Each row as comma-separated numbers, in the fewest digits that read back as the same float32.
-std::vector<py::bytes> format_rows(const Array<float>& array, int threads) {
-  constexpr std::size_t kWidest = 16;  // "-1.17549435e-38,"
-  const Tile values = tile_of(array);
-  require(values.columns > 0, "there are no columns");
-  std::vector<std::string> lines(values.rows);
+constexpr std::size_t kWidest = 25;  // "-2.2250738585072014e-308,"
+
+// Each spells a number in the fewest digits that read back as the same value.
+char* spell(char* out, float value) { return std::to_chars(out, out + kWidest, value).ptr; }
+
+// A double has an exponent where Python gives it one, and NaN is an empty cell.
+char* spell(char* out, double value) {
+  if (std::isnan(value)) return out;
+  const bool fixed = value == 0 || (std::abs(value) >= 1e-4 && std::abs(value) < 1e16);
+  const auto format = fixed ? std::chars_format::fixed : std::chars_format::scientific;
+  return std::to_chars(out, out + kWidest, value, format).ptr;
+}
+
+// Each row as comma-separated numbers.
+template <class T>
+std::vector<py::bytes> format_rows(const Array<T>& array, int threads) {
+  constexpr int kRowsPerTask = 64;
+  require(array.ndim() == 2 && array.shape(0) <= kLongestAxis, "expected a matrix");
+  require(array.shape(1) > 0, "there are no columns");
+  const int rows = int(array.shape(0));
+  const std::size_t columns = array.shape(1);
+  const T* values = array.data();
+  std::vector<std::string> lines(rows);
   in_team(threads, [&](Team& team) {
-    team.parallel_for(values.rows, [&](int row) {
-      std::string& line = lines[row];
-      line.resize(values.columns * kWidest);
-      char* end = line.data();
-      for (int column = 0; column < values.columns; ++column) {
-        end = std::to_chars(end, end + kWidest, values.data[row * values.stride + column]).ptr;
-        *end++ = ',';
+    team.parallel_for((rows + kRowsPerTask - 1) / kRowsPerTask, [&](int task) {
+      std::string room(columns * kWidest, ',');
+      for (int row = task * kRowsPerTask; row < std::min(rows, (task + 1) * kRowsPerTask); ++row) {
+        char* end = room.data();
+        for (std::size_t column = 0; column < columns; ++column) {
+          end = spell(end, values[row * columns + column]);
+          *end++ = ',';
+        }
+        lines[row].assign(room.data(), end - 1);
       }
-      line.resize(end - line.data() - 1);
     });
   });
   return {lines.begin(), lines.end()};
@@ -29,6 +48,9 @@ std::vector<py::bytes> format_rows(const Array<float>& array, int threads) {
 
 }  // namespace
 
-void bind_text(py::module_& module) { module.def("format_rows", &format_rows); }
+void bind_text(py::module_& module) {
+  module.def("format_rows", &format_rows<float>);
+  module.def("format_doubles", &format_rows<double>);
+}
 
 }  // namespace dbn::bindings

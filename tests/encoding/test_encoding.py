@@ -35,22 +35,15 @@ def units(encoding, data):
 def test_each_kind_of_column(table):
     data = table(houses(300), target="price,rent,grade")
     encoding = fit(data)
-    # area, district, age, garden, floors, visits, and whether age is filled
-    assert [f"{kind[0]}{size}" for kind, size in encoding.unit_groups()] == [
-        "g1",
-        "s3",
-        "g1",
-        "b1",
-        "b1",
-        "g1",
-        "b1",
-    ]
+    # area, age and visits; district; garden; floors; and whether age is filled
+    groups = [f"{kind[0]}{size}" for kind, size in encoding.unit_groups()]
+    assert groups == ["g3", "s3", "b1", "b1", "b1"]
     assert encoding.describe_left_out().startswith(
         "Left out: country (constant); sold (dates); id (identifiers or free text)"
     )
     values = units(encoding, data)
-    assert np.all(values[:, 1:4].sum(axis=1) == 1) and np.abs(values).max() <= 8
-    np.testing.assert_allclose(values[:, [0, 7]].std(axis=0), 1, atol=0.1)
+    assert np.all(values[:, 3:6].sum(axis=1) == 1) and np.abs(values).max() <= 8
+    np.testing.assert_allclose(values[:, [0, 2]].std(axis=0), 1, atol=0.1)
 
 
 RNG = np.random.default_rng(0)

@@ -74,7 +74,7 @@ def test_the_bound_of_a_stack_is_the_enumerated_one_and_below_the_likelihood(rng
     assert found["log_likelihood"] == pytest.approx(bound.mean(), abs=6 * 3 / np.sqrt(50_000))
     assert found["log_likelihood"] < np.log(p).mean()
     each = scores(model, states)
-    np.testing.assert_allclose(each, bound, atol=4 * 3 / np.sqrt(256))
+    np.testing.assert_allclose(each - found["log_z"], bound, atol=4 * 3 / np.sqrt(256))
     np.testing.assert_allclose(scores(model, states[::-1])[::-1], each, atol=1e-5)
 
 

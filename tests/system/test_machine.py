@@ -5,6 +5,13 @@ import pytest
 from dbncli.system import machine
 
 
+@pytest.fixture(autouse=True)
+def forgotten_quotas():
+    machine._cpu_quotas.cache_clear()
+    yield
+    machine._cpu_quotas.cache_clear()
+
+
 @pytest.mark.parametrize(
     ("environment", "files", "expected"),
     [

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -32,6 +32,7 @@ from dbncli.system.machine import thread_count
 from dbncli.system.outputs import open_output
 
 Table = Array | dict[str, Array]  # columns by name if the training data had names or text
+Prepared = TypeVar("Prepared")
 
 
 class DBN:
@@ -42,6 +43,7 @@ class DBN:
 
     def __init__(self, model: Model) -> None:
         self._model = model
+        self._prepared: dict[tuple[object, ...], object] = {}
 
     def __repr__(self) -> str:
         task = type(self._model.task).__struct_config__.tag if self._model.task else None
@@ -51,7 +53,7 @@ class DBN:
         return bytes(model_bytes(self._model))
 
     def __setstate__(self, content: bytes) -> None:
-        self._model = model_from_bytes(content)
+        self._model, self._prepared = model_from_bytes(content), {}
 
     @property
     def classes(self) -> list[int | str] | None:
@@ -80,7 +82,7 @@ class DBN:
         """Return a label or a value for each row, a column for each of several targets, or an
         autoencoder's reconstruction."""
         request = request_of(RowsRequest, options)
-        predict = predictor(self._model, False, thread_count(request.threads))
+        predict = self._prepare(predictor, False, thread_count(request.threads))
         results = self._answers(data, request, lambda _, rows: predict(rows))
         if isinstance(self._model.task, Reconstruction):
             return _table(results)
@@ -89,19 +91,19 @@ class DBN:
     def predict_proba(self, data: Data, **options: Any) -> Array:
         """Return each class's probability for each row."""
         request = request_of(RowsRequest, options)
-        predict = predictor(self._model, True, thread_count(request.threads))
+        predict = self._prepare(predictor, True, thread_count(request.threads))
         return _array(self._answers(data, request, lambda _, rows: predict(rows)))
 
     def transform(self, data: Data, *, layer: int | None = None, **options: Any) -> Array:
         """Return the features of the top layer, or of this one, counted from 1."""
         request = request_of(TransformRequest, options, layer=layer)
-        transform = transformer(self._model, request.layer, thread_count(request.threads))
+        transform = self._prepare(transformer, request.layer, thread_count(request.threads))
         return _array(self._answers(data, request, lambda _, rows: transform(rows)))
 
     def score(self, data: Data, **options: Any) -> Array:
         """Return a number for each row: the lower, the more unusual."""
         request = request_of(RowsRequest, options)
-        score = scorer(self._model, thread_count(request.threads))
+        score = self._prepare(scorer, thread_count(request.threads))
         return _array(self._answers(data, request, score, check_scale=False, any_size=True))
 
     def impute(
@@ -147,13 +149,18 @@ class DBN:
         with open_output(os.fspath(path)) as file:
             file.write(content)
 
+    def _prepare(self, make: Callable[..., Prepared], *arguments: object) -> Prepared:
+        """What `make` gives for this model. It holds a copy of the weights in the core, which takes
+        longer to make than a few rows take to answer, so it is kept."""
+        if (key := (make, *arguments)) not in self._prepared:
+            self._prepared[key] = make(self._model, *arguments)
+        return cast(Prepared, self._prepared[key])
+
     def _labels(self, values: Array) -> Array:
         """Turn the classes "true" and "false", which a model holds as text, back into booleans."""
         task = self._model.task
-        if isinstance(task, Classes) and {str(c).lower() for c in task.classes} == {
-            "false",
-            "true",
-        }:
+        pair = task.classes if isinstance(task, Classes) and task.outputs == 2 else ()
+        if {str(label).lower() for label in pair} == {"false", "true"}:
             return np.asarray(np.strings.lower(values) == "true")
         return values
 
@@ -164,7 +171,8 @@ class DBN:
         answer: Callable[[Dataset, RowStore], Iterator[Result]],
         **leniency: bool,
     ) -> Iterator[Result]:
-        for block in rows_for(self._model, sources_of(data), request.reading, warn, **leniency):
+        sources, threads = sources_of(data), thread_count(request.threads)
+        for block in rows_for(self._model, sources, request.reading, warn, threads, **leniency):
             assert isinstance(block, tuple)
             yield from answer(*block)
 

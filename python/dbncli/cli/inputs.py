@@ -54,7 +54,8 @@ def answer_rows(
         live=out.on_error is not None and is_stream(out.output),
         skip_bad_rows=out.on_error == "blank",
     )
-    blocks = rows_for(model, data_paths, reading, out.note, **leniency)
+    threads = thread_count(request.threads)
+    blocks = rows_for(model, data_paths, reading, out.note, threads, **leniency)
     labelled = result_format(out.output) == ".npz"
 
     def results() -> Iterator[Result | None]:
@@ -65,4 +66,4 @@ def answer_rows(
             else:
                 yield from with_inputs(answer(*block), block[0], labelled)
 
-    write_results(results(), out.output, thread_count(request.threads))
+    write_results(results(), out.output, threads)

@@ -1,5 +1,6 @@
 """The `dbn` command, and its shell completion."""
 
+import gc
 import os
 import sys
 import traceback
@@ -134,6 +135,8 @@ class _ArrowWithoutPandas:
 
 
 def main() -> None:
+    # Imports and wide tables make many lasting objects, which the collector would search too often.
+    gc.set_threshold(100_000)
     if os.environ.get("_DBN_COMPLETE"):
         _prepare_completion()
     # NumPy's own OpenBLAS would start a thread for each core, and dbn gives it no work.

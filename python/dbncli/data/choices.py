@@ -23,6 +23,7 @@ class Choices:
     missing: list[str] | None = None  # the words of --missing; None for the usual ones
     categorical_target: bool = False  # each spelling of a label is a class
     any_scale: bool = False  # rows on another scale than the training data's are only noted
+    threads: int = 1  # that may share the work of encoding the rows
     preparation: Preparation = field(default_factory=Preparation)
 
     def __getitem__(self, rows: RowNumbers | slice) -> "Choices":

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
@@ -10,9 +10,19 @@ import numpy as np
 
 from dbncli.arrays import Array, RowNumbers
 from dbncli.caching import cached
+from dbncli.data.band import Band
 from dbncli.data.column import Column
-from dbncli.data.matrices import Matrix, assembled, blocks, compact, dense, is_sparse
-from dbncli.data.spelling import UNSEEN, Spellings
+from dbncli.data.matrices import (
+    Matrix,
+    assembled,
+    assembled_sparse,
+    blocks,
+    compact,
+    dense,
+    is_sparse,
+    sparse_blocks,
+)
+from dbncli.data.spelling import UNSEEN, Spellings, header_spellings
 from dbncli.errors import InputError
 from dbncli.system import storage
 
@@ -21,24 +31,52 @@ MOST_COLUMNS = 1_000_000
 
 @dataclass(frozen=True)
 class Table:
-    columns: list[Column]
+    bands: list[Band]  # each column is in one of them
     names: list[str] | None = None
     alphabet: bool = False  # the text columns are positions in aligned sequences
+    decimal_commas: frozenset[int] = frozenset()  # the positions of the columns that have them
 
     shape: ClassVar[tuple[int, ...]] = ()
 
     def __len__(self) -> int:
-        return len(self.columns[0])
+        return int(self.bands[0].numbers.shape[1])
 
     def __getitem__(self, rows: RowNumbers | slice) -> "Table":
-        return replace(self, columns=[column[rows] for column in self.columns])
+        return replace(self, bands=[band[rows] for band in self.bands])
 
-    @property
+    @cached
     def width(self) -> int:
-        return len(self.columns)
+        return sum(len(band.positions) for band in self.bands)
 
     def column(self, position: int) -> Column:
-        return self.columns[position]
+        if position not in self._columns:
+            band, index = self._places[:, position].tolist()
+            mark = "," if position in self.decimal_commas else None
+            self._columns[position] = self.bands[band].column(index, mark)
+        return self._columns[position]
+
+    def numbers(self, positions: RowNumbers, threads: int) -> Array:
+        """These columns' numbers, as a new matrix of rows by columns."""
+        bands, indices = self._places[:, positions]
+        order = np.argsort(bands, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(bands[order])) + 1)
+        sources = [(self.bands[bands[group[0]]].numbers, group) for group in groups]
+        dtype = np.result_type(*{numbers.dtype for numbers, _ in sources})
+
+        def block(rows: slice) -> Array:
+            by_columns = np.empty((len(positions), rows.stop - rows.start), dtype)
+            for numbers, group in sources:
+                by_columns[group] = numbers[indices[group], rows]
+            return by_columns.T
+
+        return assembled(len(self), len(positions), dtype, block, threads)
+
+    def marks(self, test: Callable[[Band], Array | bool]) -> Array:
+        """For each column, the answer that its band gives for it."""
+        marked = np.empty(self.width, bool)
+        for band in self.bands:
+            marked[band.positions] = test(band)
+        return marked
 
     def position_of(self, name: str) -> int | None:
         return None if (position := self._spellings.place(name)) == UNSEEN else position
@@ -46,13 +84,36 @@ class Table:
     def for_column_reads(self) -> "Table":
         return self
 
+    def without_last_column(self) -> "Table":
+        kept = ((band, np.flatnonzero(band.positions < self.width - 1)) for band in self.bands)
+        bands = [
+            band if len(indices) == len(band.positions) else band.only(indices)
+            for band, indices in kept
+            if len(indices)
+        ]
+        return replace(self, bands=bands, decimal_commas=self.decimal_commas - {self.width - 1})
+
     def clamped(self) -> "Table":
-        columns = [replace(each, numbers=_clamped(each.numbers)) for each in self.columns]
-        return replace(self, columns=columns)
+        bands = [replace(band, numbers=_clamped(band.numbers)) for band in self.bands]
+        return replace(self, bands=bands)
+
+    @cached
+    def _columns(self) -> dict[int, Column]:
+        """Those that have been taken out of their bands."""
+        return {}
+
+    @cached
+    def _places(self) -> RowNumbers:
+        """Two rows: the number of each column's band, and its index within that."""
+        places = np.empty((2, self.width), np.int64)
+        for number, band in enumerate(self.bands):
+            places[0, band.positions] = number
+            places[1, band.positions] = np.arange(len(band.positions))
+        return places
 
     @cached
     def _spellings(self) -> Spellings:
-        return Spellings(self.names or ())
+        return header_spellings(tuple(self.names or ()))
 
 
 @dataclass(frozen=True)
@@ -102,6 +163,19 @@ class NumberRows:
             return Column(dense(self.by_columns[position : position + 1])[0])
         return Column(dense(self.values[:, position : position + 1])[:, 0])
 
+    def numbers(self, positions: RowNumbers) -> Matrix:
+        """These columns as a matrix, which is sparse if the values are. It may be the values."""
+        values = self.values
+        if len(positions) == self.width and np.array_equal(positions, np.arange(self.width)):
+            return values
+        if self.by_columns is not None:
+            chosen = self.by_columns[positions].T
+            return chosen.tocsr() if is_sparse(chosen) else compact(chosen)
+        if is_sparse(values):
+            return assembled_sparse(block[:, positions] for block in sparse_blocks(values))
+        shape = len(values), len(positions)
+        return compact(assembled(*shape, values.dtype, lambda rows: values[rows][:, positions]))
+
     def position_of(self, name: str) -> int | None:
         return None
 
@@ -130,13 +204,15 @@ Content = Table | NumberRows
 
 def _clamped(values: Array) -> Array:
     """Bring the finite numbers that are too large for float32 within its range."""
-    if values.dtype != np.float64:
+    if values.dtype != np.float64 or not np.any(np.abs(values) > 3.4e38):
         return values
     return np.where(np.isinf(values), values, np.clip(values, -3.4e38, 3.4e38))
 
 
 def unique_names(header: Sequence[str]) -> list[str]:
     """Give a name to each column that has none, and a number to each repeated name."""
+    if all(header) and len(set(header)) == len(header):
+        return list(header)
     names: dict[str, None] = {}
     repeats: dict[str, itertools.count[int]] = {}
     for position, cell in enumerate(header, 1):

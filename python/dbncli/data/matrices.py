@@ -1,5 +1,6 @@
 """Helpers for matrices that may be dense (NumPy) or sparse (SciPy, by rows)."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ Matrix = Any  # dense or sparse; SciPy is imported only by the readers that need
 Outcome = TypeVar("Outcome")
 
 _CELLS_PER_BLOCK = 1 << 21
+_CELLS_PER_GLANCE = 1 << 12
 _MOST_CELLS, _FEWEST_ROWS = 1 << 24, 32  # for very wide rows, such as large images
 _BLOCK_MULTIPLE = 240  # the height of the core's products (cpp/network/network.cpp)
 
@@ -50,10 +52,13 @@ def spread_sample(values: Matrix, cells: int) -> Array:
     return dense(values[:: max(1, math.prod(values.shape) // cells)])
 
 
-def every(values: Array, test: Callable[[Array], Any]) -> bool:
+def every(values: Array, test: Callable[[Array], Array]) -> bool:
     """Whether a test holds throughout, asked block by block."""
     width = max(1, values[:1].size)
-    return all(np.all(test(values[block])) for block in blocks(len(values), width))
+    cuts = blocks(len(values), width)
+    if values.size > _CELLS_PER_GLANCE:  # a test that fails mostly does so at once
+        cuts = itertools.chain([slice(1 + _CELLS_PER_GLANCE // width)], cuts)
+    return all(test(values[block]).all() for block in cuts)
 
 
 def smallest_type(values: Array) -> type[np.number[Any]]:
@@ -81,11 +86,16 @@ def compact(values: Array) -> Array:
     return kept
 
 
-def assembled(rows: int, width: int, dtype: Any, block_of: Callable[[slice], Array]) -> Array:
+def assembled(
+    rows: int, width: int, dtype: Any, block_of: Callable[[slice], Array], threads: int = 1
+) -> Array:
     """A matrix that is made block by block."""
     matrix = storage.empty((rows, width), dtype)
-    for block in blocks(rows, width):
+
+    def fill(block: slice) -> None:
         matrix[block] = block_of(block)
+
+    list(in_threads(fill, list(blocks(rows, width)), threads))
     return matrix
 
 

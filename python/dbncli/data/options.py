@@ -21,6 +21,7 @@ class ReadOptions(TrainingReadSettings):
     keep: str | None = None  # columns to copy into the result
     live: bool = False  # hand rows over as they arrive, without waiting for a full block
     skip_bad_rows: bool = False  # yield a bad row's error in its place, instead of raising it
+    threads: int = 1
     note: Tell = keep_quiet  # is told of whatever is skipped or recoded
     explain: Tell = keep_quiet  # is told how the file is read, for a dry run
 

@@ -108,9 +108,19 @@ class Schema(msgspec.Struct, frozen=True, dict=True):
         return self.of_kind("number", "category")
 
     @cached
-    def has_codes(self) -> bool:
-        """Whether any column has numbers of its own that mean a missing cell."""
-        return any(numbers_among(field.missing) for field in self.fields if field.missing)
+    def coded(self) -> list[int]:
+        """The columns that have numbers of their own that mean a missing cell."""
+        fields = enumerate(self.fields)
+        return [column for column, each in fields if each.missing and numbers_among(each.missing)]
+
+    @cached
+    def constants(self) -> list[int]:
+        return self.of_kind("constant")
+
+    @cached
+    def positions_by_header(self) -> dict[tuple[str, ...], dict[int, int]]:
+        """Where `fields/matching.py` found the columns under the latest header."""
+        return {}
 
     def code_rows(self, columns: Sequence[int], given: list[str] | None) -> Array:
         """The numbers that mean a missing cell, with those of --missing `given`, as a matrix with

@@ -1,5 +1,6 @@
 """Which different spellings name the same column or category."""
 
+import functools
 import re
 import unicodedata
 from collections import defaultdict
@@ -45,10 +46,18 @@ class Spellings:
         if text in self.exact:
             return self.exact[text]
         if not self._by_meaning:
+            by_meaning: dict[str | Decimal, int] = {}  # no other thread sees it half filled
             for known, place in self.exact.items():
                 key = meaning(known)
-                self._by_meaning[key] = UNSEEN if key in self._by_meaning else place
+                by_meaning[key] = UNSEEN if key in by_meaning else place
+            self._by_meaning = by_meaning
         return self._by_meaning.get(meaning(text), UNSEEN)
+
+
+@functools.lru_cache(8)
+def header_spellings(names: tuple[str, ...]) -> Spellings:
+    """A header comes again with each block of a file, and with each row that a service gets."""
+    return Spellings(names)
 
 
 def places_among(texts: Iterable[str], known: Iterable[str]) -> Array:

@@ -1,11 +1,12 @@
 """Numbers that become binary units, each on with a probability given by its value."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats
+from dbncli.caching import cached
 from dbncli.data.matrices import Matrix, every, is_sparse, spread_sample
 from dbncli.data.schema import Schema
 from dbncli.encoding.formula import Formula
@@ -128,7 +129,7 @@ def _range_of(cells: Array) -> tuple[int, int] | None:
     return None
 
 
-class Flags(Part, frozen=True):
+class Flags(Part, frozen=True, dict=True):
     """Columns with a range each; usually its two ends are their only values."""
 
     low: list[float]
@@ -144,22 +145,33 @@ class Flags(Part, frozen=True):
             raise ValueError("an empty range")
 
     @classmethod
-    def fit(cls, columns: list[int], values: Iterable[Array]) -> "Flags":
-        def measure(column: Array) -> tuple[float, float, float, bool]:
-            low, high = float(np.nanmin(column)), float(np.nanmax(column))
-            fill = float(np.nanmean(column, dtype=np.float64) - low) / (high - low)
-            return low, high, fill, not np.any((column > low) & (column < high))
+    def fit(cls, columns: list[int], values: Array) -> "Flags":
+        """`values` are columns by rows."""
+        low, high = np.nanmin(values, axis=1), np.nanmax(values, axis=1)
+        between = (values > low[:, None]) & (values < high[:, None])
+        return cls(
+            columns=columns,
+            low=low.tolist(),
+            high=high.tolist(),
+            fill=((np.nanmean(values, axis=1) - low) / (high - low)).tolist(),
+            two_valued=np.logical_not(between.any(axis=1)).tolist(),
+        )
 
-        low, high, fill, two_valued = map(list, zip(*map(measure, values), strict=True))
-        return cls(columns=columns, low=low, high=high, fill=fill, two_valued=two_valued)
+    @cached
+    def _arrays(self) -> tuple[Array, Array, Array]:
+        return np.array(self.low), np.array(self.high), np.array(self.fill)
+
+    def _units(self, source: Array) -> Array:
+        low, high, _ = self._arrays
+        return np.asarray((source - low) / (high - low))
 
     def formula(self) -> Formula:
         whole = (np.mod(self.low, 1) == 0) & (np.mod(self.high, 1) == 0) & self.two_valued
         return replace(_range_formula(self), whole=whole)
 
     def encode(self, source: Array) -> Floats:
-        units = np.clip((source - np.array(self.low)) / np.subtract(self.high, self.low), 0, 1)
-        return np.where(np.isnan(units), self.fill, units).astype(np.float32)
+        units = np.clip(self._units(source), 0, 1)
+        return np.where(np.isnan(units), self._arrays[2], units).astype(np.float32)
 
     def decode(self, units: Floats, mean: bool) -> Array:
         return np.asarray((1 - units) * np.array(self.low) + units * np.array(self.high))
@@ -168,12 +180,13 @@ class Flags(Part, frozen=True):
         return self.decode(np.where(self.two_valued, np.rint(means), means), True)
 
     def outlier_penalty(self, source: Array) -> Array:
-        units = (source - np.array(self.low)) / np.subtract(self.high, self.low)
+        units = self._units(source)
         between = (units > 0) & (units < 1) & self.two_valued
         return np.asarray(_penalty_outside(units) + NOVELTY * between.sum(axis=1))
 
     def clipped(self, source: Array) -> Array:
-        return np.asarray(np.sum((source < self.low) | (source > self.high), axis=0))
+        low, high, _ = self._arrays
+        return np.asarray(np.sum((source < low) | (source > high), axis=0))
 
     def ranges(self) -> tuple[Sequence[float], Sequence[float]]:
         return self.low, self.high

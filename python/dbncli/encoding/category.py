@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dbncli.arrays import Array, Floats
+from dbncli.caching import cached
 from dbncli.data.fields.values import MISSING, SchemaReader
 from dbncli.data.schema import Schema
 from dbncli.data.spelling import UNSEEN
@@ -12,7 +13,7 @@ from dbncli.encoding.formula import Formula
 from dbncli.encoding.part import NOVELTY, Part
 
 
-class Category(Part, frozen=True):
+class Category(Part, frozen=True, dict=True):
     """A column of categories. Its cells are places among the categories that the schema lists. One
     that is missing or unseen is each category with its share of the training rows."""
 
@@ -48,8 +49,7 @@ class Category(Part, frozen=True):
         return reader.categories(self.columns[0])[:, None]
 
     def encode(self, source: Array) -> Floats:
-        table = self.formula().category_table(len(self.shares))
-        return np.asarray(table[np.maximum(source[:, 0], UNSEEN)])
+        return self._table.take(np.maximum(source[:, 0], UNSEEN), axis=0)
 
     def decode(self, units: Floats, mean: bool) -> Array:
         chosen = (units[:, 0] > 0.5).astype(int) if self.binary else units.argmax(axis=1)
@@ -66,6 +66,10 @@ class Category(Part, frozen=True):
 
     def outlier_penalty(self, source: Array) -> Array:
         return np.asarray(NOVELTY * (source[:, 0] == UNSEEN))
+
+    @cached
+    def _table(self) -> Floats:
+        return self.formula().category_table(len(self.shares))
 
     @property
     def _blanks_are_gaps(self) -> bool:

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from dbncli.arrays import Array, Floats, RowNumbers
+from dbncli.caching import cached
 from dbncli.data.content import NumberRows
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.matching import conformed, locate
@@ -32,7 +33,7 @@ AnyPart = Pixels | Flags | Presence | Numbers | Channels | Counts | Category
 _MOST_COLUMNS_NOTED = 3  # with their counts and ranges
 
 
-class Encoding(msgspec.Struct, frozen=True):
+class Encoding(msgspec.Struct, frozen=True, dict=True):
     schema: Schema
     parts: list[AnyPart]
     shape: tuple[int, ...] = ()  # of an image
@@ -79,7 +80,7 @@ class Encoding(msgspec.Struct, frozen=True):
         """The visible layer: each group's type of unit, and its number of units."""
         return [group for part in self.parts for group in part.unit_groups()]
 
-    @property
+    @cached
     def units(self) -> int:
         return sum(size for _, size in self.unit_groups())
 
@@ -134,8 +135,8 @@ class Encoding(msgspec.Struct, frozen=True):
     def constants_in(self, data: Dataset) -> Iterator[tuple[int, Field, list[str], Array]]:
         """For each column that was constant in training and that the data has: its position there,
         its field, its distinct cells with "" for a missing one, and each row's place among them."""
-        found = locate(data, self.schema)
-        for column in filter(found.__contains__, self.schema.of_kind("constant")):
+        found = locate(data, self.schema) if self.schema.constants else {}
+        for column in filter(found.__contains__, self.schema.constants):
             cells, field = data.column(found[column]), self.schema.fields[column]
             as_text = isinstance(field.value, str)  # else 5% is the number 0.05
             texts, rows = (cells if as_text else dataclasses.replace(cells, written=None)).texts()
@@ -216,12 +217,14 @@ class Encoding(msgspec.Struct, frozen=True):
         if pixels and _usable_as_stored(sources[0], pixels):
             return RowStore(sources[0], count, units, pixels.scale, pixels.offset, sources, notes)
         pairs = list(zip(self.parts, sources, strict=True))
-        notes += [*self._clipped(pairs), *self._wholly_empty(pairs)]
+        notes += [*self._clipped(pairs), *(self._wholly_empty(pairs) if count > 1 else ())]
 
         def encode(rows: RowNumbers | slice) -> Floats:
             return np.ascontiguousarray(np.hstack([p.encode(dense(s[rows])) for p, s in pairs]))
 
-        return RowStore(encode, count, units, sources=sources, notes=notes)
+        return RowStore(
+            encode, count, units, sources=sources, notes=notes, threads=data.choices.threads
+        )
 
     def _matched_by_order(self, reader: SchemaReader) -> Iterator[str]:
         data, schema, first = reader.data, self.schema, self.parts[0].columns[0]
@@ -256,7 +259,7 @@ class Encoding(msgspec.Struct, frozen=True):
             for index in np.flatnonzero(part.missing(dense(source[:1]), counting_blanks=True))
             if part.missing(dense(source[:, index : index + 1]), counting_blanks=True).all()
         ]
-        if empty and pairs[0][1].shape[0] > 1:
+        if empty:
             yield f"Wholly empty, though the model takes them as inputs: {listing(empty)}."
 
 

@@ -1,17 +1,21 @@
 """Choosing the type of unit for each column that the schema reads."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 
+from dbncli.arrays import Array, RowNumbers
 from dbncli.data.content import Table
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.kinds import holds_numbers
 from dbncli.data.fields.settling import OFTEN_MISSING, SHORT_CONSTANT, plain_schema, settle
 from dbncli.data.fields.values import SchemaReader
+from dbncli.data.matrices import dense
 from dbncli.data.schema import Field, Schema
 from dbncli.encoding.binary import FEWEST_PIXELS, Flags, Pixels, Presence
 from dbncli.encoding.category import Category
@@ -22,8 +26,12 @@ from dbncli.encoding.sparse import are_word_counts, mostly_flags
 from dbncli.errors import InputError
 from dbncli.phrases import Tell, keep_quiet
 from dbncli.settings.training import EncodingSettings
+from dbncli.system.threads import in_threads
 
 _WIDEST_SPARSE_TABLE = 1000  # beyond this, sparse real values share one scale
+_CELLS_AT_ONCE = 1 << 17
+
+_Columnwise = TypeVar("_Columnwise", Numbers, Flags)  # each of whose fields is a list by columns
 
 
 def fit_encoding(
@@ -64,6 +72,15 @@ def _refuse_wide_and_sparse(data: Dataset) -> None:
         raise InputError(f"{data.name} is too wide and sparse for that --visible.")
 
 
+class _Fitted(NamedTuple):
+    """What some columns of numbers become."""
+
+    quantities: Numbers | None
+    flags: Flags | None
+    idle: dict[int, float | None]
+    gappy: list[int]  # those that are often missing
+
+
 class _Fitter:
     def __init__(self, data: Dataset, schema: Schema, settings: EncodingSettings) -> None:
         self._reader, self._settings = SchemaReader(data, schema), settings
@@ -71,30 +88,30 @@ class _Fitter:
         self._idle: dict[int, float | None] = {}
 
     def parts(self) -> Iterator[AnyPart]:
-        """Fit the parts, in the order of their columns. Neighbours of one kind share a part."""
+        """Fit the parts, in the order of their first columns. All quantities share one part, and so
+        do all flags."""
         schema, data = self._reader.schema, self._reader.data
-        numeric = schema.of_kind("number")
-        chosen: dict[int, type[Numbers | Flags] | AnyPart | None] = {}
+        numeric, parts = schema.of_kind("number"), list[AnyPart]()
         if numeric and (block := self._block(numeric)):
-            chosen[numeric[0]], numeric = block, []
+            parts, numeric = [block], []
         else:
             self._reader.data = replace(data, content=data.content.for_column_reads())
-        chosen |= {column: self._kind_of_number(column) for column in numeric}
+        size = max(1, _CELLS_AT_ONCE // len(data))
+        pieces = [np.array(numeric[start : start + size]) for start in range(0, len(numeric), size)]
+        fitted = list(in_threads(self._fit_numbers, pieces, data.choices.threads))
+        if quantities := [each.quantities for each in fitted if each.quantities]:
+            parts.append(_joined(quantities))
+        if flags := [each.flags for each in fitted if each.flags]:
+            parts.append(_joined(flags))
+        self._idle = {column: value for each in fitted for column, value in each.idle.items()}
+        gappy = [column for each in fitted for column in each.gappy]
         softmax = isinstance(data.content, Table) and data.content.alphabet
-        for column in schema.of_kind("category"):
-            group = softmax or self._settings.visible == "categorical"
-            chosen[column] = Category.fit(self._reader, column, group)
-        ordered = [column for column in sorted(chosen) if chosen[column]]
-        for choice, neighbours in itertools.groupby(ordered, chosen.__getitem__):
-            if isinstance(choice, type):
-                columns = list(neighbours)
-                yield choice.fit(columns, map(self._reader.column_numbers, columns))
-            elif choice:
-                yield choice
-        filled = (column for column in numeric if self._idle.get(column, 0) is not None)
-        if gappy := [column for column in filled if self._often_missing(column)]:
-            values = {c: self._idle.pop(c) or 0.0 for c in gappy if c in self._idle}
-            constants = {c: value for c, value in values.items() if not self._is_withheld(value)}
+        group = softmax or self._settings.visible == "categorical"
+        parts += [Category.fit(self._reader, c, group) for c in schema.of_kind("category")]
+        yield from sorted(parts, key=lambda part: part.columns[0])
+        if gappy:
+            idle = {c: self._idle.pop(c) or 0.0 for c in gappy if c in self._idle}
+            constants = {c: value for c, value in idle.items() if not self._is_withheld(value)}
             yield Presence(columns=gappy, constants=constants)
 
     def schema(self) -> Schema:
@@ -135,14 +152,28 @@ class _Fitter:
         wide = data.is_sparse and data.width > _WIDEST_SPARSE_TABLE
         return Numbers.fit_sparse(columns, values) if wide and not mostly_flags(values) else None
 
-    def _often_missing(self, column: int) -> bool:
-        return bool(np.isnan(self._reader.column_numbers(column)).mean() >= OFTEN_MISSING)
+    def _fit_numbers(self, columns: RowNumbers) -> _Fitted:
+        values = np.array(dense(self._reader.numbers(columns.tolist())).T, float, order="C")
+        low, high = (each.reduce(values, axis=1) for each in (np.fmin, np.fmax))
+        varied, visible = high - low > LEAST_SPREAD, self._settings.visible
+        two_valued = ~np.any((values > low[:, None]) & (values < high[:, None]), axis=1)
+        is_flag = varied & ((two_valued & (visible != "gaussian")) | (visible == "binary"))
+        is_quantity, missing = varied & ~is_flag, np.isnan(values).mean(axis=1)
+        idle = zip(columns[~varied].tolist(), low[~varied].tolist(), strict=True)
 
-    def _kind_of_number(self, column: int) -> type[Numbers | Flags] | None:
-        values, visible = self._reader.column_numbers(column), self._settings.visible
-        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-        if not high - low > LEAST_SPREAD:
-            self._idle[column] = None if np.isnan(low) else low
-            return None
-        two_valued = not np.any((values > low) & (values < high))
-        return Flags if visible == "binary" or (two_valued and visible != "gaussian") else Numbers
+        def fit(kind: type[_Columnwise], chosen: Array) -> _Columnwise | None:
+            return kind.fit(columns[chosen].tolist(), values[chosen]) if chosen.any() else None
+
+        return _Fitted(
+            fit(Numbers, is_quantity),
+            fit(Flags, is_flag),
+            {column: None if math.isnan(value) else value for column, value in idle},
+            columns[(missing >= OFTEN_MISSING) & (missing < 1)].tolist(),
+        )
+
+
+def _joined(parts: list[_Columnwise]) -> _Columnwise:
+    """One part with the columns of all these."""
+    lists = zip(*map(msgspec.structs.astuple, parts), strict=True)
+    values = (list(itertools.chain.from_iterable(each)) for each in lists)
+    return type(parts[0])(**dict(zip(parts[0].__struct_fields__, values, strict=True)))

@@ -1,13 +1,14 @@
 """Numbers that become Gaussian units, or word counts."""
 
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Annotated, NamedTuple
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from dbncli.arrays import Array, Floats
+from dbncli.caching import cached
 from dbncli.data.fields.values import SchemaReader
 from dbncli.data.matrices import Matrix, blocks, dense, every, is_sparse, spread_sample
 from dbncli.encoding.formula import Formula
@@ -18,24 +19,26 @@ _HEAVY_KURTOSIS = 10  # a normal distribution's is 3, and an exponential one's 9
 _FARTHEST = 8  # no unit value is further from 0
 _SAMPLED_CELLS = 1 << 22
 _OTHER_UNITS = 30  # a factor that is no drift
-_FEWEST_RESCALED_ROWS, _FEWEST_MOVED_ROWS = 3, 20
+FEWEST_RESCALED_ROWS, _FEWEST_MOVED_ROWS = 3, 20
 LEAST_SPREAD = 1e-100  # a column with less is a constant: its squares would vanish
 
 
 class _Scaling(NamedTuple):
-    low: float
-    high: float
-    shift: float
-    knee: float
-    centre: float
-    scale: float
-    least: float
-    most: float
-    smallest: float = 0
-    step: float = 0
+    """The lists of `Numbers`, as arrays with an entry for each column."""
+
+    low: Array
+    high: Array
+    shift: Array
+    knee: Array
+    centre: Array
+    scale: Array
+    least: Array
+    most: Array
+    smallest: Array
+    step: Array
 
 
-class Numbers(Part, frozen=True):
+class Numbers(Part, frozen=True, dict=True):
     """Quantities as Gaussian units, by the `number` formula. A missing cell gives 0, the mean."""
 
     low: list[float]
@@ -58,20 +61,18 @@ class Numbers(Part, frozen=True):
             raise ValueError("a scale is not positive")
 
     @classmethod
-    def fit(cls, columns: list[int], values: Iterable[Array]) -> "Numbers":
-        each = [_fit_column(column[~np.isnan(column)].astype(np.float64)) for column in values]
-        return cls._of(columns, each)
+    def fit(cls, columns: list[int], values: Array) -> "Numbers":
+        """`values` are columns by rows."""
+        return cls._of(columns, _scalings(values))
 
     @classmethod
     def fit_channels(cls, channels: Array) -> "Numbers":
         """Fit a scaling to each row of `channels`. A constant channel is encoded as 0."""
-
-        def scaling(values: Array) -> _Scaling:
-            values = values[~np.isnan(values)].astype(np.float64)
-            x = values[0] if len(values) else 0
-            return _fit_column(values) if varies(values) else _Scaling(x, x, x, 0, 0, 1, x, x)
-
-        return cls._of(list(range(len(channels))), list(map(scaling, channels)))
+        x = np.nan_to_num(np.fmin.reduce(channels, axis=1).astype(float))
+        scalings = np.array(np.broadcast_arrays(x, x, x, 0, 0, 1, x, x, 0, 0))
+        varied = list(map(varies, channels))
+        scalings[:, varied] = _scalings(channels[varied].astype(float))
+        return cls._of(list(range(len(channels))), scalings)
 
     @classmethod
     def fit_sparse(cls, columns: list[int], values: Matrix) -> "Numbers":
@@ -79,13 +80,17 @@ class Numbers(Part, frozen=True):
         squares = sum(np.nansum(values.data[block] ** 2) for block in blocks(values.nnz, 1))
         scale = float(np.sqrt(squares / values.nnz)) if squares else 1.0
         ends = np.fmin.reduce(values.data, initial=0), np.fmax.reduce(values.data, initial=0)
-        scaling = _Scaling(-_FARTHEST * scale, _FARTHEST * scale, 0, 0, 0, scale, *ends)
-        return cls._of(columns, [scaling] * len(columns))
+        scaling = np.array([-_FARTHEST * scale, _FARTHEST * scale, 0, 0, 0, scale, *ends, 0, 0])
+        return cls._of(columns, np.tile(scaling[:, None], len(columns)))
 
     @classmethod
-    def _of(cls, columns: list[int], each: list[_Scaling]) -> "Numbers":
-        lists = {name: [float(getattr(one, name)) for one in each] for name in _Scaling._fields}
-        return cls(columns=columns, **lists)
+    def _of(cls, columns: list[int], scalings: Array) -> "Numbers":
+        """`scalings` has a row for each field of a `_Scaling`."""
+        return cls(columns=columns, **dict(zip(_Scaling._fields, scalings.tolist(), strict=True)))
+
+    @cached
+    def _scaling(self) -> _Scaling:
+        return _Scaling(*(np.array(getattr(self, name), float) for name in _Scaling._fields))
 
     def formula(self) -> Formula:
         names = "low", "high", "shift", "knee", "centre", "scale", "least", "most"
@@ -93,34 +98,48 @@ class Numbers(Part, frozen=True):
         return Formula("number", self.columns, whole=self.step, **constants)
 
     def encode(self, source: Array) -> Floats:
-        units = self._standardise(np.clip(source, np.array(self.low), np.array(self.high)))
-        return np.asarray(np.nan_to_num(units), np.float32)
+        units = self._standardise(self._clip(source)).astype(np.float32)
+        units[np.isnan(units)] = 0
+        return units
 
     def decode(self, units: Floats, mean: bool) -> Array:
-        values, knee = units * np.array(self.scale) + self.centre, np.array(self.knee)
+        own = self._scaling
+        values, knee = units * own.scale + own.centre, own.knee
         bent = np.clip(values[:, knee > 0], -200, 200)
         values[:, knee > 0] = np.sinh(bent) * knee[knee > 0]
-        values = np.clip(values + self.shift, self.least, self.most)
+        values = np.clip(values + own.shift, own.least, own.most)
         # No more digits than the spread of the column gives a meaning to.
-        spread = np.where(knee > 0, knee, self.scale)
-        places = np.where(np.logical_and(self.step, not mean), 0, 4 - np.floor(np.log10(spread)))
-        return np.stack([np.round(c, int(p)) + 0 for c, p in zip(values.T, places, strict=True)], 1)
+        spread = np.where(knee > 0, knee, own.scale)
+        places = np.where(np.logical_and(own.step, not mean), 0, 4 - np.floor(np.log10(spread)))
+        for digits in set(places.tolist()):
+            values[:, places == digits] = np.round(values[:, places == digits], int(digits)) + 0
+        return np.asarray(values)
 
     def outlier_penalty(self, source: Array) -> Array:
         """The fall in a standard normal's log density from the clipped value to the true one."""
-        clipped = self._standardise(np.clip(source, np.array(self.low), np.array(self.high)))
-        excess = np.abs(self._standardise(source) - clipped)
-        return np.asarray(np.nansum(excess * (np.abs(clipped) + excess / 2), axis=1))
+        penalty = np.zeros(len(source))
+        if (far := self._beyond(source).any(axis=1)).any():
+            clipped = self._standardise(self._clip(source[far]))
+            excess = np.abs(self._standardise(source[far]) - clipped)
+            penalty[far] = np.nansum(excess * (np.abs(clipped) + excess / 2), axis=1)
+        return penalty
 
     def log_jacobian(self, source: Array) -> Array:
-        knee = np.array(self.knee)
-        stretch = np.where(knee > 0, np.hypot(source - np.array(self.shift), knee), 1) * self.scale
+        own = self._scaling
+        stretch = np.where(own.knee > 0, np.hypot(source - own.shift, own.knee), 1) * own.scale
         return np.asarray(-np.log(stretch).sum(axis=1))
 
+    def _clip(self, source: Array) -> Array:
+        return np.asarray(np.minimum(np.maximum(source, self._scaling.low), self._scaling.high))
+
     def _standardise(self, source: Array) -> Array:
-        values, knee = source - np.array(self.shift), np.array(self.knee)
-        values[:, knee > 0] = np.arcsinh(values[:, knee > 0] / knee[knee > 0])
-        return np.asarray((values - self.centre) / self.scale)
+        own = self._scaling
+        values: Array = source - own.shift
+        if (bent := own.knee > 0).any():
+            values[:, bent] = np.arcsinh(values[:, bent] / own.knee[bent])
+        values -= own.centre
+        values /= own.scale
+        return values
 
     def clipped(self, source: Array) -> Array:
         return np.asarray(self._beyond(source).sum(axis=0))
@@ -130,19 +149,20 @@ class Numbers(Part, frozen=True):
 
     def rescaled(self, rows: Array) -> Array:
         """For each column, whether most of its values are many times too large or too small."""
-        sizes, largest = np.abs(rows), np.maximum(np.abs(self.least), np.abs(self.most))
-        small = (rows != 0) & (sizes < np.array(self.smallest) / _OTHER_UNITS)
-        return _mostly(small | (sizes > _OTHER_UNITS * largest), rows, _FEWEST_RESCALED_ROWS)
+        own = self._scaling
+        sizes, largest = np.abs(rows), np.maximum(np.abs(own.least), np.abs(own.most))
+        small = (rows != 0) & (sizes < own.smallest / _OTHER_UNITS)
+        return _mostly(small | (sizes > _OTHER_UNITS * largest), rows, FEWEST_RESCALED_ROWS)
 
     def moved(self, rows: Array) -> Array:
         """For each column, whether most of its values are far outside the range, newly negative,
         or far nearer to 0 than any training value."""
-        shrunk = (rows != 0) & (np.abs(rows) < np.array(self.smallest) / 3)
-        foreign = self._beyond(rows) | shrunk | ((rows < 0) & (np.array(self.least) >= 0))
+        shrunk = (rows != 0) & (np.abs(rows) < self._scaling.smallest / 3)
+        foreign = self._beyond(rows) | shrunk | ((rows < 0) & (self._scaling.least >= 0))
         return _mostly(foreign, rows, _FEWEST_MOVED_ROWS)
 
     def _beyond(self, rows: Array) -> Array:
-        return np.asarray((rows < np.array(self.low)) | (rows > np.array(self.high)))
+        return np.asarray((rows < self._scaling.low) | (rows > self._scaling.high))
 
 
 def _mostly(marked: Array, rows: Array, fewest: int) -> Array:
@@ -155,36 +175,52 @@ def varies(values: Array) -> bool:
     return bool(len(filled) and float(filled.max()) - float(filled.min()) > LEAST_SPREAD)
 
 
-def _fit_column(values: Array) -> _Scaling:
-    """Statistics come from all but the extreme thousandths, so that a glitch cannot set them."""
-    values.sort()
-    least, most, smallest = values[0], values[-1], np.abs(values[values != 0]).min()
-    step = float(np.all(values == np.floor(values)))
-    trimmed = 0 if len(values) < 20 else max(1, len(values) // 1000)
-    if values[-1 - trimmed] - values[trimmed] > LEAST_SPREAD:
-        values = np.clip(values, values[trimmed], values[-1 - trimmed])
-    shift = float(np.median(values))
+def _scalings(values: Array) -> Array:
+    """From columns by rows, a row for each field of a `_Scaling`. Columns with equally many filled
+    cells are fitted together."""
+    ordered, counts = np.sort(values, axis=1), np.sum(~np.isnan(values), axis=1)
+    scalings = np.empty((len(_Scaling._fields), len(values)))
+    for count in set(counts.tolist()):
+        scalings[:, counts == count] = np.hstack(_fit_sorted(ordered[counts == count, :count])).T
+    return scalings
+
+
+def _fit_sorted(values: Array) -> _Scaling:
+    """Fit each row of `values`, which holds one column's cells in rising order. Statistics come
+    from all but the extreme thousandths, so that a glitch cannot set them."""
+    each_column: dict[str, Any] = {"axis": 1, "keepdims": True}
+    count, least, most = values.shape[1], values[:, :1], values[:, -1:]
+    smallest = np.where(values != 0, np.abs(values), np.inf).min(**each_column)
+    step = np.all(values == np.floor(values), **each_column)
+    trimmed = 0 if count < 20 else max(1, count // 1000)
+    floor, ceiling = values[:, [trimmed]], values[:, [-1 - trimmed]]
+    trims = ceiling - floor > LEAST_SPREAD
+    values = np.clip(values, np.where(trims, floor, least), np.where(trims, ceiling, most))
+    shift = _median_of_last(values, np.full((len(values), 1), count))
     y = values - shift
-    knee = 1.4826 * float(np.median(np.abs(y[y != 0])))  # the deviation, were it normal
-    knee = max(knee, LEAST_SPREAD)
-    kurtosis = np.mean(np.square(np.square((y - y.mean()) / y.std())))
-    if kurtosis > _HEAVY_KURTOSIS or y.std() > 3 * knee:  # the latter for many cells of -9999
-        y = np.arcsinh(y / knee)
-    else:
-        knee = 0
-    centre, span = y.mean(), y[-1] - y[0]
-    scale = max(y.std(), np.abs(y - centre).max() / _FARTHEST)
+    deviation = _median_of_last(np.sort(np.abs(y), axis=1), np.sum(y != 0, **each_column))
+    knee = np.maximum(1.4826 * deviation, LEAST_SPREAD)  # the deviation, were it normal
+    centred, spread = y - y.mean(**each_column), y.std(**each_column)
+    kurtosis = np.square(np.square(centred / spread)).mean(**each_column)
+    heavy = (kurtosis > _HEAVY_KURTOSIS) | (spread > 3 * knee)  # the latter for many cells of -9999
+    bent = heavy[:, 0]
+    y[bent] = np.arcsinh(y[bent] / knee[bent])
+    centre, first, last = y.mean(**each_column), y[:, :1], y[:, -1:]
+    scale = np.maximum(y.std(**each_column), np.maximum(centre - first, last - centre) / _FARTHEST)
     # New rows may go beyond the training range by as much again.
-    ends = np.clip(
-        [y[0] - span, y[-1] + span], centre - _FARTHEST * scale, centre + _FARTHEST * scale
-    )
+    span, reach = last - first, _FARTHEST * scale
+    ends = np.clip(np.hstack([first - span, last + span]), centre - reach, centre + reach)
     ends += np.array([-1e-9, 1e-9]) * span
-    low, high = np.clip(
-        shift + (knee * np.sinh(np.clip(ends, -600, 600)) if knee else ends), -3e38, 3e38
-    )
-    return _Scaling(
-        low, high, shift, knee, centre, scale, max(least, low), min(most, high), smallest, step
-    )
+    ends[bent] = knee[bent] * np.sinh(np.clip(ends[bent], -600, 600))
+    low, high = np.hsplit(np.clip(shift + ends, -3e38, 3e38), 2)
+    least, most = np.maximum(least, low), np.minimum(most, high)
+    return _Scaling(low, high, shift, knee * heavy, centre, scale, least, most, smallest, step)
+
+
+def _median_of_last(ordered: Array, counts: Array) -> Array:
+    """The median of so many values at the end of each sorted row."""
+    middle = ordered.shape[1] - counts + np.hstack([(counts - 1) // 2, counts // 2])
+    return np.asarray(np.take_along_axis(ordered, middle, axis=1).mean(axis=1, keepdims=True))
 
 
 class Counts(Part, frozen=True):

@@ -34,6 +34,7 @@ class RowStore:
     offset: float = 0
     sources: Sequence[Matrix] = ()  # the columns that they come from
     notes: Sequence[str] = ()  # what the user should know of their encoding
+    threads: int = 1  # that may encode them when all are wanted
 
     def __len__(self) -> int:
         return self.count
@@ -61,7 +62,7 @@ class RowStore:
             _SMALL_BYTES, _MOST_GROWTH * sum(map(bytes_in, self.sources))
         ):
             return part
-        return replace(part, stored=assembled(len(chosen), self.units, dtype, stored))
+        return replace(part, stored=assembled(len(chosen), self.units, dtype, stored, self.threads))
 
     def beside(self, classes: Array, count: int) -> "RowStore":
         """These rows with `count` label units after their own, one-hot for each row's class."""

@@ -9,7 +9,7 @@ from dbncli.data.schema import Schema
 from dbncli.encoding.binary import Pixels
 from dbncli.encoding.channels import Channels
 from dbncli.encoding.part import Part
-from dbncli.encoding.real import Numbers
+from dbncli.encoding.real import FEWEST_RESCALED_ROWS, Numbers
 
 _JUDGED_ROWS = 1024
 _JUDGED_CELLS = 1 << 22
@@ -28,7 +28,7 @@ def other_scale(schema: Schema, parts: Sequence[Part], sources: Sequence[Matrix]
             )
         if isinstance(part, Channels):
             rows, part = part.by_channel(rows), part.each
-        if isinstance(part, Numbers):
+        if isinstance(part, Numbers) and len(rows) >= FEWEST_RESCALED_ROWS:
             judged += len(part.columns)
             rescaled = part.rescaled(rows)
             plain |= bool(rescaled.any())

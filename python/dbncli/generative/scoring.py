@@ -36,7 +36,7 @@ def scorer(model: Model, threads: int) -> Callable[[Dataset, RowStore], Iterator
 
     def scores(rows: RowStore, unused: Array, block: slice, threads: int) -> Result:
         v = rows.values(block)
-        noises = [_Strata(draw, draws) for draw in range(draws)] or [None]
+        noises = [_Strata(draw, draws) if draws else None for draw in range(max(1, draws))]
         values = np.mean([stack.bound(v, noise, threads)[0] for noise in noises], axis=0)
         values -= offset + encoding.outlier_penalty(rows, block) + unused[block]
         if words is not None:

@@ -51,8 +51,7 @@ class Stack:
         for up, down in zip(self.ups, self.downs, strict=True):
             q = up.hidden_means(whole(v), threads)
             h = q if uniforms is None else (uniforms(q.shape) < q).astype(np.float32)
-            entropy = -(q * np.log(q + 1e-37) + (1 - q) * np.log(1 - q + 1e-37)).sum(axis=1)
-            total += entropy - down.reconstruction_errors(whole(h), whole(v), threads)[0]
+            total += _entropy(q) - down.reconstruction_errors(whole(h), whole(v), threads)[0]
             v = h
         if not self.labels:
             return total - self.top.free_energy(whole(v), threads), v
@@ -66,6 +65,12 @@ class Stack:
             joined[:, -self.labels :] = one_hot
             energies[:, label] = self.top.free_energy(whole(joined), threads)
         return -energies
+
+
+def _entropy(q: Floats) -> Floats:
+    """Each row's entropy, for independent units that are on with these probabilities."""
+    on, off = (np.vecdot(p, np.log(p + 1e-37)) for p in (q, 1 - q))
+    return np.asarray(-on - off)
 
 
 def _posterior(log_weights: Array) -> Floats:

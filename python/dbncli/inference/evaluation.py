@@ -50,7 +50,9 @@ def evaluate_sources(
     threads = thread_count(request.threads)
     seed, steps = request.run.seed, request.ais_steps
     more = [Likelihood(model, seed, threads, progress, steps)] if request.likelihood else []
-    blocks = rows_for(model, sources, request.reading, note, bits_expected=request.likelihood)
+    blocks = rows_for(
+        model, sources, request.reading, note, threads, bits_expected=request.likelihood
+    )
     report = evaluate(model, (each for each in blocks if isinstance(each, tuple)), threads, more)
     if isinstance(model.task, Task) and "unlabelled_rows" not in report:
         note("The data has no labels to judge predictions by (see --target).")

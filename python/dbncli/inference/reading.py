@@ -19,11 +19,18 @@ from dbncli.system.inputs import split_selector
 
 
 def rows_for(
-    model: Model, sources: Sources, settings: ReadSettings, note: Tell, **leniency: bool
+    model: Model,
+    sources: Sources,
+    settings: ReadSettings,
+    note: Tell,
+    threads: int,
+    **leniency: bool,
 ) -> Iterator[Accepted | RowError]:
     """Read and encode rows for a model, block by block. `leniency` is for `Model.accept`.
     An error stands in for a bad row only if `settings` is a ReadOptions with `skip_bad_rows`."""
-    reading = replace(read_options(settings, model, training=False), note=once_each(note))
+    reading = replace(
+        read_options(settings, model, training=False), note=once_each(note), threads=threads
+    )
     if not _named_for_classes(sources, reading.remembered.label_pattern, model):
         unlabelled = msgspec.structs.replace(reading.remembered, label_pattern=None)
         reading = replace(reading, remembered=unlabelled)

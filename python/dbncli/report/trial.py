@@ -91,5 +91,6 @@ def trial_on(model: Model, sources: Sources, request: RowsRequest, note: Tell) -
     """Read the sources and try the model on them; None if there are none."""
     if not sources:
         return None
-    blocks = (b for b in rows_for(model, sources, request.reading, note) if isinstance(b, tuple))
-    return try_out(model, blocks, thread_count(request.threads))
+    threads = thread_count(request.threads)
+    blocks = rows_for(model, sources, request.reading, note, threads)
+    return try_out(model, (each for each in blocks if isinstance(each, tuple)), threads)

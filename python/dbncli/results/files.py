@@ -96,22 +96,27 @@ def _write_csv(results: Iterable[Result | None], file: IO[bytes], threads: int) 
             file.writelines(itertools.repeat(blank, blanks_due))
             blanks_due = 0
         if result is not None:
-            file.writelines(_csv_lines(result, threads))
+            file.write(_csv_lines(result, threads))
         file.flush()
     if not blank:
         raise InputError("No row could be used.")
 
 
-def _csv_lines(result: Result, threads: int) -> Iterator[bytes]:
-    parts = [_cells(column) for column in result.all_columns.values()]
-    if result.matrix is not None and not np.can_cast(result.matrix.dtype, np.float32):
-        parts += map(_cells, result.matrix.T)
-    elif result.matrix is not None:
-        parts.append(core.format_rows(result.matrix, threads))
-    return (b",".join(row) + b"\n" for row in zip(*parts, strict=True))
+def _csv_lines(result: Result, threads: int) -> bytes:
+    parts = [_cells(column, threads) for column in result.all_columns.values()]
+    if (matrix := result.matrix) is not None:
+        if np.can_cast(matrix.dtype, np.float32):
+            parts.append(core.format_rows(matrix, threads))
+        elif matrix.dtype == np.float64:
+            parts.append(core.format_doubles(matrix, threads))
+        else:
+            parts += (_cells(column, threads) for column in matrix.T)
+    return b"\n".join([*map(b",".join, zip(*parts, strict=True)), b""])
 
 
-def _cells(column: Array) -> list[bytes]:
+def _cells(column: Array, threads: int) -> list[bytes]:
+    if column.dtype == np.float64:
+        return core.format_doubles(column[:, None], threads)
     if column.dtype.kind in "iuf":
         return [
             b"" if text == "nan" else text.removesuffix(".0").encode()

@@ -40,7 +40,8 @@ class CrossValidation:
     """Making one reads the data and checks what can be checked; `run` then trains."""
 
     def __init__(self, sources: Sources, request: CrossValidationRequest, note: Tell) -> None:
-        data, holdout = training_data(sources, request, None, once_each(note))
+        threads = thread_count(request.threads)
+        data, holdout = training_data(sources, request, None, once_each(note), threads)
         check_form(data, request.reading.transpose, request.layers[0].inputs)
         require_labels(data)
         assert isinstance(holdout, Holdout)
@@ -126,7 +127,8 @@ class CrossValidation:
     ) -> tuple[float | None, float | None]:
         """Train on one fold, and return its scores with and without pretraining."""
         fold, observer = self.folds[number], Observer()
-        training, test = self._data[fold.training], self._data[fold.validation]
+        data = self._data.choosing(threads=threads)
+        training, test = data[fold.training], data[fold.validation]
 
         def score(from_scratch: bool) -> float | None:
             model = self._finetuning(stack, training, from_scratch).run(threads, observer)

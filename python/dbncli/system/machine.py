@@ -1,5 +1,6 @@
 """What this job may use of the machine: cores and memory."""
 
+import functools
 import math
 import os
 import resource
@@ -67,13 +68,17 @@ def _count(variable: str) -> int:
     return int(first) if first.isdecimal() else 0
 
 
-def _cpu_quotas() -> Iterator[int]:
+@functools.cache
+def _cpu_quotas() -> list[int]:
+    """They are read once, since that takes longer than answering a row."""
+    quotas = []
     for group in _control_groups("cpu"):
         words = _words(group / "cpu.max") or (
             _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")
         )
         if len(words) == 2 and words[0].isdigit():
-            yield max(1, math.floor(int(words[0]) / int(words[1])))
+            quotas.append(max(1, math.floor(int(words[0]) / int(words[1]))))
+    return quotas
 
 
 def _control_groups(controller: str) -> Iterator[Path]:

@@ -10,6 +10,7 @@ import mmap
 import os
 import shutil
 import tempfile
+import threading
 import weakref
 from collections.abc import Sequence
 from typing import IO
@@ -35,8 +36,13 @@ class _Pool:
         """The spare room is the rest of the last shared file. A forked child maps the same file,
         so it must leave that room to its parent."""
         self._spare = np.empty(0, np.uint8)
+        self._lock = threading.RLock()  # a new one, since the child may inherit the old one held
 
     def take(self, size: int) -> Array:
+        with self._lock:
+            return self._take(size)
+
+    def _take(self, size: int) -> Array:
         if self.in_memory + size <= self.budget:
             room = np.empty(size, np.uint8)
             self.in_memory += size
@@ -51,7 +57,8 @@ class _Pool:
         return room
 
     def _give_back(self, size: int) -> None:
-        self.in_memory -= size
+        with self._lock:
+            self.in_memory -= size
 
     def _new_file(self, size: int) -> Array:
         try:

@@ -10,6 +10,7 @@ from dbncli.model.model import Model
 from dbncli.phrases import once_each
 from dbncli.settings.option import flag
 from dbncli.settings.requests import FinetuneRequest, PretrainRequest
+from dbncli.system.machine import thread_count
 from dbncli.training.dry_run import DryRun
 from dbncli.training.finetuning.autoencoding import Autoencoding
 from dbncli.training.finetuning.supervised import Finetuning
@@ -31,8 +32,9 @@ def make_job(
     if isinstance(request, PretrainRequest):
         _check_before_reading(request, model)
     notes, account = list[str](), list[str]()
+    threads = thread_count(request.threads, ranks.neighbours)
     data, validation = training_data(
-        sources, request, model, once_each(notes.append), account.append
+        sources, request, model, once_each(notes.append), threads, account.append
     )
     if model and (words := data.choices.missing) is not None:  # the new model remembers them
         model = replace(model, encoding=model.encoding.with_missing(words))

@@ -19,12 +19,16 @@ def training_data(
     request: TrainingRequest,
     model: Model | None,
     note: Tell,
+    threads: int,
     explain: Tell = keep_quiet,
 ) -> tuple[Dataset, Validation]:
     """Return the training data, and either the share of it to hold out or the validation data,
     which is read by the training data's schema."""
     reading = replace(
-        read_options(request.reading, model, training=True), note=note, explain=explain
+        read_options(request.reading, model, training=True),
+        note=note,
+        explain=explain,
+        threads=threads,
     )
     if isinstance(request, PretrainRequest | CrossValidationRequest) and request.columns.shape:
         reading = replace(reading, image_shape=request.columns.shape)

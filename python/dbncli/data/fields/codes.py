@@ -5,14 +5,14 @@ that parts it from the readings of its column.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from dbncli.arrays import Array
-from dbncli.data.column import number_text
+from dbncli.data.column import fractional, number_text
 
-Ends = tuple[int, float, float]  # a column's position, and its least and greatest value
+Ends = tuple[Array, Array, Array]  # some columns' positions, and their least and greatest values
 
 _NINES = re.compile(r"-?99+(\.9+|\.25)?")  # well logs write -999.25
 _MOST_CODES = 3  # at either end of a column
@@ -20,21 +20,20 @@ _FEWEST_REPEATS = 3
 _MOST_LEVELS = 10  # with no more different readings, a column holds ratings or the like
 
 
-def find_codes(ends: Sequence[Ends], numbers_of: Callable[[int], Array]) -> dict[int, list[float]]:
+def find_codes(ends: Ends, numbers_of: Callable[[int], Array]) -> dict[int, list[float]]:
     """The codes of each column that has any. A code that one column proves, or that two suggest,
     holds in every column whose readings lie well away from it."""
-    suspects: dict[
-        float, dict[int, bool]
-    ] = {}  # for each column that has it, whether that is proof
-    for position, least, most in ends:
-        if _looks_like_code(least) or _looks_like_code(most):
-            column = _Ends(numbers_of(position))
-            for end in column.outliers:
-                if (proof := column.suspicion(end)) is not None:
-                    suspects.setdefault(end, {})[position] = proof
+    positions, least, most = ends[0], ends[1].astype(float), ends[2].astype(float)
+    # For each value under suspicion and each column that has it: whether that column is proof.
+    suspects: dict[float, dict[int, bool]] = {}
+    for position in sorted(positions[_may_be_code(least) | _may_be_code(most)].tolist()):
+        column = _Ends(numbers_of(position))
+        for end in column.outliers:
+            if (proof := column.suspicion(end)) is not None:
+                suspects.setdefault(end, {})[position] = proof
     codes = [code for code, proofs in suspects.items() if any(proofs.values()) or len(proofs) > 1]
     found = {}
-    for position, _, _ in ends if codes else ():
+    for position in sorted(positions.tolist()) if codes else ():
         column = _Ends(numbers_of(position))
         if own := [c for c in codes if position in suspects[c] or column.lies_apart_from(c)]:
             found[position] = own
@@ -44,6 +43,12 @@ def find_codes(ends: Sequence[Ends], numbers_of: Callable[[int], Array]) -> dict
 def as_written(number: np.generic) -> float:
     """The -99.9 of float32 is not that of float64."""
     return float(str(number))
+
+
+def _may_be_code(numbers: Array) -> Array:
+    """Marks every number that `_looks_like_code`, and few others."""
+    nines = np.isin(np.floor(np.abs(numbers)) + 1, 10.0 ** np.arange(2, 17))
+    return np.asarray(nines | ((numbers <= -9) & (numbers > -np.inf) & ~fractional(numbers)))
 
 
 def _looks_like_code(number: float) -> bool:

@@ -2,7 +2,7 @@
 the label of a sorted file, and a model that is shared must not give them away."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -43,14 +43,25 @@ def texts_identify(counts: Mapping[str, int], name: str, declared_category: bool
     return values >= _FEWEST_VALUES and rows < least_rows * values
 
 
+def may_identify(numbers: Array, name_of: Callable[[int], str], files: int) -> Array:
+    """For a matrix of columns by rows: whether each column's name and first rows leave it open that
+    its `numbers_identify`. For most columns they do not."""
+    marked = np.asarray(~fractional(numbers[:, :_FEWEST_VALUES]).any(axis=1))
+    first = numbers[marked, :1000].astype(float)
+    steps = np.diff(np.where(np.isfinite(first), first, np.nan))
+    steady = np.minimum(np.sum(steps <= 0, axis=1), np.sum(steps >= 0, axis=1)) < files
+    names = (_words_of(name_of(index)) for index in np.flatnonzero(marked).tolist())
+    named = [bool(_ROW_NAME.search(words) or _PERSON_NUMBER.search(words)) for words in names]
+    marked[marked] = steady | np.array(named, bool)
+    return marked
+
+
 def numbers_identify(numbers: Array, name: str, files: int = 1) -> bool:
     """Whether a column of numbers counts the rows, or is named as an identifier and is like one."""
-    if fractional(numbers[:_FEWEST_VALUES]).any():  # which settles most columns at once
+    if not may_identify(numbers[None], lambda _: name, files)[0]:
         return False
     words = _words_of(name)
     named, personal = _ROW_NAME.search(words), _PERSON_NUMBER.search(words)
-    if not (personal or named) and _turns(numbers[:1000].astype(float)) >= files:
-        return False  # the first rows already show that it is no counter
     filled = numbers[np.isfinite(numbers)].astype(float)
     if len(filled) < _FEWEST_VALUES or np.any(filled % 1):
         return False

@@ -5,10 +5,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from dbncli.arrays import Array
+from dbncli.data.band import Band
 from dbncli.data.column import Column, fractional
+from dbncli.data.content import Table
 from dbncli.data.missing import words_for_missing_numbers
 
 _MOST_LEVELS = 20  # with more different numbers, a column holds measurements
+_ROWS_TO_SHOW_FRACTIONS = 100
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d{{4}}"
@@ -24,6 +28,24 @@ def holds_numbers(column: Column, given: list[str] | None = None) -> bool:
     if column.declared:
         return column.declared == "number"
     return spells_numbers(column, given) and not has_leading_zeros(column)
+
+
+def columns_of_numbers(table: Table, given: list[str] | None = None) -> Array:
+    """For each column, whether it `holds_numbers`. Those with no sign of anything else do."""
+
+    def show_only_numbers(band: Band) -> Array | bool:
+        if band.declared or "none" in band.words:
+            return band.declared == "number"
+        marked = ~band.has_words_besides(words_for_missing_numbers(given))
+        whole = ~fractional(band.numbers[:, :_ROWS_TO_SHOW_FRACTIONS]).any(axis=1)
+        return (
+            marked & ~whole if (marked & whole).any() and band.may_have_leading_zeros() else marked
+        )
+
+    marked = table.marks(show_only_numbers)
+    for position in np.flatnonzero(~marked).tolist():
+        marked[position] = holds_numbers(table.column(position), given)
+    return marked
 
 
 def spells_numbers(column: Column, given: list[str] | None = None) -> bool:
@@ -45,7 +67,7 @@ def spells_numbers(column: Column, given: list[str] | None = None) -> bool:
 
 def has_leading_zeros(column: Column) -> bool:
     """Whether the column holds whole numbers of which some are written like the postcode 01067."""
-    whole = not fractional(column.numbers[:100]).any()
+    whole = not fractional(column.numbers[:_ROWS_TO_SHOW_FRACTIONS]).any()
     return bool(whole and column.written and column.written.are_padded_digits)
 
 

@@ -39,7 +39,7 @@ def conformed(data: Dataset, schema: Schema) -> Dataset:
     if chosen or last not in widths or any(data.column(last).texts()[0]):
         return data
     if data.width not in widths:
-        return replace(data, content=replace(data.content, columns=data.content.columns[:-1]))
+        return replace(data, content=data.content.without_last_column())
     if schema.inputs != list(range(len(schema.inputs))):  # else both readings give the same inputs
         raise InputError(
             f"The last column of {data.name} is empty, so its columns can be matched in two "
@@ -53,7 +53,7 @@ def locate(data: Dataset, schema: Schema) -> dict[int, int]:
     have all those that are used."""
     found = _by_name(data, schema) if schema.names and data.names else _by_order(data, schema)
     choices = data.choices
-    taken = {found[c] for c in schema.used} if choices.targets or choices.ignored else set()
+    taken = set(map(found.get, schema.used)) if choices.targets or choices.ignored else set()
     if clash := [data.title(position) for position in choices.targets if position in taken]:
         raise InputError(
             f"The model takes column {clash[0]} as an input, so it cannot also be the target. "
@@ -66,6 +66,9 @@ def locate(data: Dataset, schema: Schema) -> dict[int, int]:
 
 def _by_name(data: Dataset, schema: Schema) -> dict[int, int]:
     """A column that has one name exactly never stands for another that is spelled like it."""
+    header, remembered = tuple(data.names or ()), schema.positions_by_header
+    if (known := remembered.get(header)) is not None:
+        return known
     found = {column: data.position_of(schema.title(column)) for column in schema.inputs}
     own = set(schema.names or ())
     kept = {
@@ -76,6 +79,8 @@ def _by_name(data: Dataset, schema: Schema) -> dict[int, int]:
     }
     if absent := [schema.title(column) for column in schema.used if column not in kept]:
         raise InputError(f"{data.name} lacks columns that the model takes: {listing(absent, 5)}.")
+    remembered.clear()
+    remembered[header] = kept
     return kept
 
 

@@ -8,13 +8,15 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from dbncli.arrays import Array
+from dbncli.data.band import Band
 from dbncli.data.column import Column
 from dbncli.data.content import NumberRows, Table
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.categories import Tally, tally
 from dbncli.data.fields.gaps import Gaps
-from dbncli.data.fields.identifiers import is_clock, numbers_identify, texts_identify
-from dbncli.data.fields.kinds import are_dates, holds_numbers, spells_numbers
+from dbncli.data.fields.identifiers import is_clock, may_identify, numbers_identify, texts_identify
+from dbncli.data.fields.kinds import are_dates, columns_of_numbers, holds_numbers, spells_numbers
 from dbncli.data.fields.matching import targets_of
 from dbncli.data.missing import words_for_missing_numbers
 from dbncli.data.schema import Field, Kind, Schema
@@ -44,7 +46,7 @@ def plain_schema(data: Dataset) -> Schema:
     if isinstance(content, NumberRows):
         bits, first_index, comma = content.image_bits or 8, content.first_index, False
     else:
-        bits, first_index, comma = 8, None, any(each.mark == "," for each in content.columns)
+        bits, first_index, comma = 8, None, bool(content.decimal_commas)
     return Schema(fields, targets_of(data), data.choices.missing, first_index, comma, bits)
 
 
@@ -61,7 +63,7 @@ def settle(
         data = replace(data, content=data.content.for_column_reads())
     settler = _Settler(data, set(numeric), set(categorical), note)
     fields = list(schema.fields)
-    for position in schema.inputs if data.is_table else settler.unusual(schema.inputs):
+    for position in settler.unusual(schema.inputs):
         fields[position] = settler.field(position)
     if isinstance(data.content, Table) and data.content.alphabet:
         letters = sorted({letter for each in fields for letter in each.categories})
@@ -99,14 +101,24 @@ class _Settler:
     def __init__(self, data: Dataset, numeric: set[int], categorical: set[int], note: Tell) -> None:
         self._data, self._numeric, self._categorical, self._note = data, numeric, categorical, note
         self._given = data.choices.missing
-        table = range(data.width if data.is_table else 0)
-        self._numbers = {p for p in table if holds_numbers(data.column(p), self._given)}
+        self._numbers = np.ones(data.width, bool)
+        if isinstance(data.content, Table):
+            self._numbers = columns_of_numbers(data.content, self._given)
         self._gaps = Gaps.of_inputs(data, self._numbers)
         self._alone = data.width - len(data.choices.non_inputs) == 1
 
     def unusual(self, inputs: list[int]) -> list[int]:
-        """The positions of an array's columns that are not plain numbers."""
-        return sorted({*self._numeric, *self._categorical, *self._gaps.codes}.intersection(inputs))
+        """The positions of the columns that may be anything but plain numbers."""
+        found = {*self._numeric, *self._categorical, *self._gaps.codes}
+        if isinstance(table := self._data.content, Table):
+            found.update(np.flatnonzero(~self._numbers | table.marks(self._may_identify)).tolist())
+        return sorted(found.intersection(inputs))
+
+    def _may_identify(self, band: Band) -> Array:
+        names, files = self._data.names, len(self._data.origin.paths)
+        return may_identify(
+            band.numbers, lambda i: names[band.positions[i]] if names else "", files
+        )
 
     def field(self, position: int) -> Field:
         data, column = self._data, self._data.column(position)
@@ -117,7 +129,7 @@ class _Settler:
             return self._text(position, column, asked=True)
         if column.declared in _DECLARED_KINDS:
             return Field(name, _DECLARED_KINDS[column.declared])
-        if position not in self._numbers:
+        if not self._numbers[position]:
             return self._text(position, column, asked=False)
         files = len(data.origin.paths)
         if not self._alone and numbers_identify(column.numbers, name or "", files):

@@ -8,8 +8,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from dbncli.arrays import Array
+from dbncli.caching import cached
+from dbncli.data.band import Band
 from dbncli.data.column import Column
-from dbncli.data.content import NumberRows
+from dbncli.data.content import NumberRows, Table
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.matching import locate
 from dbncli.data.matrices import (
@@ -20,7 +22,6 @@ from dbncli.data.matrices import (
     compact,
     every,
     is_sparse,
-    sparse_blocks,
 )
 from dbncli.data.missing import (
     AMONG_NUMBERS,
@@ -69,13 +70,36 @@ class SchemaReader:
     def numbers(self, columns: Sequence[int], advice: str | None = None) -> Matrix:
         """The same for several columns, as a matrix that is sparse if the data is."""
         content = self.data.content
+        positions = np.fromiter(map(self.positions.__getitem__, columns), np.int64, len(columns))
         if isinstance(content, NumberRows):
-            return self._of_matrix(content.values, columns)
-        each = [self.column_numbers(column, advice) for column in columns]
-        dtype = np.result_type(*{numbers.dtype for numbers in each})
-        return assembled(
-            len(content), len(each), dtype, lambda rows: np.stack([c[rows] for c in each]).T
-        )
+            return self._of_matrix(content.numbers(positions), columns)
+        matrix = content.numbers(positions, self.data.choices.threads)
+        for index in np.flatnonzero(self._irregular[positions]).tolist():
+            numbers = self.column_numbers(columns[index], advice)
+            if not np.can_cast(numbers.dtype, matrix.dtype):
+                matrix = storage.keep(matrix, numbers.dtype)
+            matrix[:, index] = numbers
+        return compact(matrix)
+
+    @cached
+    def _irregular(self) -> Array:
+        """For each column of a table, whether `column_numbers` might refuse, change or note any of
+        its cells."""
+        content, given = self.data.content, self.data.choices.missing
+        assert isinstance(content, Table)
+        if numbers_among(given or ()):
+            return np.ones(content.width, bool)
+        gaps = words_for_missing_numbers(given) - INFINITIES
+
+        def of_band(band: Band) -> Array | bool:
+            if band.declared not in (None, "number") or band.doubtful is not None:
+                return True
+            usable = band.numbers.dtype.kind != "f" or _is_usable(band.numbers).all(axis=1)
+            return np.asarray(band.has_words_besides(gaps) | np.logical_not(usable))
+
+        irregular = content.marks(of_band)
+        irregular[[self.positions[c] for c in self.schema.coded if c in self.positions]] = True
+        return irregular
 
     def categories(self, column: int) -> Array:
         """For each row, its place among the column's categories, or MISSING, or UNSEEN."""
@@ -120,18 +144,10 @@ class SchemaReader:
             "(any word is then missing) or in --categorical."
         )
 
-    def _of_matrix(self, whole: Matrix, columns: Sequence[int]) -> Matrix:
-        """The data's own array wherever it can serve as it is."""
-        matrix, chosen = whole, [self.positions[column] for column in columns]
-        if chosen != list(range(whole.shape[1])):
-            shape = (whole.shape[0], len(chosen))
-            matrix = (
-                assembled_sparse(block[:, chosen] for block in sparse_blocks(whole))
-                if is_sparse(whole)
-                else compact(assembled(*shape, whole.dtype, lambda rows: whole[rows][:, chosen]))
-            )
+    def _of_matrix(self, matrix: Matrix, columns: Sequence[int]) -> Matrix:
+        """The matrix itself wherever it can serve as it is."""
         cells = matrix.data if is_sparse(matrix) else matrix
-        coded = self.schema.has_codes or numbers_among(self.data.choices.missing or ())
+        coded = self.schema.coded or numbers_among(self.data.choices.missing or ())
         if not coded and (cells.dtype.kind != "f" or every(cells, _is_usable)):
             return matrix
         return self._with_gaps(matrix, columns)

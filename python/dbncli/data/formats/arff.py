@@ -8,18 +8,19 @@ distinct from a missing value and a brace.
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from dbncli.data.choices import Choices
 from dbncli.data.column import Declared
-from dbncli.data.content import Table, unique_names
+from dbncli.data.content import unique_names
 from dbncli.data.dataset import Dataset
 from dbncli.data.options import ReadOptions
 from dbncli.data.origin import Origin
 from dbncli.data.text.numbers import NumberParser
+from dbncli.data.written import ArrowBand
 from dbncli.errors import InputError
 from dbncli.system.machine import require_memory
 
@@ -60,14 +61,19 @@ class _Attribute:
 
 def read_arff(text: str, name: str, options: ReadOptions) -> Dataset:
     arff = parse_arff(text, name)
-    cells = [pa.chunked_array([each], pa.large_string()).fill_null("") for each in arff.columns]
-    parsed = NumberParser(options, plain_means_plain=True).columns(cells)
-    columns = [replace(c, declared=_DECLARED[k]) for c, k in zip(parsed, arff.kinds, strict=True)]
+    cells = []
+    for declared in dict.fromkeys(_DECLARED.values()):
+        if positions := [i for i, kind in enumerate(arff.kinds) if _DECLARED[kind] == declared]:
+            texts = pa.array(
+                [cell for i in positions for cell in arff.columns[i]], pa.large_string()
+            )
+            cells.append(ArrowBand(np.array(positions), [texts.fill_null("")], declared))
+    table = NumberParser(options, plain_means_plain=True).table(cells, unique_names(arff.names))
     lines, weights = arff.lines, arff.weights
     if weights and not any(weights):
         raise InputError(f"{name}: every row has the weight 0.")
     return Dataset(
-        Table(columns, unique_names(arff.names)),
+        table,
         Origin.of_file(name, len(lines), lambda row: f"line {lines[row]}"),
         Choices(weights=np.divide(weights, np.mean(weights)) if weights else None),
     )

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from dbncli.data.band import Band
 from dbncli.data.choices import Choices
 from dbncli.data.column import Column
 from dbncli.data.content import Table
@@ -30,8 +31,9 @@ def read_fasta(text: str, name: str) -> Dataset:
         raise InputError(f"{name} holds no sequences: in FASTA, each follows a line like >name.")
     letters = np.array(sequences).view("U1").reshape(len(sequences), -1)
     letters[letters == _UNKNOWN] = ""
+    columns = [np.array(titles), *letters.T]
     table = Table(
-        [Column.of_words(np.array(titles)), *map(Column.of_words, letters.T)],
+        [Band.of_column(position, Column.of_words(each)) for position, each in enumerate(columns)],
         ["name", *(f"position{number + 1}" for number in range(letters.shape[1]))],
         alphabet=True,
     )

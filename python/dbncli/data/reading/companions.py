@@ -27,7 +27,9 @@ def with_companions(data: Dataset, options: ReadOptions) -> Dataset:
         raise InputError("Give the labels by one of --target, --labels and --label-by-file.")
     stored = options.schema and options.schema.missing
     data = data.choosing(
-        missing=stored if options.missing is None else options.missing, any_scale=options.any_scale
+        missing=stored if options.missing is None else options.missing,
+        any_scale=options.any_scale,
+        threads=options.threads,
     )
     pattern = options.label_pattern
     if not (pattern or options.target or options.labels is not None or data.choices.labels):
@@ -65,7 +67,9 @@ def _with_kept(data: Dataset, options: ReadOptions) -> Dataset:
 def _remembered_group(data: Dataset, options: ReadOptions) -> str | None:
     """The --group of the model's training, if its column is known by its name or the file's layout,
     and cannot be mistaken."""
-    column = (group := options.remembered.group or "").partition("=")[0]
+    if not (group := options.remembered.group):
+        return None
+    column = group.partition("=")[0]
     known = _means_the_file(data, column) or data.position_of(column) is not None
     windows = options.remembered.windows
     same_layout = windows and column.isdecimal() and data.width == windows.recording.width

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dbncli.data.band import Band
 from dbncli.data.column import NO_WORD, Column
 from dbncli.data.content import NumberRows, Table
 from dbncli.data.dataset import Dataset
@@ -63,7 +64,7 @@ def _table(parts: Sequence[Dataset]) -> Table:
         return part.column(own)
 
     columns = [_columns([column(part, i) for part in parts]) for i in range(first.width)]
-    return replace(first.content, columns=columns)
+    return replace(first.content, bands=list(map(Band.of_column, range(first.width), columns)))
 
 
 def _number_rows(parts: Sequence[NumberRows]) -> NumberRows:
@@ -105,5 +106,4 @@ def _columns(parts: Sequence[Column]) -> Column:
         next((part.declared for part in parts if part.declared), None),
         written[0].followed_by(written[1:]) if len(written) == len(parts) else None,
         np.concatenate(doubtful) if any(map(np.any, doubtful)) else None,
-        parts[0].mark,
     )

@@ -139,6 +139,7 @@ class Cutter:
             weights=ends.weights,
             missing=ends.missing,
             any_scale=ends.any_scale,
+            threads=ends.threads,
             preparation=msgspec.structs.replace(ends.preparation, windows=windows),
         )
         return Dataset(NumberRows(content, windows.shape), origin, choices)

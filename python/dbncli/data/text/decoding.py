@@ -31,7 +31,9 @@ def read_text(source: Input, options: ReadOptions) -> Iterator[str]:
             )
         if encoding == "windows-1252":
             options.note(f"{name} is not UTF-8, and is read as {encoding} (see --encoding).")
-        yield text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+        if "\r" in text:
+            text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+        yield text
 
 
 def whole_text(blocks: Iterator[str], name: str) -> str:

@@ -11,11 +11,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from dbncli.data.options import ReadOptions
+from dbncli.data.text.cutting import cut_cells
 from dbncli.data.text.decoding import LONGEST_LINE
 from dbncli.data.text.header import JUDGED_ROWS, find_header, is_blank, usual_width
 from dbncli.data.text.records import Record, records, swallows_records
 from dbncli.data.text.separators import SEPARATORS, find_separator, first_records
 from dbncli.data.text.table import Grid, TextTable
+from dbncli.data.written import ArrowBand
 from dbncli.errors import InputError, RowError
 
 
@@ -44,7 +46,8 @@ def read_delimited(texts: Iterator[str], name: str, options: ReadOptions) -> Tex
     if width > 1:
         options.explain(f"{name}: cells are separated by {SEPARATORS[separator]}.")
     blocks = itertools.chain([_without_lines(head, header.end)], texts)
-    grids = _Dialect(name, separator, width, options.skip_bad_rows).grids(blocks, header.end + 1)
+    dialect = _Dialect(name, separator, width, options.skip_bad_rows, options.threads)
+    grids = dialect.grids(blocks, header.end + 1)
     return TextTable(replace(header, names=header.names[:width]), grids, name, options)
 
 
@@ -54,7 +57,11 @@ def all_rows(text: str, options: ReadOptions) -> list[list[str]]:
 
 
 def _without_lines(text: str, count: int) -> str:
-    return "".join(text.split("\n", count)[count:])
+    return "".join(text.split("\n", count)[count:]) if count else text
+
+
+def _as_lines(text: str) -> bytes:
+    return text.encode() if text.endswith("\n") else text.encode() + b"\n"
 
 
 @dataclass(frozen=True)
@@ -63,13 +70,14 @@ class _Dialect:
     separator: str
     width: int
     skip_bad_rows: bool
+    threads: int
 
     def grids(self, texts: Iterator[str], line: int) -> Iterator[Grid | RowError]:
-        """Arrow reads the blocks that are regular, which nearly all are, many times faster."""
+        """The blocks that are regular, which nearly all are, are read many times faster."""
         waiting = ""  # from a quote that the next block may close
         for more in itertools.chain(filter(None, texts), [""]):
             text, waiting = waiting + more, ""
-            if text and (grid := self._regular(text, line)):
+            if text and (grid := self._simple(text, line) or self._quoted(text, line)):
                 yield grid
                 line += text.count("\n")
                 continue
@@ -83,19 +91,30 @@ class _Dialect:
             yield from self._irregular(found)
             line += text.count("\n") - waiting.count("\n")
 
-    def _regular(self, text: str, line: int) -> Grid | None:
-        """The grid, if all records are whole and no quote is stray."""
-        separator, names = self.separator, list(map(str, range(self.width)))
-        if '"' in text:
-            gap = re.escape(separator).replace("\\ ", " ").replace("\\\t", "\t")
-            bare = r'[^"\s]\S*' if separator == " " else rf' *(?:[^" {gap}\n][^{gap}\n]*)?'
-            cell = rf'(?:"(?:[^"]|"")*"|{bare})'
-            whole = rf"^(?:{cell}(?:{gap}|\n+))*{cell}?$"
-            if not pc.match_substring_regex(pa.scalar(text, pa.large_string()), whole).as_py():
+    def _simple(self, text: str, line: int) -> Grid | None:
+        """The grid, if all records are whole and no cell holds a separator or a quote."""
+        if self.separator == " ":
+            if '"' in text:
                 return None
-        elif separator == " ":
             text = "\n".join(" ".join(each.split()) for each in text.split("\n"))
-        content = text.encode() if text.endswith("\n") else text.encode() + b"\n"
+        if not (cut := cut_cells(_as_lines(text), self.separator, self.width, self.threads)):
+            return None
+        cells, blank = cut
+        return Grid(cells, line + np.flatnonzero(~blank), (line + np.flatnonzero(blank)).tolist())
+
+    def _quoted(self, text: str, line: int) -> Grid | None:
+        """The grid, if the text has quotes, all records are whole and no quote is stray."""
+        separator, names = self.separator, list(map(str, range(self.width)))
+        gap = re.escape(separator).replace("\\ ", " ").replace("\\\t", "\t")
+        bare = r'[^"\s]\S*' if separator == " " else rf' *(?:[^" {gap}\n][^{gap}\n]*)?'
+        cell = rf'(?:"(?:[^"]|"")*"|{bare})'
+        whole = rf"^(?:{cell}(?:{gap}|\n+))*{cell}?$"
+        if (
+            '"' not in text
+            or not pc.match_substring_regex(pa.scalar(text, pa.large_string()), whole).as_py()
+        ):
+            return None
+        content = _as_lines(text)
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(content),
@@ -107,16 +126,16 @@ class _Dialect:
             )
         except pa.ArrowInvalid:
             return None
+        chunks = [chunk for column in table.columns for chunk in column.chunks]
+        band = ArrowBand(np.arange(self.width), [pa.concat_arrays(chunks)])
         if table.num_rows == content.count(b"\n"):
-            return Grid(table.columns, line + np.arange(table.num_rows))
+            return Grid(band, line + np.arange(table.num_rows))
         lines = text.removesuffix("\n").split("\n")
-        spans = 1 + np.sum([pc.count_substring(cells, "\n") for cells in table.columns], axis=0)
+        spans = 1 + band.by_columns(pc.count_substring(band.cells, "\n").to_numpy()).sum(axis=0)
         if spans.max(initial=1) == 1:
             blank = np.array([not each for each in lines])
             return Grid(
-                table.columns,
-                line + np.flatnonzero(~blank),
-                (line + np.flatnonzero(blank)).tolist(),
+                band, line + np.flatnonzero(~blank), (line + np.flatnonzero(blank)).tolist()
             )
         starts = np.cumsum(spans) - spans
         longer = (
@@ -125,7 +144,7 @@ class _Dialect:
         doubt = self.skip_bad_rows or spans.sum() != len(lines)
         if doubt or any(swallows_records(each, separator, self.width) for each in longer):
             return None
-        return Grid(table.columns, line + starts)
+        return Grid(band, line + starts)
 
     def _irregular(self, found: list[Record]) -> Iterator[Grid | RowError]:
         """Each run of sound lines is a grid, and each other line an error."""

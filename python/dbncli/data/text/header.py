@@ -12,7 +12,7 @@ from dbncli.data.content import check_width, unique_names
 from dbncli.data.missing import AMONG_NUMBERS, INFINITIES
 from dbncli.data.options import ReadOptions
 from dbncli.data.schema import Schema
-from dbncli.data.spelling import UNSEEN, name_key, places_among
+from dbncli.data.spelling import UNSEEN, header_spellings, name_key, places_among
 from dbncli.data.text.numbers import looks_like_number
 from dbncli.errors import InputError
 from dbncli.settings.option import as_list
@@ -38,7 +38,7 @@ def is_blank(row: Row) -> bool:
 
 
 def is_title(row: Row) -> bool:
-    return _filled(row) == 1 and is_word(row[0].strip())
+    return bool(row) and is_word(row[0].strip()) and is_blank(row[1:])
 
 
 @functools.lru_cache(1 << 16)
@@ -58,7 +58,7 @@ def has_known_names(row: Row, schema: Schema | None) -> bool:
     if not (schema and schema.names):
         return False
     names = unique_names(list(filter(None, map(str.strip, row))))
-    places = places_among(names, schema.names).tolist()
+    places = list(map(header_spellings(tuple(schema.names)).place, names))
     found = len(set(places) - {UNSEEN})
     enough = 2 * found > min(len(places), len(schema.used))
     return enough and (found == len(places) or any(map(is_word, row)))
@@ -101,7 +101,8 @@ class _FirstRows:
         self._numeric = {
             position
             for position, cells in enumerate(zip(*self._body, strict=True))
-            if sum(map(looks_like_number, cells)) > 2 * sum(map(is_word, cells))
+            if all(map(looks_like_number, cells))
+            or sum(map(looks_like_number, cells)) > 2 * sum(map(is_word, cells))
         }
         fields = options.schema.fields if options.schema else []
         self._missing = {*(word for f in fields for word in f.missing), *(options.missing or ())}
@@ -114,8 +115,8 @@ class _FirstRows:
         start = 0 if self._fits(rows[0]) else next(runs)
         usual = max(map(_filled, self._body), default=0)
         wide = [i for i, row in enumerate(rows[: start + 1]) if 2 * _filled(row) >= usual]
-        if expected := [i for i in wide if self.is_expected(rows[i])]:
-            return expected[0]
+        if (expected := next((i for i in wide if self.is_expected(rows[i])), None)) is not None:
+            return expected
         if named := [i for i in wide if self._names_numbers(rows[i])]:
             return named[0] if options.skip_lines is not None else self._fullest(named)
         rest = [row for row in rows[first + 1 :] if len(row) == self._width]
@@ -225,7 +226,7 @@ class _FirstRows:
 
 
 def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def _shape(cell: str) -> str:

@@ -1,26 +1,34 @@
 """Numbers as people write them: with either decimal mark, groups of digits, a currency or %."""
 
+import itertools
 import re
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbncli.arrays import Array
-from dbncli.data.column import NO_WORD, Column, fractional
+from dbncli.data.band import Band
+from dbncli.data.column import NO_WORD, fractional
+from dbncli.data.content import Table
 from dbncli.data.matrices import smallest_type
 from dbncli.data.missing import AMONG_NUMBERS
 from dbncli.data.options import ReadOptions
-from dbncli.data.written import ArrowCells, number_column, unguarded
+from dbncli.data.text.plain import plain_bands
+from dbncli.data.written import ArrowBand, unguarded
 from dbncli.system import storage
+from dbncli.system.threads import in_threads
 
+_CELLS_PER_PIECE = 1 << 16
+_JUDGED_ROWS = 1000
 _PROOF = 3  # so many distinct cells prove a decimal mark that was not expected
 _CURRENCY = "[$€£¥]"
 _GROUPING = "[ '\u2019\u00a0\u202f]"
 _SPACE = "[ \u00a0\u202f]"
+# Every spelling of a number fits this, so text that does not needs no closer look.
+_MAY_BE_NUMBER = re.compile(rf"\W*+\d([\d.,]|{_GROUPING})*+([eE][-+]?\d+)?\W*")
 _ROUGHLY = re.compile(r"[-+\u2212($€£¥ ]*[.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?[%$€£¥) ]{0,4}")
 
 
@@ -43,52 +51,100 @@ class NumberParser:
         self._given, self._trusts_plain = options.decimal, plain_means_plain
         self._expected = "," if options.schema and options.schema.decimal_comma else "."
         # For each column, how many more distinct cells have shown a decimal point than a comma.
-        self._leads: Counter[int] = Counter()
-        self._training = options.schema is None
+        self._leads = np.zeros(0, np.int64)
+        self._training, self._threads = options.schema is None, options.threads
 
-    def columns(self, cells: Sequence[pa.ChunkedArray]) -> list[Column]:
-        plain = list(map(number_column, cells))
-        spelled = {i: _Spelled(cells[i]) for i, column in enumerate(plain) if column is None}
-        commas = (self._given or self._expected) == "," or min(self._leads.values(), default=0) < 0
-        commas = commas or any(each.has_commas for each in spelled.values())
-        for position, column in enumerate(plain):
-            if column is None:
-                continue
-            sample = np.abs(column.numbers[:1000])
-            fractions = sample[fractional(sample)]
-            grouped = (
-                0 < len(fractions) < len(sample) and 1 < fractions.min() <= sample.max() < 1000
-            )
-            suspect = not self._trusts_plain and (commas or (grouped and self._training))
-            if suspect and _any(pc.match_substring(cells[position], ".")):
-                spelled[position] = _Spelled(cells[position])
-            elif len(fractions):
-                self._leads[position] += _PROOF
-        self._leads.update({position: each.lead for position, each in spelled.items()})
-        of_file, columns = self._leads.total(), []
-        for position, column in enumerate(plain):
-            lead = self._leads[position] or of_file
-            mark = self._given or ("." if lead > 0 else "," if lead < 0 else self._expected)
-            if position in spelled:
-                strength = max(abs(lead), of_file * np.sign(lead))
-                doubts = "," if mark == "." else r"\."
-                if self._given or strength >= (1 if mark == self._expected else _PROOF):
-                    doubts = ""
-                elif (mark != self._expected and not self._training) or (
-                    self._training and not lead and spelled[position].mixes_whole_and_grouped()
-                ):
-                    doubts = "[.,]"
-                column = spelled[position].column(mark, doubts, forced=bool(self._given))
-            assert column is not None
-            columns.append(replace(column, mark=mark) if mark == "," else column)
-        return columns
+    def table(self, cells: Sequence[ArrowBand], names: list[str] | None) -> Table:
+        if not len(self._leads):
+            self._leads = np.zeros(sum(each.width for each in cells), np.int64)
+        pieces = [piece for each in cells for piece in _pieces(each)]
+        large = sum(len(each.cells) for each in cells) > _CELLS_PER_PIECE
+        plain, spelled = list[tuple[ArrowBand, Band]](), list[_Spelled]()
+        for found, others in in_threads(_sorted_out, pieces, self._threads if large else 1):
+            plain += found
+            spelled += others
+        commas = (self._given or self._expected) == "," or self._leads.min() < 0
+        commas = commas or any(each.has_commas for each in spelled)
+        bands: list[Band] = []
+        for own, band in plain:
+            suspect = self._suspects(own, band, commas)
+            shows_point = fractional(band.numbers[:, :_JUDGED_ROWS]).any(axis=1)
+            self._leads[band.positions] += _PROOF * (shows_point & ~suspect)
+            if suspect.any():
+                spelled.append(_Spelled(own.only(np.flatnonzero(suspect))))
+                bands += [] if suspect.all() else [band.only(np.flatnonzero(~suspect))]
+            else:
+                bands.append(band)
+        for each in spelled:
+            self._leads[each.cells.positions] += each.leads
+        of_file = int(self._leads.sum())
+        leads = np.where(self._leads, self._leads, of_file)
+        has_commas = np.where(leads, leads < 0, self._expected == ",")
+        if self._given:
+            has_commas[:] = self._given == ","
+        for each in spelled:
+            own_leads, own_commas = (x[each.cells.positions].tolist() for x in (leads, has_commas))
+            marks = ["," if comma else "." for comma in own_commas]
+            doubts = map(partial(self._doubts, of_file), marks, own_leads, each.mixed.tolist())
+            bands += each.bands(list(zip(marks, doubts, strict=True)), forced=bool(self._given))
+        return Table(bands, names, decimal_commas=frozenset(np.flatnonzero(has_commas).tolist()))
+
+    def _suspects(self, cells: ArrowBand, band: Band, commas: bool) -> Array:
+        """Which of these columns of plain numbers have points that may mark thousands."""
+        suspect = np.zeros(cells.width, bool)
+        if not cells.is_text:
+            return suspect
+        if not self._trusts_plain and (commas or self._training):
+            suspect |= commas or _may_be_grouped(np.abs(band.numbers[:, :_JUDGED_ROWS]))
+        if (gappy := np.isnan(band.numbers).any(axis=1)).any():
+            suspect |= gappy & (commas or ~_prove_point(cells.first_rows(50)))
+        if suspect.any():
+            suspect &= cells.by_columns(_flags(pc.match_substring(cells.cells, "."))).any(axis=1)
+        return suspect
+
+    def _doubts(self, of_file: int, mark: str, lead: int, mixed: bool) -> str:
+        """A pattern for the separators that make a cell doubtful if both marks fit it."""
+        strength = max(abs(lead), of_file if lead > 0 else -of_file if lead < 0 else 0)
+        if self._given or strength >= (1 if mark == self._expected else _PROOF):
+            return ""
+        if (not lead and mixed) if self._training else mark != self._expected:
+            return "[.,]"
+        return "," if mark == "." else r"\."
 
 
-def _any(mask: pa.ChunkedArray) -> bool:
-    return bool(pc.any(mask).as_py())
+def _pieces(cells: ArrowBand) -> list[ArrowBand]:
+    """Neighbouring columns, few enough to be one thread's task."""
+    size = max(1, _CELLS_PER_PIECE * cells.width // len(cells.cells))
+    indices = np.arange(cells.width)
+    return [cells.only(indices[start : start + size]) for start in range(0, cells.width, size)]
 
 
-def _flags(mask: pa.Array) -> Array:
+def _sorted_out(cells: ArrowBand) -> tuple[list[tuple[ArrowBand, Band]], list["_Spelled"]]:
+    """The columns of plain numbers, and the others if there are any."""
+    plain = list(plain_bands(cells))
+    if sum(each.width for each, _ in plain) == cells.width:
+        return plain, []
+    if plain:
+        taken = np.concatenate([each.positions for each, _ in plain])
+        cells = cells.only(np.flatnonzero(~np.isin(cells.positions, taken)))
+    return plain, [_Spelled(cells)]
+
+
+def _may_be_grouped(sizes: Array) -> Array:
+    """For each column, whether it is like 850 and 1.048: partly whole, and partly 1 to 1,000."""
+    is_fraction = fractional(sizes)
+    mixed = is_fraction.any(axis=1) & ~is_fraction.all(axis=1)
+    return np.asarray(mixed & ~((sizes >= 1000) | (is_fraction & (sizes < 1))).any(axis=1))
+
+
+def _prove_point(cells: ArrowBand) -> Array:
+    """For each column of plain numbers, whether it has one such as 1.5, unlike 1.048."""
+    pointed = _flags(pc.match_substring(cells.cells, "."))
+    grouped = _flags(pc.match_substring_regex(cells.cells, _number_pattern(",")))
+    return np.asarray(cells.by_columns(pointed & ~grouped).any(axis=1))
+
+
+def _flags(mask: pa.Array | pa.ChunkedArray) -> Array:
     return np.asarray(mask.to_numpy(zero_copy_only=False), bool)
 
 
@@ -99,41 +155,72 @@ def _number_pattern(mark: str) -> str:
 
 
 class _Spelled:
-    """A column's distinct cells, and which of them are numbers under each decimal mark."""
+    """Some columns' distinct cells, and which of them are numbers under each decimal mark."""
 
-    def __init__(self, cells: pa.ChunkedArray) -> None:
-        self._cells = cells
-        encoded = pc.utf8_trim_whitespace(cells).combine_chunks().dictionary_encode()
-        self._texts, self._places = encoded.dictionary, encoded.indices.to_numpy()
-        bare = self._texts
-        if _any(pc.match_substring_regex(bare, r"[\x{2212}(%$€£¥]|\d-$")):
-            for pattern, replacement in [
-                ("\u2212", "-"),
-                (rf"^\(({_CURRENCY}?[\d.,]+)\)$", r"-\1"),  # an accountant's minus
-                (r"^(\d[\d.,]*)-$", r"-\1"),
-                (rf"^([-+]?){_CURRENCY}{_SPACE}?", r"\1"),
-                (rf"{_SPACE}?(%|{_CURRENCY})$", ""),
-            ]:
-                bare = pc.replace_substring_regex(bare, pattern, replacement)
-        self._bare = bare
-        self._fits = {m: _flags(pc.match_substring_regex(bare, _number_pattern(m))) for m in ".,"}
+    def __init__(self, cells: ArrowBand) -> None:
+        self.cells = cells
+        encoded = pc.utf8_trim_whitespace(cells.cells).combine_chunks().dictionary_encode()
+        self._texts, self._places = encoded.dictionary, cells.by_columns(encoded.indices.to_numpy())
+        self._spellings = unguarded(self._texts)
+        # For each column: its lead, and whether it mixes whole numbers with ones like 1.048.
+        self.leads: Array = np.zeros(cells.width, np.int64)
+        self.mixed: Array = np.zeros(cells.width, bool)
+        self.has_commas = False
+        self._has_numbers = any(map(_MAY_BE_NUMBER.fullmatch, self._spellings))
+        if self._has_numbers:
+            self._bare = _without_signs(self._texts)
+            self._fits = {mark: self._matching(_number_pattern(mark)) for mark in ".,"}
+            self._weigh_marks()
+
+    def bands(self, readings: list[tuple[str, str]], forced: bool) -> list[Band]:
+        """Read each column by its decimal mark and its doubts."""
+        ways = list(dict.fromkeys(readings))
+        if len(ways) == 1 or not self._has_numbers:
+            return [self._band(*ways[0], forced)]
+        alike = (np.flatnonzero([each == way for each in readings]) for way in ways)
+        parts = (_Spelled(self.cells.only(indices)) for indices in alike)
+        return [part._band(*way, forced) for part, way in zip(parts, ways, strict=True)]
+
+    def _matching(self, pattern: str) -> Array:
+        return _flags(pc.match_substring_regex(self._bare, pattern))
+
+    def _weigh_marks(self) -> None:
+        ordered = np.sort(self._places, axis=1)
+        is_new = np.diff(ordered, axis=1, prepend=-1) > 0
+        columns, texts = is_new.nonzero()[0], ordered[is_new]
+
+        def total(of_texts: Array) -> Array:
+            """For each column, the sum over its distinct cells."""
+            return np.bincount(columns, of_texts[texts]).astype(np.int64)
+
         point, comma = self._fits["."], self._fits[","]
         gaps = pc.is_in(pc.utf8_lower(self._texts), pa.array(["", *AMONG_NUMBERS]))
-        is_text = 2 * np.sum(point | comma) < np.sum(~_flags(gaps))
-        both = (point | comma) & _flags(pc.match_substring_regex(bare, r"\..*,|,.*\."))
+        numeric = 2 * total(point | comma) >= total(~_flags(gaps))
+        both = (point | comma) & self._matching(r"\..*,|,.*\.")
         votes = (point.astype(int) - comma) * np.where(both, _PROOF, 1)  # 1.234,5 is proof enough
-        self.lead = 0 if is_text else int(votes.sum())
-        self.has_commas = not is_text and bool(
-            np.any(comma & _flags(pc.match_substring(bare, ",")))
+        self.leads = numeric * total(votes)
+        self.has_commas = bool(np.any(numeric * total(comma & self._matching(","))))
+        pointed = total(comma & self._matching(r"\."))
+        self.mixed = (pointed > 1) & (pointed < total(comma))
+
+    def _band(self, mark: str, doubts: str, forced: bool) -> Band:
+        places, doubtful = self._places, None
+        is_word = np.array(list(map(bool, self._spellings)))
+        if self._has_numbers:
+            of_texts, unsure = self._numbers(mark, doubts, forced)
+            is_word &= np.isnan(of_texts)
+            numbers = storage.keep(of_texts[places], smallest_type(of_texts))
+            doubtful = storage.keep(unsure[places]) if unsure.any() else None
+        else:
+            numbers = np.broadcast_to(np.float32(np.nan), places.shape)
+        words = list(itertools.compress(self._spellings, is_word.tolist()))
+        codes = np.where(is_word, np.cumsum(is_word) - 1, NO_WORD).astype(np.int32)
+        return self.cells.band(
+            numbers, storage.keep(codes[places]) if words else None, words, doubtful
         )
 
-    def mixes_whole_and_grouped(self) -> bool:
-        pointed = _flags(pc.match_substring(self._bare, "."))[self._fits[","]]
-        return bool(pointed.sum() > 1 and not pointed.all())
-
-    def column(self, mark: str, doubts: str, forced: bool) -> Column:
-        """Read the cells with this decimal mark. `doubts` matches the separators that make a cell
-        doubtful if both marks fit it."""
+    def _numbers(self, mark: str, doubts: str, forced: bool) -> tuple[Array, Array]:
+        """Each distinct cell's number, and whether it is doubtful."""
         other = "," if mark == "." else "."
         usual, fits_other = self._fits[mark], self._fits[other] & (not forced)
         numbers = np.full(len(usual), np.nan)
@@ -141,13 +228,18 @@ class _Spelled:
             digits = pc.replace_substring_regex(self._bare.filter(chosen), rf"[^-+\deE{each}]", "")
             numbers[chosen] = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
         numbers[_flags(pc.ends_with(self._texts, "%"))] /= 100
-        doubtful = usual & fits_other & _flags(pc.match_substring_regex(self._bare, doubts or "^$"))
-        is_word = np.isnan(numbers) & _flags(pc.not_equal(self._texts, ""))
-        codes = np.where(is_word, np.cumsum(is_word) - 1, NO_WORD).astype(np.int32)
-        return Column(
-            storage.keep(numbers[self._places], smallest_type(numbers)),
-            storage.keep(codes[self._places]) if is_word.any() else None,
-            unguarded(self._texts.filter(is_word)),
-            written=ArrowCells(self._cells),
-            doubtful=storage.keep(doubtful[self._places]) if doubtful.any() else None,
-        )
+        return numbers, usual & fits_other & self._matching(doubts or "^$")
+
+
+def _without_signs(texts: pa.Array) -> pa.Array:
+    """The texts with no currency or %, and with a plain minus in front."""
+    if pc.any(pc.match_substring_regex(texts, r"[\x{2212}(%$€£¥]|\d-$")).as_py():
+        for pattern, replacement in [
+            ("\u2212", "-"),
+            (rf"^\(({_CURRENCY}?[\d.,]+)\)$", r"-\1"),  # an accountant's minus
+            (r"^(\d[\d.,]*)-$", r"-\1"),
+            (rf"^([-+]?){_CURRENCY}{_SPACE}?", r"\1"),
+            (rf"{_SPACE}?(%|{_CURRENCY})$", ""),
+        ]:
+            texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts

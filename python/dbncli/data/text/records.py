@@ -1,5 +1,6 @@
 """Cutting text into records and cells, so that a stray quote swallows no other record."""
 
+import copy
 import csv
 import itertools
 import sys
@@ -22,17 +23,28 @@ def records(
 ) -> Iterator[Record]:
     """Every record, blank ones too. `width` is the table's, if that is known."""
     csv.field_size_limit(sys.maxsize)
-    lines, index = text.removesuffix("\n").split("\n") if text else [], 0
+    lines = _lines(text)
     if separator == " ":  # which stands for any run of blanks
-        lines = [each.replace("\t", " ").strip(" ") for each in lines]
-    while index < len(lines):
-        own = lines[index]
-        record = Record(line + index, own, own.split(None if separator == " " else separator))
+        lines = (each.replace("\t", " ").strip(" ") for each in lines)
+    (lines,) = itertools.tee(lines, 1)  # so that a copy can look ahead
+    for own in lines:
+        record = Record(line, own, own.split(None if separator == " " else separator))
         if '"' in own:
-            following = range(index, len(lines) if span_lines else index + 1)
-            record = _quoted(record, (lines[i] + "\n" for i in following), separator, width)
+            following = itertools.chain([own], copy.copy(lines) if span_lines else ())
+            record = _quoted(record, (each + "\n" for each in following), separator, width)
         yield record
-        index += 1 + record.text.count("\n")
+        for _ in range(further := record.text.count("\n")):
+            next(lines)
+        line += 1 + further
+
+
+def _lines(text: str) -> Iterator[str]:
+    """One at a time, since often only the first few are wanted."""
+    start = 0
+    while start < len(text):
+        end = end if (end := text.find("\n", start)) >= 0 else len(text)
+        yield text[start:end]
+        start = end + 1
 
 
 def _quoted(plain: Record, lines: Iterator[str], separator: str, width: int) -> Record:

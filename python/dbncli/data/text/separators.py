@@ -1,6 +1,5 @@
 """Which character separates the cells of a text table."""
 
-import itertools
 import re
 
 from dbncli.data.options import ReadOptions
@@ -10,6 +9,7 @@ from dbncli.data.text.records import records
 
 # In order of preference: decimal commas can make a file look comma-separated too.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_JUDGED_CHARACTERS, _FEWEST_JUDGED_ROWS = 1 << 20, 8
 _ONE_COLUMN = 0.3  # the regularity that a separator must beat
 _DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
 
@@ -19,10 +19,20 @@ def find_separator(text: str, options: ReadOptions) -> str:
 
 
 def first_records(text: str, separator: str, line: int = 1) -> dict[int, Row]:
-    """The first that are not blank, by the number of the line on which each ends."""
-    found = records(text, separator, line)
-    filled = ((r.line + r.text.count("\n"), r.cells) for r in found if not is_blank(r.cells))
-    return dict(itertools.islice(filled, JUDGED_ROWS))
+    """The first that are not blank, by the number of the line on which each ends. Of very long
+    ones a few will do, once the later half of them agree in width."""
+    rows, size = dict[int, Row](), 0
+    for record in records(text, separator, line):
+        if not is_blank(record.cells):
+            rows[record.line + record.text.count("\n")], size = (
+                record.cells,
+                size + len(record.text),
+            )
+            ample = size > _JUDGED_CHARACTERS and len(rows) >= _FEWEST_JUDGED_ROWS
+            later = list(rows.values())[len(rows) // 2 - 1 :] if ample else []
+            if len(rows) == JUDGED_ROWS or len(set(map(len, later))) == 1:
+                break
+    return rows
 
 
 def _regularity(text: str, separator: str, options: ReadOptions) -> float:

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbncli.arrays import Array
-from dbncli.data.column import Column
 from dbncli.data.content import Table, unique_names
 from dbncli.data.dataset import Dataset
 from dbncli.data.options import ReadOptions
@@ -18,7 +17,7 @@ from dbncli.data.origin import Origin, Slots
 from dbncli.data.sources import Block
 from dbncli.data.text.header import JUDGED_ROWS, Header, Row
 from dbncli.data.text.numbers import NumberParser
-from dbncli.data.written import joined, stored
+from dbncli.data.written import ArrowBand
 from dbncli.errors import InputError, RowError
 from dbncli.phrases import numbered
 from dbncli.system import storage
@@ -30,15 +29,15 @@ _TOTALS = {"total", "totals", "total:", "grand total", "sum"}
 class Grid:
     """Some rows of text, as columns, with the number of each row's line."""
 
-    cells: list[pa.ChunkedArray]
+    cells: ArrowBand
     lines: Array
     blank_lines: Sequence[int] = ()  # these lie among the rows too
     comment_lines: Sequence[int] = ()
 
     @classmethod
     def of_rows(cls, rows: Sequence[Row], lines: Sequence[int], width: int) -> "Grid":
-        columns = zip(*rows, strict=True) if rows else [()] * width
-        return cls([pa.chunked_array([c], pa.string()) for c in columns], np.array(lines, np.int64))
+        cells = pa.array(itertools.chain.from_iterable(zip(*rows, strict=True)), pa.string())
+        return cls(ArrowBand(np.arange(width), [cells]), np.array(lines, np.int64))
 
 
 class TextTable:
@@ -58,6 +57,7 @@ class TextTable:
         self._unit, self._parser = unit, NumberParser(options, typed)
         self._names, self._skipped = list(header.names), defaultdict(list, header.skipped)
         self._used: list[int] = []  # settled by the first rows, so that later ones are read alike
+        self._titles: list[str] | None = None  # of the used columns
         self._known = set((options.schema.names if options.schema else None) or ())
         self._blanks: list[int] = []  # the blank lines that no row has followed yet
         self._slots = 0  # the records and empty rows so far
@@ -67,10 +67,12 @@ class TextTable:
         for each in self._records():
             assert not isinstance(each, RowError)
             parts.append(
-                (stored(each[0].cells), storage.keep(each[0].lines), storage.keep(each[1]))
+                (each[0].cells.stored(), storage.keep(each[0].lines), storage.keep(each[1]))
             )
         cells, lines, slots = zip(*parts, strict=True)
-        data = self._dataset(Grid(joined(cells), storage.concatenate(lines, np.int64)))
+        data = self._dataset(
+            Grid(cells[0].followed_by(cells[1:]), storage.concatenate(lines, np.int64))
+        )
         top = f"{self._unit} {self._header.line} has the names" if self._names else "no header"
         span = f"{self._unit}s {lines[0][0]}-{lines[-1][-1]}"
         self._options.explain(f"{self._name}: {top}, and {span} hold {len(data):,} records.")
@@ -99,10 +101,12 @@ class TextTable:
             blanks += grid.blank_lines
             if not len(grid.lines):
                 continue
-            if len(self._names) == len(grid.cells) - 1 > 0:  # a last separator, or R's row names
-                trailing = "unnamed1" not in self._known and _is_empty(grid.cells[-1])
+            if (
+                len(self._names) == (last := grid.cells.width - 1) > 0
+            ):  # a last separator, or R's row names
+                trailing = "unnamed1" not in self._known and _is_empty(grid.cells, last)
                 self._names.insert(len(self._names) if trailing else 0, "")
-            empty = _rows_equal_to(grid.cells, [""] * len(grid.cells))
+            empty = _rows_equal_to(grid.cells, [""] * grid.cells.width)
             repeated = _rows_equal_to(grid.cells, self._names)
             repeated &= bool("".join(self._names).strip("0123456789"))  # else it may be by chance
             passed = np.searchsorted(blanks, grid.lines)
@@ -114,7 +118,7 @@ class TextTable:
             self._skipped["the header again"] += grid.lines[repeated].tolist()
             self._slots, blanks[:] = int(slots[-1]) + 1, blanks[passed[-1] :]
             if (kept := ~(empty | repeated)).any():
-                cells = grid.cells if kept.all() else [each.filter(kept) for each in grid.cells]
+                cells = grid.cells if kept.all() else grid.cells.with_rows(kept)
                 started = True
                 yield Grid(cells, grid.lines[kept]), slots[kept]
         if not started:
@@ -128,38 +132,56 @@ class TextTable:
 
     def _dataset(self, grid: Grid) -> Dataset:
         self._note_skipped()
-        names, lines, unit, first = self._names, grid.lines, self._unit, not self._used
-        if first:  # a margin of empty columns is not part of the table
-            for i, cells in enumerate(grid.cells):
-                named = (names and names[i]) or f"unnamed{len(self._used) + 1}" in self._known
-                self._used += [i] if named or not _is_empty(cells) else []
-            width = len(grid.cells) if self._options.schema else self._used[-1] + 1
-            self._used = self._used if names else list(range(width))
-        columns = self._parser.columns([grid.cells[i] for i in self._used])
-        if (first or len(lines) >= JUDGED_ROWS) and self._ends_in_totals(columns):
+        lines, unit, first = grid.lines, self._unit, not self._used
+        if first:
+            self._used = self._without_margins(grid.cells)
+            self._titles = (
+                unique_names([self._names[i] for i in self._used]) if self._names else None
+            )
+        used = np.array(self._used)
+        stretches = np.split(np.arange(len(used)), np.flatnonzero(np.diff(used) > 1) + 1)
+        cells = [replace(grid.cells.only(used[each]), positions=each) for each in stretches]
+        table = self._parser.table(cells, self._titles)
+        if (first or len(lines) >= JUDGED_ROWS) and self._ends_in_totals(table):
             raise InputError(f"{self._name}, {unit} {lines[-1]} holds totals: delete it.")
-        titles = unique_names([names[i] for i in self._used]) if names else None
         origin = Origin.of_file(self._name, len(lines), lambda row: f"{unit} {lines[row]}")
-        return Dataset(Table(columns, titles), origin)
+        return Dataset(table, origin)
 
-    def _ends_in_totals(self, columns: list[Column]) -> bool:
+    def _without_margins(self, cells: ArrowBand) -> list[int]:
+        """The columns that are part of the table, which a margin of empty ones is not."""
+        if not self._names:
+            filled = (i + 1 for i in reversed(range(cells.width)) if not _is_empty(cells, i))
+            return list(range(cells.width if self._options.schema else next(filled)))
+        used: list[int] = []
+        for i in range(cells.width):
+            if (
+                self._names[i]
+                or f"unnamed{len(used) + 1}" in self._known
+                or not _is_empty(cells, i)
+            ):
+                used.append(i)
+        return used
+
+    def _ends_in_totals(self, table: Table) -> bool:
         """Whether the last row is called a total, and has a number beyond all those above it."""
-        label, schema = columns[0][-1:].cells()[0], self._options.schema
-        known = schema and any(label in field.categories for field in schema.fields)
-        if label.lower() not in _TOTALS or known or self._options.skip_bad_rows:
+        label, schema = table.column(0)[-1:].cells()[0], self._options.schema
+        if label.lower() not in _TOTALS or self._options.skip_bad_rows or len(table) <= 2:
             return False
-        sizes = (np.abs(each.numbers) for each in columns if len(each) > 2)
-        return any(size[-1] > np.fmax.reduce(size[:-1]) for size in sizes)
+        if schema and any(label in field.categories for field in schema.fields):
+            return False
+        sizes = (np.abs(band.numbers) for band in table.bands)
+        return any(np.any(size[:, -1] > np.fmax.reduce(size[:, :-1], axis=1)) for size in sizes)
 
 
-def _is_empty(column: pa.ChunkedArray) -> bool:
-    return all(_rows_equal_to([part], [""]).all() for part in (column[:1], column))
+def _is_empty(cells: ArrowBand, index: int) -> bool:
+    column = cells.only([index])
+    return all(_rows_equal_to(part, [""]).all() for part in (column.first_rows(1), column))
 
 
-def _rows_equal_to(cells: list[pa.ChunkedArray], row: Row) -> Array:
-    equal = np.ones(len(cells[0]), bool)
-    for column, text in zip(cells, row, strict=False):
+def _rows_equal_to(cells: ArrowBand, row: Row) -> Array:
+    equal = np.ones(len(cells.cells) // cells.width, bool)
+    for index, text in zip(range(cells.width), row, strict=False):
         if not equal.any():
             break
-        equal &= pc.equal(pc.utf8_trim_whitespace(column), text).to_numpy()
+        equal &= pc.equal(pc.utf8_trim_whitespace(cells.only([index]).cells), text).to_numpy()
     return equal
