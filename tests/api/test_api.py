@@ -278,3 +278,39 @@ def test_a_convolved_signal_far_from_zero_is_exported_in_float64(tmp_path, rng):
     model.export(tmp_path / "m.onnx")
     (features,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"input": signals})
     np.testing.assert_allclose(features, model.transform(signals), atol=1e-3)
+
+
+def test_the_report_on_many_classes_grows_only_with_their_number(rng):
+    labels = np.arange(3600) % 1200
+    values = rng.normal(size=(3600, 4))
+    stack = dbncli.pretrain(values, layers="auto,4", epochs=1)
+    model = dbncli.finetune(stack, values, labels, task="classify", epochs=1)
+    report = dbncli.evaluate(model, values[:50], labels[:50])
+    assert report["confusion"] == {
+        "labels": list(range(1200)),
+        "pairs": [[true, chosen, 1] for true, chosen in enumerate(model.predict(values[:50]))],
+    }
+    assert report["per_class"]["7"]["support"] == 1 and not report["per_class"]["77"]["support"]
+
+
+def test_a_memory_refusal_counts_only_the_rows_that_there_are(rng, monkeypatch):
+    monkeypatch.setattr("dbncli.system.machine.memory_limit", lambda: 50e6)
+    bits = rng.random((20, 20_000)) < 0.5
+    dbncli.dry_run(bits, layers="auto,8", transpose=False)
+    with pytest.raises(dbncli.InputError, match="GB of memory"):
+        dbncli.dry_run(np.tile(bits, (30, 1)), layers="auto,8", transpose=False)
+
+
+def test_a_model_answers_each_header_by_its_own_order(rng):
+    frame = pd.DataFrame(rng.normal(size=(60, 3)), columns=["a", "b", "c"]).assign(
+        d=["u", "v"] * 30
+    )
+    model = dbncli.pretrain(frame, layers="auto,4,3", epochs=2)
+    expected = model.score(frame)
+    for other in (
+        frame.iloc[:, ::-1],
+        frame.rename(columns=str.upper),
+        frame[["b", "a", "d", "c"]],
+    ):
+        np.testing.assert_allclose(model.score(other), expected, rtol=1e-5)
+        np.testing.assert_allclose(model.score(other[7:8]), expected[7:8], rtol=1e-5)

@@ -128,6 +128,16 @@ def test_the_likelihood_is_reported_and_named(dbn):
     )
 
 
+def test_ais_steps_sets_the_length_of_annealing(dbn):
+    dbn("pretrain train.npz --layers auto,40 --epochs 2 -o m.npz")
+    report = dbn.json("evaluate m.npz test.npz --likelihood --ais-steps 50")
+    least, most = report["log_likelihood_interval"]
+    assert report["temperatures"] == 50
+    assert all(least <= report[key] <= most for key in ("log_likelihood", "reverse_log_likelihood"))
+    assert b"it lies from" in dbn("evaluate m.npz test.npz --likelihood --ais-steps 50").stdout
+    dbn.refuses("evaluate m.npz test.npz --ais-steps 50", "--likelihood")
+
+
 def test_the_log_shows_how_chains_mix(dbn):
     dbn("pretrain train.npz --layers auto,9,5 --method pt,pcd --epochs 2 --log a.log -o m.npz")
     first, *_, last = map(json.loads, Path("a.log").read_text().splitlines())

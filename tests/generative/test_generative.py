@@ -10,9 +10,13 @@ import twins
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
 from dbncli.encoding.encoding import Encoding
+from dbncli.generative import partition
 from dbncli.generative.likelihood import Likelihood
 from dbncli.generative.sampling import sample_units
 from dbncli.generative.scoring import scorer
+from dbncli.model.file import model_bytes, model_from_bytes
+from dbncli.model.layer import Layer
+from dbncli.model.layer_spec import LayerSpec
 from dbncli.model.model import Model
 from dbncli.settings.reading import Holdout
 from dbncli.settings.training import PerLayer, RunSettings
@@ -76,6 +80,59 @@ def test_the_bound_of_a_stack_is_the_enumerated_one_and_below_the_likelihood(rng
     each = scores(model, states)
     np.testing.assert_allclose(each - found["log_z"], bound, atol=4 * 3 / np.sqrt(256))
     np.testing.assert_allclose(scores(model, states[::-1])[::-1], each, atol=1e-5)
+
+
+def test_a_trained_stack_scores_by_the_bound_at_its_means(rng):
+    model, states, _, _ = small_stack(rng, (4, 3, 3))
+    lower, top = model.stack
+    q = 1 / (1 + np.exp(-(states @ lower.weight + lower.hidden_bias)))
+    down = q @ lower.weight.T + lower.visible_bias
+    expected = (
+        np.sum(states * down - np.logaddexp(0, down), axis=1)
+        - np.sum(q * np.log(q) + (1 - q) * np.log(1 - q), axis=1)
+        + q @ top.visible_bias
+        + np.logaddexp(0, q @ top.weight + top.hidden_bias).sum(axis=1)
+    )
+    found = scores(replace(model, score_offset=2.0), states)
+    np.testing.assert_allclose(found, expected - 2, atol=1e-4)
+
+
+@pytest.mark.parametrize("visible", ["counts", "gaussian"])
+def test_scoring_never_looks_for_log_z(rng, monkeypatch, visible):
+    values = rng.poisson(1, (200, 12))
+    model = pretrain(Dataset.from_array(values), (8, 6), visible=visible, epochs=5)
+    log_z = partition.exact(model.stack[-1], 1).log_z
+    assert model.score_offset == pytest.approx(log_z * (visible == "counts"), abs=0.1)
+    monkeypatch.delattr(partition, "anneal")
+    monkeypatch.delattr(partition, "exact")
+    reopened = model_from_bytes(bytes(model_bytes(model)))
+    np.testing.assert_array_equal(scores(reopened, values), scores(model, values))
+
+
+def blank_layer(visible, hidden):
+    shapes = (visible, hidden), visible, hidden
+    return Layer(LayerSpec.binary(visible, hidden), *(np.zeros(s, np.float32) for s in shapes))
+
+
+def test_larger_layers_are_annealed_for_fewer_temperatures():
+    assert tuple(partition.attempts(blank_layer(30, 30))) == partition.TEMPERATURES
+    layers = [blank_layer(*sizes) for sizes in ((784, 500), (500, 2000), (4000, 4000))]
+    work = [sum(partition.attempts(layer)) * layer.weight.size for layer in layers]
+    assert max(work) < 1.5 * min(work)
+
+
+def test_annealing_tells_its_progress_and_its_interval_holds_both_estimates(rng, monkeypatch):
+    monkeypatch.setattr(partition, "_BUDGET", 2e9)
+    monkeypatch.setattr(partition, "_WORK_PER_SLICE", 2e7)
+    layer = replace(blank_layer(40, 40), weight=rng.normal(0, 2, (40, 40)).astype(np.float32))
+    notes, start = [], np.zeros((partition.CHAINS, 40), np.float32)
+    found = partition.estimate_log_z(layer, start, 0, 2, notes.append)
+    assert found.temperatures < 1000 and sum("% done" in note for note in notes) >= 5
+    hasty = partition.estimate_log_z(layer, start, 0, 2, print, steps=3)
+    assert hasty.temperatures == 3 and not hasty.reliable
+    for each in (found, hasty):
+        assert each.interval[0] <= min(each.log_z, each.reverse_log_z)
+        assert each.interval[1] >= max(each.log_z, each.reverse_log_z)
 
 
 def test_a_tied_layer_starts_with_the_likelihood_of_the_one_below(rng):

@@ -105,10 +105,10 @@ def estimate_log_z(
 
 def attempts(layer: Layer) -> Iterator[int]:
     """The numbers of temperatures to try in turn, which together stay within the budget. An attempt
-    takes all that is left unless the next one could be twice as long."""
+    takes all that is left unless the next one could be half as long again."""
     left = max(_FEWEST_TEMPERATURES, int(_BUDGET / (2 * _sweep_cost(layer))))
     for temperatures in TEMPERATURES:
-        if left < 3 * temperatures:
+        if left < 2.5 * temperatures:
             yield min(left, TEMPERATURES[-1])
             return
         yield temperatures

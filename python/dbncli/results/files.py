@@ -1,6 +1,5 @@
 """Writing row results, block by block, in the format that the output's extension names."""
 
-import functools
 import itertools
 import re
 import shutil
@@ -27,6 +26,7 @@ _FORMATS = (".csv", ".npy", ".npz", ".parquet")
 # A lone sign, and a signed number, amount or phone number, hold nothing for a spreadsheet to run.
 _HARMLESS = re.compile(r"[-+]([$€£¥]? ?[.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?[%$€£¥]?|inf)?")
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_QUOTED = re.compile(r'[",;\t\r\n]')
 
 
 def result_format(path: str) -> str:
@@ -80,7 +80,7 @@ def csv_cell(text: str) -> str:
     """Quoted as CSV needs, and with a leading ' where a spreadsheet would run it as a formula."""
     if _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
         text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
+    return '"' + text.replace('"', '""') + '"' if _QUOTED.search(text) else text
 
 
 def _write_csv(results: Iterable[Result | None], file: IO[bytes], threads: int) -> None:
@@ -122,10 +122,12 @@ def _cells(column: Array, threads: int) -> list[bytes]:
             b"" if text == "nan" else text.removesuffix(".0").encode()
             for text in column.astype(str).tolist()
         ]
-    cell = functools.cache(
-        lambda text: b"" if text is None or text != text else csv_cell(str(text)).encode()
-    )
-    return list(map(cell, column.tolist()))
+    cells = column.tolist()
+    spelled = {
+        cell: b"" if cell is None or cell != cell else csv_cell(str(cell)).encode()
+        for cell in set(cells)
+    }
+    return list(map(spelled.__getitem__, cells))
 
 
 def _write_npy(parts: Iterator[Array], file: IO[bytes]) -> None:

@@ -31,19 +31,24 @@ def holds_numbers(column: Column, given: list[str] | None = None) -> bool:
 
 
 def columns_of_numbers(table: Table, given: list[str] | None = None) -> Array:
-    """For each column, whether it `holds_numbers`. Those with no sign of anything else do."""
+    """For each column, whether it `holds_numbers`. Most show only numbers, or only words."""
+    gaps = words_for_missing_numbers(given)
 
     def show_only_numbers(band: Band) -> Array | bool:
         if band.declared or "none" in band.words:
             return band.declared == "number"
-        marked = ~band.has_words_besides(words_for_missing_numbers(given))
+        marked = ~band.has_words_besides(gaps)
         whole = ~fractional(band.numbers[:, :_ROWS_TO_SHOW_FRACTIONS]).any(axis=1)
         return (
             marked & ~whole if (marked & whole).any() and band.may_have_leading_zeros() else marked
         )
 
+    def show_only_words(band: Band) -> Array:
+        has_words = band.has_words_besides(gaps)
+        return has_words & np.isnan(band.numbers).all(axis=1) if has_words.any() else has_words
+
     marked = table.marks(show_only_numbers)
-    for position in np.flatnonzero(~marked).tolist():
+    for position in np.flatnonzero(~marked & ~table.marks(show_only_words)).tolist():
         marked[position] = holds_numbers(table.column(position), given)
     return marked
 

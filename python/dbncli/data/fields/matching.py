@@ -69,6 +69,8 @@ def _by_name(data: Dataset, schema: Schema) -> dict[int, int]:
     header, remembered = tuple(data.names or ()), schema.positions_by_header
     if (known := remembered.get(header)) is not None:
         return known
+    if data.names == schema.names:
+        return dict(zip(schema.inputs, schema.inputs, strict=True))
     found = {column: data.position_of(schema.title(column)) for column in schema.inputs}
     own = set(schema.names or ())
     kept = {

@@ -1,7 +1,7 @@
 """Data frames, and arrays of mixed cells, as Arrow tables."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,9 @@ from dbncli.data.options import ReadOptions
 from dbncli.errors import InputError
 
 _Metadata = dict[bytes, bytes] | None
-_Field = tuple[str, pa.Array, _Metadata]
 
 _NUMBER_TYPES = {np.dtype(code) for code in "bhilBHILfd"}
-_FEW_ROWS = 2000  # below this, taking a column out of pandas costs more than its cells do
+_FEW_ROWS = 2000  # below this, converting a column costs more than its cells do
 
 
 def read_frame(frame: Any, name: str, options: ReadOptions) -> TypedTable:
@@ -25,10 +24,21 @@ def read_frame(frame: Any, name: str, options: ReadOptions) -> TypedTable:
     layout = None
     try:
         if isinstance(frame, Mapping):  # whose text, like a CSV's, has no declared type
-            table = _table([(_name(key), *_loose(c)) for key, c in frame.items()])
+            columns = list(frame.values())
+            layout = _layout(frame, map(_type_of_list, columns))
+            table = _table(
+                layout,
+                lambda i: _loose(columns[i]),
+                lambda own: np.array([columns[i] for i in own]).T,
+            )
         elif hasattr(frame, "iloc"):
-            layout = _layout(frame)
-            table = _table([_field(frame, layout.names, each) for each in layout.positions])
+            types = frame.dtypes.tolist() if len(frame) < _FEW_ROWS else [None] * frame.shape[1]
+            layout = _layout(_labels(frame.columns), types)
+            table = _table(
+                layout,
+                lambda i: _column(frame.iloc[:, i]),
+                lambda own: frame.take(own, axis=1).to_numpy(),
+            )
         else:
             table = pa.table(frame)
     except (pa.ArrowException, ValueError, TypeError) as error:
@@ -41,31 +51,50 @@ def read_cells(array: Array, name: str, options: ReadOptions) -> TypedTable:
     if array.ndim not in (1, 2) or not array.size:
         raise InputError(f"{name} is not a path, an array of rows, a data frame or a record.")
     columns = array.reshape(len(array), -1).T
-    table = _table([("", *_loose(cells)) for cells in columns])
+    layout = _layout([""] * len(columns), [None] * len(columns))
+    table = _table(layout, lambda i: _loose(columns[i]), columns.__getitem__)
     return TypedTable(table.schema, table.to_batches, name, options, named=False)
 
 
-def _layout(frame: Any) -> Layout:
-    """In a frame of few rows, the columns of each type of number become one field."""
-    names = [key if isinstance(key, str) else _name(key) for key in frame.columns.tolist()]
+def _layout(keys: Iterable[Any], types: Iterable[Any]) -> Layout:
+    """The columns that have one of NumPy's types of number share a field with the others of it."""
+    names = [key if isinstance(key, str) else _name(key) for key in keys]
     fields: dict[object, list[int]] = defaultdict(list)
-    short = len(frame) < _FEW_ROWS and not any(name[:2] == "__" for name in names)
-    for position, dtype in enumerate(frame.dtypes.tolist()):
-        gathered = short and isinstance(dtype, np.dtype) and dtype in _NUMBER_TYPES
-        fields[dtype.char if gathered else position].append(position)
+    for position, (name, dtype) in enumerate(zip(names, types, strict=True)):
+        shares = isinstance(dtype, np.dtype) and dtype in _NUMBER_TYPES and name[:2] != "__"
+        fields[dtype.char if shares else position].append(position)
     return Layout(names, list(fields.values()))
 
 
-def _field(frame: Any, names: list[str], positions: list[int]) -> _Field:
-    if len(positions) == 1:
-        return names[positions[0]], *_column(frame.iloc[:, positions[0]])
-    numbers = pa.array(frame.take(positions, axis=1).to_numpy().ravel(), from_pandas=True)
-    return "", pa.FixedSizeListArray.from_arrays(numbers, len(positions)), None
+def _type_of_list(cells: Any) -> np.dtype[Any] | None:
+    """That of a short list of Python's numbers, as records give; None for anything else."""
+    kinds = set(map(type, cells)) if isinstance(cells, list) and len(cells) < _FEW_ROWS else None
+    if kinds == {float}:
+        return np.dtype(float)
+    return np.dtype(int) if kinds == {int} and max(map(abs, cells)) < 2**63 else None
 
 
-def _table(columns: list[_Field]) -> pa.Table:
-    fields = [pa.field(name, cells.type, metadata=metadata) for name, cells, metadata in columns]
-    return pa.Table.from_arrays([cells for _, cells, _ in columns], schema=pa.schema(fields))
+def _table(
+    layout: Layout,
+    column: Callable[[int], tuple[pa.Array, _Metadata]],
+    numbers: Callable[[list[int]], Array],
+) -> pa.Table:
+    """`column` gives a lone column, and `numbers` several as a matrix of rows by columns."""
+    fields, arrays = [], []
+    for positions in layout.positions:
+        if len(positions) == 1:
+            cells, metadata = column(positions[0])
+        else:
+            values = pa.array(numbers(positions).ravel(), from_pandas=True)
+            cells, metadata = pa.FixedSizeListArray.from_arrays(values, len(positions)), None
+        fields.append(pa.field(layout.names[positions[0]], cells.type, metadata=metadata))
+        arrays.append(cells)
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+
+
+def _labels(index: Any) -> list[Any]:
+    """The items of a pandas index, whose own `tolist` takes them from Arrow one by one."""
+    return list(index.to_numpy(object))
 
 
 def _name(key: Any) -> str:
@@ -80,7 +109,7 @@ def _column(cells: Any) -> tuple[pa.Array, _Metadata]:
         cells = cells.sparse.to_dense()
     if hasattr(of_series, "categories"):  # which may be intervals, or of mixed types
         cells = cells.array
-        names = pa.array([*map(_text, cells.categories.tolist()), None], pa.large_string())
+        names = pa.array([*map(_text, _labels(cells.categories)), None], pa.large_string())
         return names.take(cells.codes.astype(np.int32) % len(names)), CATEGORY
     try:
         return pa.array(cells, from_pandas=True), None

@@ -27,7 +27,9 @@ def _as_named_columns(values: Any, options: ReadOptions) -> Any:
     if hasattr(values, "columns"):
         return values
     if isinstance(values, Mapping):
-        one_record = all(np.ndim(cell) == 0 for cell in values.values())
+        one_record = all(
+            isinstance(cell, float | int | str) or np.ndim(cell) == 0 for cell in values.values()
+        )
         return {key: [cell] for key, cell in values.items()} if one_record else values
     if isinstance(values, list | tuple) and values and all(isinstance(v, Mapping) for v in values):
         keys = dict.fromkeys(key for record in values for key in record)

@@ -96,7 +96,7 @@ class NumberParser:
             return suspect
         if not self._trusts_plain and (commas or self._training):
             suspect |= commas or _may_be_grouped(np.abs(band.numbers[:, :_JUDGED_ROWS]))
-        if (gappy := np.isnan(band.numbers).any(axis=1)).any():
+        if band.numbers.dtype.kind == "f" and (gappy := np.isnan(band.numbers).any(axis=1)).any():
             suspect |= gappy & (commas or ~_prove_point(cells.first_rows(50)))
         if suspect.any():
             suspect &= cells.by_columns(_flags(pc.match_substring(cells.cells, "."))).any(axis=1)

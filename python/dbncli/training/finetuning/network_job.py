@@ -8,7 +8,6 @@ import numpy as np
 from dbncli.arrays import Array
 from dbncli.model.model import Record
 from dbncli.model.network import NetworkLayer
-from dbncli.system.machine import require_memory
 from dbncli.training.learners.network import NetworkLearner, Objective
 from dbncli.training.run.checkpoint import Checkpoint
 from dbncli.training.run.examples import Examples
@@ -39,7 +38,7 @@ class NetworkJob(Job):
     def _require_memory(self, layers: Sequence[NetworkLayer], more_weights: int = 0) -> None:
         weights = more_weights + sum(each.weight.size for each in layers)
         states = sum(sum(each.weight.shape) + each.sites * (len(each.bias) + 80) for each in layers)
-        require_memory(40 * weights + 6 * self.plan.batch_size * states, "Fine-tuning")
+        self._require_memory_of(40 * weights + 6 * self.plan.batch_size * states, "Fine-tuning")
 
     def _held_out(self, targets: Array | None = None) -> Examples:
         rows, weights = self.split.validation, self.split.validation_data.choices.weights

@@ -13,7 +13,6 @@ from dbncli.generative.scoring import with_score_offset
 from dbncli.model.model import Model
 from dbncli.model.task_choice import classes_if_any
 from dbncli.settings.training import FinetuneSettings, RunSettings
-from dbncli.system.machine import require_memory
 from dbncli.training.defaults import finetuning as defaults
 from dbncli.training.learners.up_down import UpDownLearner
 from dbncli.training.pretraining.continuation import NETWORK_DROPPED
@@ -48,7 +47,7 @@ class UpDown(Job):
         self.validation_classes = self._classes(split.validation_data)[split.validation]
         self.settings = defaults.for_up_down(settings, len(split.training), model)
         self.plan = self._plan(None, self.settings)
-        require_memory(72 * sum(layer.weight.size for layer in model.stack), "Up-down")
+        self._require_memory_of(72 * sum(layer.weight.size for layer in model.stack), "Up-down")
         labels = fingerprint(self.classes, self.validation_classes)
         self.recipe = self._recipe(
             self.settings.recorded(settings), labels=labels, **stack_fingerprints(model)

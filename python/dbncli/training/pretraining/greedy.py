@@ -24,7 +24,6 @@ from dbncli.model.network import native_network
 from dbncli.model.task_choice import classes_if_any
 from dbncli.settings.training import EncodingSettings, PerLayer, RunSettings
 from dbncli.system import storage
-from dbncli.system.machine import require_memory
 from dbncli.system.native import core
 from dbncli.training.defaults.layers import for_stack
 from dbncli.training.learners.denoising import DenoisingLearner
@@ -33,7 +32,7 @@ from dbncli.training.pretraining import continuation
 from dbncli.training.pretraining.first_weights import mirror_image, random_layer
 from dbncli.training.pretraining.joint_labels import JointLabels
 from dbncli.training.run.checkpoint import Checkpoint
-from dbncli.training.run.examples import monitored
+from dbncli.training.run.examples import MONITORED_ROWS, monitored
 from dbncli.training.run.job import Job, stack_fingerprints
 from dbncli.training.run.loop import Observer, run_stage
 from dbncli.training.run.ranks import Ranks
@@ -157,6 +156,7 @@ class Pretraining(Job):
 
     def _require_memory(self, ranks: Ranks) -> None:
         whole_stack = 8 * sum(math.prod(spec.weight_shape) for spec in self.specs)
+        watched = min(MONITORED_ROWS, max(len(self.split.training), len(self.split.validation)))
         layers = zip(self.specs, self.settings, strict=True)
         for spec, each in sorted(layers, key=lambda layer: -layer[0].connections):
             states = ranks.part_of(each.batch_size + each.chains * each.temperatures)
@@ -167,8 +167,8 @@ class Pretraining(Job):
                 needed += 32 * (states + 16) * spec.visible_units
                 name = f"With this --shape and --batch-size, {convolution.filters}"
             else:
-                needed += 16 * (states + 500) * (below + above)
-            require_memory(whole_stack + needed, name)
+                needed += 16 * (states + watched) * (below + above)
+            self._require_memory_of(whole_stack + needed, name)
 
     def _initial_layer(self, below: list[Layer], rows: RowStore) -> Layer:
         index = len(below)

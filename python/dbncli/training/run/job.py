@@ -13,6 +13,7 @@ from dbncli.encoding.fingerprint import fingerprint
 from dbncli.encoding.rows import RowStore
 from dbncli.model.model import Model, Recipe, Record
 from dbncli.settings.training import RunSettings
+from dbncli.system.machine import require_memory
 from dbncli.training.defaults.resolved import Resolved
 from dbncli.training.run.checkpoint import Checkpoint
 from dbncli.training.run.loop import Observer
@@ -42,7 +43,10 @@ class Job(ABC):
     ) -> None:
         self.data, self.encoding, self.seed = data, encoding, run.seed
         self.split, self.share = split, Share.of(split.training, data.choices.weights, ranks)
-        self.rows = rows
+        self.rows, self._encoding_json = (
+            rows,
+            np.frombuffer(msgspec.json.encode(encoding), np.uint8),
+        )
         held_out = self.split.validation_data
         self.validation_rows = self.rows if held_out is data else encoding.apply(held_out)
         # What the user should know of the data, and how its files were read.
@@ -69,11 +73,16 @@ class Job(ABC):
     @abstractmethod
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model: ...
 
+    def _require_memory_of(self, training: int, purpose: str) -> None:
+        """Refuse a job that cannot have so many bytes, beside those for writing its model. That
+        takes three copies of the encoding as text, with four bytes for each character."""
+        require_memory(training + 12 * len(self._encoding_json), purpose)
+
     def _recipe(self, settings: dict[str, Any], **inputs: str) -> Recipe:
         inputs |= {
             "data": self.rows.fingerprint,
             "validation_data": self.validation_rows.fingerprint,
-            "encoding": json_fingerprint(self.encoding),
+            "encoding": fingerprint(self._encoding_json),
             "split": fingerprint(self.split.validation, self.split.training),
         }
         if self.data.choices.weights is not None:

@@ -72,11 +72,13 @@ def _hash_block(values: Matrix, factors: Array) -> Array:
         terms = _scrambled(values.data.view(np.uint64)) * factors[values.indices]
         sums = np.concatenate([np.zeros(1, np.uint64), terms.cumsum()])
         return np.asarray(np.diff(sums[values.indptr]))
-    content = np.ascontiguousarray(values + values.dtype.type(0)).view(np.uint8)  # -0 becomes 0
-    words = np.pad(content, ((0, 0), (0, -content.shape[1] % 8))).view(np.uint64)
+    words = np.zeros((len(values), -(-values[0].nbytes // 8)), np.uint64)
+    words.view(values.dtype)[:, : values.shape[1]] += values  # -0 becomes 0
     return np.asarray(_scrambled(words) @ factors[: words.shape[1]])
 
 
 def _scrambled(words: Array) -> Array:
-    words = (words ^ (words >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return np.asarray(words ^ (words >> np.uint64(29)))
+    words = words ^ (words >> np.uint64(32))
+    words *= np.uint64(0x9E3779B97F4A7C15)
+    words ^= words >> np.uint64(29)
+    return np.asarray(words)
