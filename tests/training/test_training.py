@@ -164,3 +164,9 @@ def test_each_epoch_uses_every_row_once_in_a_new_order(count):
     np.testing.assert_array_equal(np.sort(first), plan.rows)
     assert count == 1 or not np.array_equal(first, second)
     assert count < 1000 or len(np.unique(first[:500] * 10 // (2 * count))) == 10
+
+
+def test_short_epochs_do_not_each_pay_for_a_chain_gap(rng):
+    model = pretrain(Dataset.from_array(rng.random((40, 8)) < 0.5), (4,), epochs=450)
+    measured = [each["epoch"] for each in model.record.history if each["chain_gap"] is not None]
+    assert 8 <= len(measured) <= 12 < len(model.record.history) and measured[-1] == 450

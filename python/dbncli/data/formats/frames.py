@@ -36,7 +36,7 @@ def read_frame(frame: Any, name: str, options: ReadOptions) -> TypedTable:
             layout = _layout(_labels(frame.columns), types)
             table = _table(
                 layout,
-                lambda i: _column(frame.iloc[:, i]),
+                lambda i: _column(frame.iloc(axis=1)[i]),
                 lambda own: frame.take(own, axis=1).to_numpy(),
             )
         else:

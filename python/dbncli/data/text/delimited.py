@@ -22,11 +22,11 @@ from dbncli.errors import InputError, RowError
 
 
 def read_delimited(texts: Iterator[str], name: str, options: ReadOptions) -> TextTable:
-    skipped, head = options.skip_lines or 0, ""
+    skipped, head, lines = options.skip_lines or 0, "", 0
     for text in itertools.chain(texts, [""]):  # until the first lines show a record, or end
         head += text
-        last = not text or len(head) > 2 * LONGEST_LINE
-        if last or options.live or head.count("\n") > skipped + JUDGED_ROWS:
+        last, lines = not text or len(head) > 2 * LONGEST_LINE, lines + text.count("\n")
+        if last or options.live or lines > skipped + JUDGED_ROWS:
             separator = find_separator(judged := _without_lines(head, skipped), options)
             if (rows := first_records(judged, separator, 1 + skipped)) or last:
                 header = find_header(rows, name, options)

@@ -13,7 +13,7 @@ from dbncli.data.missing import AMONG_NUMBERS, INFINITIES
 from dbncli.data.options import ReadOptions
 from dbncli.data.schema import Schema
 from dbncli.data.spelling import UNSEEN, header_spellings, name_key, places_among
-from dbncli.data.text.numbers import looks_like_number
+from dbncli.data.text.numbers import looks_like_number, unlike_numbers
 from dbncli.errors import InputError
 from dbncli.settings.option import as_list
 
@@ -101,7 +101,7 @@ class _FirstRows:
         self._numeric = {
             position
             for position, cells in enumerate(zip(*self._body, strict=True))
-            if all(map(looks_like_number, cells))
+            if next(unlike_numbers(cells), None) is None
             or sum(map(looks_like_number, cells)) > 2 * sum(map(is_word, cells))
         }
         fields = options.schema.fields if options.schema else []
@@ -165,7 +165,7 @@ class _FirstRows:
     def _fits(self, row: Row) -> bool:
         if len(row) != self._width or _COMMENT.match(row[0]) or (len(row) > 1 and is_title(row)):
             return False
-        return not any(is_word(row[i]) for i in self._numeric)
+        return not any(map(is_word, unlike_numbers(map(row.__getitem__, self._numeric))))
 
     def _is_no_result(self, cell: str) -> bool:
         return cell in self._missing or bool(_NO_RESULT.fullmatch(cell))

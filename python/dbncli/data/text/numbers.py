@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -35,6 +35,11 @@ _ROUGHLY = re.compile(r"[-+\u2212($€£¥ ]*[.,]?\d[\d.,' \u00a0\u202f]*([eE][-
 def looks_like_number(cell: str) -> bool:
     """A quick test, for judging a file's first lines before its decimal mark is known."""
     return _ROUGHLY.fullmatch(cell) is not None
+
+
+def unlike_numbers(cells: Iterable[str]) -> Iterator[str]:
+    """The cells that fail that test, found without a call from Python for each."""
+    return itertools.filterfalse(_ROUGHLY.fullmatch, cells)
 
 
 class NumberParser:

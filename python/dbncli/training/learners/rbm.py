@@ -19,6 +19,7 @@ from dbncli.training.run.share import Share
 
 _FRESH_CHAINS = 64
 _FRESH_SWEEPS = 20
+_SHARE_FOR_GAPS, _FEWEST_GAPS = 1 / 50, 12
 
 
 def work_per_update(weights: int, batch_size: int, sweeps: int) -> float:
@@ -113,7 +114,8 @@ class RbmLearner:
             figures["free_energy_gap"] = self._gap(self._held_out, self._seen, threads)
         documents = self._layer.spec.is_of_type("counts").any()  # their lengths swamp a chain gap
         if self._settings.chains and not (self._layer.spec.convolution or documents):
-            figures["chain_gap"] = self._chain_gap(epoch, threads) if thorough else None
+            due = thorough and self._plan.records(epoch, self._affordable_gaps())
+            figures["chain_gap"] = self._chain_gap(epoch, threads) if due else None
         if self._settings.method == "pt":
             rates, least_beta = self._rule.take_ladder_figures()
             figures |= {
@@ -129,6 +131,11 @@ class RbmLearner:
     def _gap(self, first: core.Rows, second: core.Rows, threads: int) -> float:
         means = [self._rbm.free_energy(rows, threads).mean() for rows in (first, second)]
         return float(means[0] - means[1])
+
+    def _affordable_gaps(self) -> float:
+        """Return how many chain gaps a small share of the training's work pays for."""
+        each = 2 * _FRESH_CHAINS * _FRESH_SWEEPS * self._layer.weight.size
+        return max(_FEWEST_GAPS, _SHARE_FOR_GAPS * self._plan.updates * self.work_per_update / each)
 
     def _chain_gap(self, epoch: int, threads: int) -> float:
         """Return the persistent chains' mean free energy less that of fresh chains, started from

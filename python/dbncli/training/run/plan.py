@@ -46,9 +46,11 @@ class Plan:
     def updates(self) -> int:
         return self.epochs * self.batches
 
-    def records(self, epoch: int) -> bool:
-        """Whether the model's history gets this epoch."""
-        return (self.epochs - epoch) % math.ceil(self.epochs / _HISTORY_LENGTH) == 0
+    def records(self, epoch: int, most: float = _HISTORY_LENGTH) -> bool:
+        """Whether the model's history gets this epoch. With `most`, whether it is among so many of
+        those, evenly spaced and ending with the last."""
+        spacing = math.ceil(self.epochs / _HISTORY_LENGTH)
+        return (self.epochs - epoch) % (spacing * math.ceil(self.epochs / spacing / most)) == 0
 
     def generator(self, epoch: int) -> np.random.Generator:
         """Make the generator that shuffles an epoch. That of epoch 0 draws the first weights."""
