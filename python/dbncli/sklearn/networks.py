@@ -58,6 +58,14 @@ class _Stack(BaseEstimator):  # type: ignore[misc]
         if not fitting:
             check_is_fitted(self)
         if hasattr(X, "columns"):
+            # Only a frame's names are checked, which takes long beside answering one row.
+            names = None if fitting else getattr(self, "feature_names_in_", None)
+            if (
+                names is not None
+                and hasattr(X, "iloc")
+                and np.array_equal(X.columns.to_numpy(object), names)
+            ):
+                return X
             return validate_data(self, X, reset=fitting, skip_check_array=True)
         return validate_data(
             self,
