@@ -31,14 +31,12 @@ struct TileOf {
   int columns;
 };
 using Tile = TileOf<float>;
-// Two rows of int16 interleaved, so that each word holds one column of both.
-using RowPairs = TileOf<std::uint32_t>;
+using WordTile = TileOf<std::uint32_t>;  // Each word holds several small integers.
 
-// A matrix whose entry (r, c) is at values + row_offsets[r] + column_offsets[c]. In a matrix of
-// int16, an entry is two adjacent values.
-template <class Value>
+// A matrix whose entry (r, c) is values[row_offsets[r] + column_offsets[c]].
+template <class Entry>
 struct Gathered {
-  const Value* values;
+  const Entry* values;
   const std::ptrdiff_t* row_offsets;
   int rows;
   const std::ptrdiff_t* column_offsets;
@@ -120,6 +118,18 @@ struct AdamStep {
   float shrink;  // decoupled weight decay: weights are multiplied by this
 };
 
+enum class Side { kLeft, kRight };  // of a product
+
+// The product in small integers (product.h), and the ways to make its factors (rounding.h).
+struct IntegerFormat {
+  int per_word;
+  float limit;  // the largest magnitude
+  void (*round_rows)(Tile values, Scales scales, WordTile out);
+  void (*round_transposed)(Tile square, Scales scales, WordTile out);
+  void (*round_columns)(Tile values, Scales scales, Side side, WordTile out);
+  void (*multiply)(Gathered<std::uint32_t> a, WordTile b, const Sums& sums);
+};
+
 struct Kernels {
   const char* name;
 
@@ -169,11 +179,10 @@ struct Kernels {
   void (*add_partial_sums)(std::int32_t* first, std::ptrdiff_t stride, int parts, const Sums& sums);
 
   // rounding.h
-  void (*sum_squares)(Tile panel, float* by_row, float* by_column);
-  void (*add_column_squares)(Tile values, float* sums);
-  void (*round_rows)(Tile values, Scales scales, TileOf<std::int16_t> out);
-  void (*round_pairs)(Tile first, Tile second, Scales scales, RowPairs out);
-  void (*round_transposed)(Tile square, Scales scales, RowPairs out);
+  void (*include_row_magnitudes)(Tile values, float* largest);
+  void (*include_column_magnitudes)(Tile values, float* largest);
+  // The first is int16. The second is int8 where that is faster, and otherwise int16 too.
+  IntegerFormat fine, coarse;
 
   // panel.h: one panel wide; a bare pointer is to contiguous rows.
   void (*temper)(Tile values, const float* shift, const float* beta, Tile out);
@@ -187,7 +196,6 @@ struct Kernels {
 
   // product.h: a times b, where b is at most one panel wide.
   void (*multiply)(Gathered<float> a, Tile b, const Sums& sums);
-  void (*multiply_rounded)(Gathered<std::int16_t> a, RowPairs b, const Sums& sums);
 
   // categories.h
   void (*softmax_groups)(float* block, Groups groups, double* log_totals);

@@ -14,10 +14,11 @@ ConvolutionTrainer::ConvolutionTrainer(Team& team, Layer& layer)
       stretches_.push_back({first, std::min(taps.end, first + kPanel)});
     }
   }
-  transposed_filters_.reshape(padded(layer.width) / 2, int(stretches_.size()) * kPanel);
-  filter_pairs_.resize(divide_up(layer.width, 2));
-  space_evenly(filter_pairs_.data(), int(filter_pairs_.size()), 2);
-  space_evenly(rounded_rows_, Geometry::kSitesPerPiece, padded(layer.width));
+  const int padded_words = words_for(coarse_, padded(layer.width));
+  transposed_filters_.reshape(padded_words, int(stretches_.size()) * kPanel);
+  filter_words_.resize(words_for(coarse_, layer.width));
+  space_evenly(filter_words_.data(), int(filter_words_.size()), 1);
+  space_evenly(rounded_rows_, Geometry::kSitesPerPiece, padded_words);
 }
 
 void ConvolutionTrainer::forward(Team& team, const Matrix& input, Matrix& output,
@@ -33,16 +34,18 @@ void ConvolutionTrainer::forward(Team& team, const Matrix& input, Matrix& output
 
   team.parallel_for(input.rows(), [&](int image) {
     const Tile pixels = input.tile({image, image + 1});
-    const Rounding rounding = Rounding::for_any(layer_.fan_in, kernels().largest_magnitude(pixels));
-    std::int16_t* rounded = at_least(scratch_.mine().rounded, padded(pixels.columns + 1));
-    kernels().round_rows(pixels, {rounding.scale}, {rounded, 0, 1, pixels.columns});
+    const Rounding rounding(fine_, kernels().largest_magnitude(pixels), layer_.fan_in);
+    std::uint32_t* rounded = at_least(scratch_.mine().rounded, padded(pixels.columns));
+    const Tile each_and_next{pixels.data, 1, 2, pixels.columns};
+    fine_.round_columns(each_and_next, {rounding.scale}, Side::kLeft,
+                        {rounded, 0, 1, pixels.columns});
     for (int panel = 0; panel < panels; ++panel) {
-      const Scales steps{rounding.step, nullptr, &weight_scales_.columns.steps[panel * kPanel]};
+      const Scales steps{rounding.step, nullptr, weight_columns_.steps(panel * kPanel)};
       for (int index = 0; index < geometry_.pieces(); ++index) {
         const Range sites = geometry_.piece(index);
         const Tile x = shares(image, sites, panel);
-        kernels().multiply_rounded(geometry_.patches(rounded, sites),
-                                   filters_.tile(panel, {0, geometry_.tap_pairs()}), {x, steps});
+        fine_.multiply(geometry_.paired_patches(rounded, sites),
+                       filters_.tile(panel, {0, geometry_.tap_pairs()}), {x, steps});
         layer_.pool(x, sites, panel, output.row(image));
       }
     }
@@ -56,9 +59,10 @@ void ConvolutionTrainer::backward(Team& team, const Matrix& gradient, Matrix* be
   if (!below) return;
   team.parallel_for(int(stretches_.size()), [&](int stretch) {
     for (int panel = 0; panel < panels_in(layer_.width); ++panel) {
-      const Range pairs{panel * kPanel / 2, (panel + 1) * kPanel / 2};
+      const Range words{words_for(coarse_, panel * kPanel),
+                        words_for(coarse_, (panel + 1) * kPanel)};
       round_transposed_weights(stretches_[stretch], panel,
-                               transposed_filters_.tile(stretch, pairs));
+                               transposed_filters_.tile(stretch, words));
     }
   });
 
@@ -80,16 +84,19 @@ void ConvolutionTrainer::backward(Team& team, const Matrix& gradient, Matrix* be
 // Adds at_sites[site][j] times filter j to each site's patch of an image.
 void ConvolutionTrainer::add_transposed(Tile at_sites, Range sites, float* image,
                                         Scratch& scratch) const {
-  const int stride = padded(layer_.width), pairs = int(filter_pairs_.size());
-  const Rounding rounding = Rounding::for_any(layer_.width, kernels().largest_magnitude(at_sites));
-  std::int16_t* rounded = at_least(scratch.rounded, std::size_t(sites.size()) * stride);
-  kernels().round_rows(at_sites, {rounding.scale}, {rounded, stride, sites.size(), layer_.width});
+  float largest[Geometry::kSitesPerPiece] = {}, steps[Geometry::kSitesPerPiece],
+        scales[Geometry::kSitesPerPiece];
+  kernels().include_row_magnitudes(at_sites, largest);
+  find_roundings(coarse_, largest, sites.size(), layer_.width, steps, scales);
+  const int stride = words_for(coarse_, padded(layer_.width)), words = int(filter_words_.size());
+  std::uint32_t* rounded = at_least(scratch.rounded, std::size_t(sites.size()) * stride);
+  coarse_.round_rows(at_sites, {1, scales}, {rounded, stride, sites.size(), words});
   for (std::size_t stretch = 0; stretch < stretches_.size(); ++stretch) {
     const Range taps = stretches_[stretch];
-    const Scales steps{rounding.step, nullptr, &weight_scales_.rows.steps[taps.begin]};
-    kernels().multiply_rounded({rounded, rounded_rows_, sites.size(), filter_pairs_.data(), pairs},
-                               transposed_filters_.tile(int(stretch), {0, pairs}),
-                               geometry_.adding_to(image, sites, taps, steps));
+    coarse_.multiply(
+        {rounded, rounded_rows_, sites.size(), filter_words_.data(), words},
+        transposed_filters_.tile(int(stretch), {0, words}),
+        geometry_.adding_to(image, sites, taps, {1, steps, weight_rows_.steps(taps.begin)}));
   }
 }
 
@@ -100,18 +107,17 @@ Tile ConvolutionTrainer::shares(int image, Range sites, int panel) const {
   return columns_of(all, layer_.columns_in(panel));
 }
 
-// Shares out each pool's gradient among its sites. Returns the part of `out` that it has written.
-Tile ConvolutionTrainer::site_gradient(int image, Range sites, int panel, Tile out) const {
+// Shares out each pool's gradient among its sites.
+void ConvolutionTrainer::site_gradient(int image, Range sites, int panel, Tile out) const {
   const Tile of_sites = shares(image, sites, panel);
   float* of_image = gradient_->tile({image, image + 1}).data;
   kernels().scale_groups(of_sites, geometry_.pool_size(),
                          geometry_.pools_of(sites, of_image, layer_.width, panel), out);
-  return {out.data, out.stride, of_sites.rows, of_sites.columns};
 }
 
 void ConvolutionTrainer::start_gradient(Team& team) {
-  const auto hidden = [&](int image, Range sites, int panel, Tile scratch) {
-    return site_gradient(image, sites, panel, scratch);
+  const auto hidden = [&](int image, Range sites, int panel, Tile out) {
+    site_gradient(image, sites, panel, out);
   };
   filter_gradient_.compute(team, geometry_, layer_.width, {{*input_, hidden, 1}});
   bias_terms_.reshape(gradient_->rows(), layer_.width);

@@ -17,7 +17,7 @@ class ConvolutionTrainer final : public LayerTrainer {
 
  private:
   struct Scratch {
-    Buffer<std::int16_t> rounded;
+    Buffer<std::uint32_t> rounded;
     Matrix at_sites;
   };
 
@@ -25,23 +25,23 @@ class ConvolutionTrainer final : public LayerTrainer {
   void weight_gradient(Range taps, int panel, Sums sums) const override;
   void add_bias_gradient(int panel, float* sums) const override;
   // The shares are the largest array of all, so their rows are padded only to whole cache lines.
-  int shares_stride() const { return divide_up(layer_.width, 16) * 16; }
+  int shares_stride() const { return in_whole_lines(layer_.width); }
   Tile shares(int image, Range sites, int panel) const;
-  Tile site_gradient(int image, Range sites, int panel, Tile out) const;
+  void site_gradient(int image, Range sites, int panel, Tile out) const;
   void add_transposed(Tile at_sites, Range sites, float* image, Scratch& scratch) const;
 
   const Geometry& geometry_;
   const Matrix *input_ = nullptr, *gradient_ = nullptr;
-  PairPanels filters_;
+  WordPanels filters_;
   // The transpose has a panel for each "stretch": at most 64 taps within one line of the filters.
   std::vector<Range> stretches_;
-  PairPanels transposed_filters_;
+  WordPanels transposed_filters_;
   // These are the offsets within a rounded matrix of sites by filters.
   std::ptrdiff_t rounded_rows_[Geometry::kSitesPerPiece];
-  std::vector<std::ptrdiff_t> filter_pairs_;
+  std::vector<std::ptrdiff_t> filter_words_;
   Buffer<float> shares_;  // each site's share of its pool, as images by sites by filters
   Matrix bias_terms_;     // each image's part of the biases' gradient
-  FilterGradient filter_gradient_;
+  FilterGradient filter_gradient_{coarse_};
   PerThread<Scratch> scratch_;
 };
 

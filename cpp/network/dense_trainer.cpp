@@ -25,8 +25,7 @@ void DenseTrainer::backward(Team& team, const Matrix& gradient, Matrix* below,
 void DenseTrainer::weight_gradient(Range inputs, int panel, Sums sums) const {
   const int input_panel = inputs.begin / kPanel;
   sums.scales = {1, input_.unit_steps(input_panel), gradient_.unit_steps(panel)};
-  kernels().multiply_rounded(input_.transposed_left_factor(input_panel),
-                             gradient_.right_factor(panel), sums);
+  coarse_.multiply(input_.transposed(input_panel), gradient_.by_columns(panel), sums);
 }
 
 void DenseTrainer::add_bias_gradient(int panel, float* sums) const {
@@ -37,27 +36,27 @@ void DenseTrainer::add_bias_gradient(int panel, float* sums) const {
 void DenseTrainer::multiply(Team& team, Direction direction, const Receiver& receive) const {
   const bool up = direction == Direction::kUp;
   const RoundedBatch& batch = up ? input_ : gradient_;
-  const Roundings& of_weights = up ? weight_scales_.columns : weight_scales_.rows;
+  const Roundings& of_weights = up ? weight_columns_ : weight_rows_;
+  const IntegerFormat& format = up ? fine_ : coarse_;
   const SplitProduct product(owners(team), direction, batch.rows(),
                              up ? layer_.width : layer_.fan_in,
-                             {1, batch.row_steps(), of_weights.steps.data()}, receive);
+                             {1, batch.row_steps(), of_weights.steps()}, receive);
   const auto inputs_of = [&](int panel) { return block_of(layer_.fan_in, kPanel, panel); };
 
   product.run(team, [&](const SplitProduct::Share& share) {
-    thread_local PairPanels weights;
-    weights.reshape(share.terms.size() * kPanel / 2, kPanel);
+    thread_local WordPanels weights;
+    weights.reshape(words_for(format, share.terms.size() * kPanel), kPanel);
     for (int panel = share.results.begin; panel < share.results.end; ++panel) {
-      int pairs = 0;
+      int words = 0;
       for (int terms = share.terms.begin; terms < share.terms.end; ++terms) {
-        const RowPairs out = weights.tile(0, {pairs, pairs + kPanel / 2});
-        pairs += up ? round_weights(inputs_of(terms), panel, out)
+        const WordTile out = weights.tile(0, {words, words + words_for(format, kPanel)});
+        words += up ? round_weights(inputs_of(terms), panel, out)
                     : round_transposed_weights(inputs_of(panel), terms, out);
       }
       for (int block = 0; block < divide_up(batch.rows(), Preactivation::kMostRows); ++block) {
         const Range rows = block_of(batch.rows(), Preactivation::kMostRows, block);
         product.sum(share, panel, rows, [&](const Sums& sums) {
-          kernels().multiply_rounded(batch.left_factor(rows, share.terms),
-                                     weights.tile(0, {0, pairs}), sums);
+          format.multiply(batch.by_rows(rows, share.terms), weights.tile(0, {0, words}), sums);
         });
       }
     }

@@ -20,7 +20,7 @@ class DenseTrainer final : public LayerTrainer {
   void add_bias_gradient(int panel, float* sums) const override;
   void multiply(Team& team, Direction direction, const Receiver& receive) const;
 
-  RoundedBatch input_, gradient_;
+  RoundedBatch input_{fine_, Side::kLeft}, gradient_{coarse_, Side::kRight};
   const Matrix* exact_gradient_ = nullptr;
 };
 

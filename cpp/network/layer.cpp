@@ -11,7 +11,8 @@ Layer::Layer(Tile weights, const float* bias, const std::string& activation,
       fan_in(weights.rows),
       width(weights.columns),
       parameters(fan_in + 1, width),
-      units_(make_hidden_units(activation == "softmax" ? "linear" : activation)) {
+      units_(make_hidden_units(activation == "softmax" ? "linear" : activation)),
+      classes_({0, width}, {width}) {
   parameters.copy_from(weights);
   parameters.copy_from({const_cast<float*>(bias), 0, 1, width}, fan_in);
 }
@@ -43,7 +44,14 @@ void Layer::activate(Tile x, int panel, Tile out) const {
 
 void Layer::normalise(Tile out) const {
   if (activation != "softmax") return;
-  for (int row = 0; row < out.rows; ++row) kernels().softmax(row_of(out, row), out.columns, 1);
+  if (width > kPanel) {
+    for (int row = 0; row < out.rows; ++row) kernels().softmax(row_of(out, row), width, 1);
+    return;
+  }
+  for (int i = 0; i < divide_up(out.rows, kBlockRows);
+       ++i) {  // Short rows are faster side by side.
+    classes_.mean(rows_of(out, block_of(out.rows, kBlockRows, i)), {}, nullptr);
+  }
 }
 
 void Layer::pool(Tile x, Range sites, int panel, float* out) const {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "units/hidden_layer.h"
+#include "units/visible/softmax.h"
 #include "weights/geometry.h"
 
 namespace dbn {
@@ -44,6 +45,7 @@ class Layer {
 
  private:
   std::unique_ptr<const HiddenUnits> units_;  // linear ones, beneath a softmax
+  SoftmaxUnits classes_;
 };
 
 }  // namespace dbn

@@ -4,7 +4,8 @@ namespace dbn {
 
 LayerTrainer::LayerTrainer(Team& team, Layer& layer)
     : layer_(layer), first_moment_(layer.fan_in + 1, layer.width), second_moment_(first_moment_) {
-  weight_scales_.reshape(layer.fan_in, layer.width, panels_in(layer.fan_in));
+  weight_columns_.reshape(layer.width, layer.fan_in, panels_in(layer.fan_in));
+  weight_rows_.reshape(layer.fan_in, layer.width, panels_in(layer.width));
   measure_weights(team);
 }
 
@@ -29,7 +30,7 @@ void LayerTrainer::descend(Team& team, AdamStep step, const AllReduce& all_reduc
       apply(step, inputs, panel, of_weights, of_bias);
     });
   }
-  weight_scales_.settle(team);
+  settle_roundings(team);
 }
 
 // The biases of a panel go with its first square.
@@ -58,22 +59,32 @@ void LayerTrainer::apply(AdamStep step, Range inputs, int panel, float* of_weigh
 }
 
 void LayerTrainer::measure(Range inputs, int panel) {
-  weight_scales_.measure(layer_.piece(inputs, panel), panel, inputs.begin / kPanel, inputs.begin);
+  const Tile square = layer_.piece(inputs, panel);
+  weight_columns_.measure_columns(square, panel * kPanel, inputs.begin / kPanel);
+  weight_rows_.measure_rows(square, inputs.begin, panel);
+}
+
+void LayerTrainer::settle_roundings(Team& team) {
+  team.for_each_panel(
+      layer_.width, [&](int panel) { weight_columns_.settle(fine_, panel); }, layer_.fan_in,
+      [&](int panel) { weight_rows_.settle(coarse_, panel); });
 }
 
 void LayerTrainer::measure_weights(Team& team) {
   owners(team).for_each_square(team, [&](Range inputs, int panel) { measure(inputs, panel); });
-  weight_scales_.settle(team);
+  settle_roundings(team);
 }
 
-int LayerTrainer::round_weights(Range inputs, int panel, RowPairs out) const {
-  return round_row_pairs(layer_.piece(inputs, panel), weight_scales_.by_column(panel), out);
+int LayerTrainer::round_weights(Range inputs, int panel, WordTile out) const {
+  fine_.round_columns(layer_.piece(inputs, panel), weight_columns_.of_columns(panel * kPanel),
+                      Side::kRight, out);
+  return words_for(fine_, inputs.size());
 }
 
-int LayerTrainer::round_transposed_weights(Range inputs, int panel, RowPairs out) const {
+int LayerTrainer::round_transposed_weights(Range inputs, int panel, WordTile out) const {
   const Tile square = layer_.piece(inputs, panel);
-  kernels().round_transposed(square, weight_scales_.by_row(inputs), out);
-  return divide_up(square.columns, 2);
+  coarse_.round_transposed(square, weight_rows_.of_rows(inputs.begin), out);
+  return words_for(coarse_, square.columns);
 }
 
 }  // namespace dbn

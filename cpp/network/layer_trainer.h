@@ -4,14 +4,16 @@
 //     backward:   d loss / d input = (d loss / d x) W',
 //     gradient:   d loss / d W = input' (d loss / d x).
 //
-// Their factors are rounded to int16 (weights/rounding_scales.h), which halves their time. The
-// weights themselves, and Adam's moments, stay float32.
+// Their factors are rounded to integers (weights/rounding.h). The forward product decides what the
+// network learns to compute, so its format is the fine one. The other two only steer the steps,
+// among the far greater noise of a mini-batch, so theirs is the coarse one. The weights themselves,
+// and Adam's moments, stay float32.
 #pragma once
 
 #include "network/layer.h"
 #include "runtime/all_reduce.h"
 #include "runtime/ownership.h"
-#include "weights/rounding_scales.h"
+#include "weights/rounding.h"
 
 namespace dbn {
 
@@ -41,10 +43,10 @@ class LayerTrainer {
 
  protected:
   Ownership owners(const Team& team) const { return {team, layer_.fan_in, layer_.width}; }
-  // Round a square of the weights into a right factor: of W, or of its transpose. Each returns the
-  // number of pairs that it has written.
-  int round_weights(Range inputs, int panel, RowPairs out) const;
-  int round_transposed_weights(Range inputs, int panel, RowPairs out) const;
+  // These round some of the weights into a right factor: of W, or of its transpose. Each returns
+  // the number of rows of words that it has written.
+  int round_weights(Range inputs, int panel, WordTile out) const;
+  int round_transposed_weights(Range inputs, int panel, WordTile out) const;
 
   // Comes before any piece of the gradient is asked for.
   virtual void start_gradient(Team&) {}
@@ -54,12 +56,14 @@ class LayerTrainer {
   virtual void add_bias_gradient(int panel, float* sums) const = 0;
 
   Layer& layer_;
-  RoundingScales weight_scales_;
+  const IntegerFormat &fine_ = kernels().fine, &coarse_ = kernels().coarse;
+  Roundings weight_columns_, weight_rows_;  // for the forward and the backward product
 
  private:
   void differentiate(Range inputs, int panel, float* of_weights, float* of_bias) const;
   void apply(AdamStep step, Range inputs, int panel, float* of_weights, float* of_bias);
   void measure(Range inputs, int panel);
+  void settle_roundings(Team& team);
 
   FloatPanels first_moment_, second_moment_;
   FloatPanels whole_gradient_;  // only for averaging over processes

@@ -1,77 +1,89 @@
-// A matrix of a batch's rows by a layer's units, rounded to int16 in two ways: by rows, for
-// products that sum over the units, and by columns, for the weights' gradient, which sums over the
-// rows.
+// A matrix of a batch's rows by a layer's units, rounded in two ways: by rows, for a product that
+// sums over the units, and by columns, for the weights' gradient, which sums over the rows.
 #pragma once
 
 #include "units/states.h"
 #include "weights/float_product.h"
-#include "weights/rounding_scales.h"
+#include "weights/rounding.h"
 
 namespace dbn {
 
 class RoundedBatch {
  public:
+  // `side` is the one that the matrix takes in the weights' gradient, where its format is coarse.
+  RoundedBatch(const IntegerFormat& row_format, Side side) : row_format_(row_format), side_(side) {}
+
   void assign(Team& team, const Matrix& values) {
     reshape(values.rows(), values.columns());
     const Range all{0, rows_};
     team.parallel_for(panels_in(units_), [&](int panel) {
-      scales_.measure(values.tile(all, units_of(panel)), panel, 0, 0);
-    });
-    scales_.settle(team);
-    team.parallel_for(panels_in(units_), [&](int panel) {
       const Tile tile = values.tile(all, units_of(panel));
-      kernels().round_rows(tile, scales_.by_row(all), by_rows_.tile(panel, all));
-      round_row_pairs(tile, scales_.by_column(panel), right_factor(panel));
+      of_rows_.measure_rows(tile, 0, panel);
+      of_units_.measure_columns(tile, panel * kPanel, 0);
+      of_units_.settle(column_format_, panel);
+      column_format_.round_columns(tile, of_units_.of_columns(panel * kPanel), side_,
+                                   by_columns(panel));
+    });
+    team.parallel_for(panels_in(rows_), [&](int panel) { of_rows_.settle(row_format_, panel); });
+    team.parallel_for(panels_in(units_), [&](int panel) {
+      row_format_.round_rows(
+          values.tile(all, units_of(panel)), of_rows_.of_rows(0),
+          {&by_rows_[panel * panel_words()], words_in_panel_row(), rows_, words_in_panel_row()});
     });
   }
 
   int rows() const { return rows_; }
-  const float* row_steps() const { return scales_.rows.steps.data(); }
-  const float* unit_steps(int panel) const { return &scales_.columns.steps[panel * kPanel]; }
+  const float* row_steps() const { return of_rows_.steps(); }
+  const float* unit_steps(int panel) const { return of_units_.steps(panel * kPanel); }
 
   // Some rows, no more than a Preactivation has, by the units of some panels.
-  Gathered<std::int16_t> left_factor(Range rows, Range panels) const {
+  Gathered<std::uint32_t> by_rows(Range rows, Range panels) const {
     const int units = std::min(units_, panels.end * kPanel) - panels.begin * kPanel;
-    return {by_rows_.at(panels.begin, rows.begin), of_rows_, rows.size(), of_unit_pairs_.data(),
-            divide_up(units, 2)};
+    return {&by_rows_[panels.begin * panel_words() + rows.begin * words_in_panel_row()],
+            row_offsets_, rows.size(), unit_word_offsets_.data(), words_for(row_format_, units)};
   }
   // All rows by a panel of units, and its transpose.
-  RowPairs right_factor(int panel) const {
-    return by_columns_.tile(panel, {0, divide_up(rows_, 2)});
+  WordTile by_columns(int panel) const {
+    return by_columns_.tile(panel, {0, words_for(column_format_, rows_)});
   }
-  Gathered<std::int16_t> transposed_left_factor(int panel) const {
-    return {reinterpret_cast<const std::int16_t*>(by_columns_.at(panel, 0)), of_units_,
-            units_of(panel).size(), of_row_pairs_.data(), divide_up(rows_, 2)};
+  Gathered<std::uint32_t> transposed(int panel) const {
+    return {by_columns_.at(panel, 0), unit_offsets_, units_of(panel).size(),
+            row_word_offsets_.data(), words_for(column_format_, rows_)};
   }
 
  private:
   Range units_of(int panel) const { return block_of(units_, kPanel, panel); }
+  int words_in_panel_row() const { return kPanel / row_format_.per_word; }
+  std::ptrdiff_t panel_words() const { return std::ptrdiff_t{rows_} * words_in_panel_row(); }
 
   void reshape(int rows, int units) {
     if (rows == rows_ && units == units_) return;
     rows_ = rows;
     units_ = units;
-    scales_.reshape(rows, units, 1);
-    by_rows_.reshape(rows, units);
-    by_columns_.reshape(divide_up(rows, 2), units);
-    space_evenly(of_rows_, Preactivation::kMostRows, kPanel);
-    space_evenly(of_units_, kPanel, 2);
-    space_evenly(at_least(of_row_pairs_, rows), rows, 2 * kPanel);
-    of_unit_pairs_.clear();
-    for (int unit = 0; unit < units; unit += 2) {
-      of_unit_pairs_.push_back(unit / kPanel * by_rows_.panel_stride() + unit % kPanel);
+    of_rows_.reshape(rows, units, panels_in(units));
+    of_units_.reshape(units, rows, 1);
+    at_least(by_rows_, panels_in(units) * panel_words());
+    by_columns_.reshape(words_for(column_format_, rows), units);
+    space_evenly(row_offsets_, Preactivation::kMostRows, words_in_panel_row());
+    space_evenly(unit_offsets_, kPanel, 1);
+    space_evenly(at_least(row_word_offsets_, rows), rows, kPanel);
+    unit_word_offsets_.clear();
+    for (int unit = 0; unit < units; unit += row_format_.per_word) {
+      unit_word_offsets_.push_back(unit / kPanel * panel_words() +
+                                   unit % kPanel / row_format_.per_word);
     }
   }
 
+  const IntegerFormat &row_format_, &column_format_ = kernels().coarse;
+  const Side side_;
   int rows_ = 0, units_ = 0;
-  RoundingScales scales_;
-  Panels<std::int16_t, kPanel> by_rows_;
-  PairPanels by_columns_;
-  // The first two are offsets within by_rows_, and the others within by_columns_.
-  std::ptrdiff_t of_rows_[Preactivation::kMostRows];
-  Buffer<std::ptrdiff_t> of_unit_pairs_;
-  std::ptrdiff_t of_units_[kPanel];
-  Buffer<std::ptrdiff_t> of_row_pairs_;
+  Roundings of_rows_, of_units_;
+  Buffer<std::uint32_t> by_rows_;  // panel after panel
+  std::ptrdiff_t row_offsets_[Preactivation::kMostRows];
+  Buffer<std::ptrdiff_t> unit_word_offsets_;
+  WordPanels by_columns_;
+  std::ptrdiff_t unit_offsets_[kPanel];
+  Buffer<std::ptrdiff_t> row_word_offsets_;
 };
 
 }  // namespace dbn

@@ -14,6 +14,9 @@ constexpr int divide_up(int count, int size) { return (count + size - 1) / size;
 constexpr int panels_in(int units) { return divide_up(units, kPanel); }
 constexpr int padded(int units) { return panels_in(units) * kPanel; }
 
+// Rounds a number of floats up to whole cache lines, which are also whole vectors.
+constexpr int in_whole_lines(int floats) { return divide_up(floats, 16) * 16; }
+
 struct Range {
   int begin;
   int end;
@@ -177,7 +180,7 @@ class Panels {
 
 using FloatPanels = Panels<float, kPanel>;
 using PackedPanels = Panels<std::uint32_t, kPackedWords>;
-using PairPanels = Panels<std::uint32_t, kPanel>;
+using WordPanels = Panels<std::uint32_t, kPanel>;
 using BitPanels = Panels<std::uint64_t, 1>;
 
 }  // namespace dbn

@@ -66,9 +66,9 @@ void Convolution::add_down(const States& hidden, int row, int panel, float* imag
 
 void Convolution::ascend(Team& team, const Step& step) {
   const auto mean_of = [&](Phase& phase, float sign) {
-    const auto hidden = [&phase, this](int image, Range some, int panel, Tile) {
-      return phase.hidden_means.tile(panel,
-                                     {image * sites() + some.begin, image * sites() + some.end});
+    const auto hidden = [&phase, this](int image, Range some, int panel, Tile out) {
+      const int first = image * sites();
+      copy(phase.hidden_means.tile(panel, {first + some.begin, first + some.end}), out);
     };
     return FilterGradient::Term{phase.visible.values(team), hidden,
                                 sign / float(phase.visible.rows() * sites())};

@@ -32,7 +32,8 @@ class Convolution final : public Connection {
 
   const Geometry geometry_;
   Matrix by_filter_;  // the weights' transpose
-  FilterGradient gradient_;
+  // The gradient is a small difference between two phases, so it needs the fine format.
+  FilterGradient gradient_{kernels().fine};
 };
 
 }  // namespace dbn

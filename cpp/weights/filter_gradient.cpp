@@ -1,6 +1,6 @@
 #include "weights/filter_gradient.h"
 
-#include "weights/rounding_scales.h"
+#include "weights/rounding.h"
 
 namespace dbn {
 namespace {
@@ -14,7 +14,8 @@ void FilterGradient::compute(Team& team, const Geometry& geometry, int filters,
                              const std::vector<Term>& terms) {
   taps_ = geometry.taps();
   const int blocks = divide_up(taps_, kTapsPerTask), pieces = blocks * panels_in(filters);
-  parts_ = std::min(divide_up(kEnoughTasks, pieces), divide_up(terms.front().images.rows(), 2));
+  parts_ =
+      std::min(divide_up(kEnoughTasks, pieces), words_for(format_, terms.front().images.rows()));
   sums_.reshape(parts_ * taps_, filters);
   team.parallel_for(parts_ * pieces, [&](int task) {
     const int part = task / pieces, panel = task % pieces / blocks;
@@ -23,46 +24,44 @@ void FilterGradient::compute(Team& team, const Geometry& geometry, int filters,
     fill(sum, 0);
     for (const Term& term : terms) {
       const int images = term.images.rows();
-      const Range pairs = part_of(divide_up(images, 2), parts_, part);
-      for (int pair = pairs.begin; pair < pairs.end; ++pair) {
-        add_images(geometry, term, block_of(images, 2, pair), taps, panel,
+      const Range words = part_of(words_for(format_, images), parts_, part);
+      for (int word = words.begin; word < words.end; ++word) {
+        add_images(geometry, term, block_of(images, format_.per_word, word), taps, panel,
                    columns_of(sum, {0, block_of(filters, kPanel, panel).size()}));
       }
     }
   });
 }
 
-// Adds the terms of two images, or of a last one, to `sum`.
+// Adds the terms of the images that share a word to `sum`.
 void FilterGradient::add_images(const Geometry& geometry, const Term& term, Range images,
                                 Range taps, int panel, Tile sum) {
+  Scratch& scratch = scratch_.mine();
+  const int terms = format_.per_word * Geometry::kSitesPerPiece,
+            stride = in_whole_lines(sum.columns);
   const Tile pixels = term.images.tile(images);
-  const Rounding of_pixels =
-      Rounding::for_any(2 * Geometry::kSitesPerPiece, kernels().largest_magnitude(pixels));
-  std::uint32_t* paired = at_least(paired_images_.mine(), padded(pixels.columns));
-  round_row_pairs(pixels, {of_pixels.scale}, {paired, 0, 1, pixels.columns});
+  const Rounding of_pixels(format_, kernels().largest_magnitude(pixels), terms);
+  std::uint32_t* rounded_images = at_least(scratch.rounded_images, padded(pixels.columns));
+  format_.round_columns(pixels, {of_pixels.scale}, Side::kLeft,
+                        {rounded_images, 0, 1, pixels.columns});
 
   for (int index = 0; index < geometry.pieces(); ++index) {
     const Range sites = geometry.piece(index);
-    alignas(64) float scratch[2][Geometry::kSitesPerPiece * kPanel];
-    float squares[kPanel] = {};
-    Tile hidden[2] = {};
-    for (int i = 0; i < images.size(); ++i) {
-      hidden[i] = term.hidden(images.begin + i, sites, panel,
-                              {scratch[i], kPanel, sites.size(), sum.columns});
-      hidden[i].columns = sum.columns;
-      kernels().add_column_squares(hidden[i], squares);
+    // Each site has a row for each of the images.
+    const Tile hidden{at_least(scratch.hidden, terms * stride), stride,
+                      format_.per_word * sites.size(), sum.columns};
+    for (int i = 0; i < format_.per_word; ++i) {
+      const Tile of_image{row_of(hidden, i), format_.per_word * stride, sites.size(), sum.columns};
+      i < images.size() ? term.hidden(images.begin + i, sites, panel, of_image) : fill(of_image, 0);
     }
-    float scales[kPanel], steps[kPanel];
-    for (int j = 0; j < kPanel; ++j) {
-      const Rounding of_filter(squares[j]);
-      scales[j] = of_filter.scale;
-      steps[j] = of_filter.step;
-    }
-    alignas(64) std::uint32_t words[Geometry::kSitesPerPiece * kPanel];
-    const RowPairs rounded{words, kPanel, sites.size(), sum.columns};
-    kernels().round_pairs(hidden[0], hidden[1], {1, nullptr, scales}, rounded);
-    kernels().multiply_rounded(geometry.transposed_patches(paired, taps, sites), rounded,
-                               {sum, {term.weight * of_pixels.step, nullptr, steps}, true});
+    float largest[kPanel] = {}, steps[kPanel], scales[kPanel];
+    kernels().include_column_magnitudes(hidden, largest);
+    find_roundings(format_, largest, stride, terms, steps, scales);
+    const WordTile rounded{at_least(scratch.rounded_hidden, terms * stride), stride, sites.size(),
+                           sum.columns};
+    format_.round_columns(hidden, {1, nullptr, scales}, Side::kRight, rounded);
+    format_.multiply(geometry.transposed_patches(rounded_images, taps, sites), rounded,
+                     {sum, {term.weight * of_pixels.step, nullptr, steps}, true});
   }
 }
 

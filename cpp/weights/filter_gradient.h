@@ -1,6 +1,6 @@
 // The gradient of a convolution's filters: a sum, over the images of a batch and over their sites,
-// of each patch times its hidden values. Both are rounded to int16, and two images are multiplied
-// at once.
+// of each patch times its hidden values. Both are rounded to integers, and the values of several
+// images share each word.
 //
 // Small filters alone would make too few tasks, so the images are also cut into parts, whose sums
 // are added when they are wanted. The cut depends on sizes alone.
@@ -17,10 +17,12 @@ class FilterGradient {
  public:
   struct Term {
     const Matrix& images;
-    // Returns the hidden values of some sites by a panel of filters. It may make them in `scratch`.
-    std::function<Tile(int image, Range sites, int panel, Tile scratch)> hidden;
+    // Writes the hidden values of some sites by a panel of filters.
+    std::function<void(int image, Range sites, int panel, Tile out)> hidden;
     float weight;
   };
+
+  explicit FilterGradient(const IntegerFormat& format) : format_(format) {}
 
   void compute(Team& team, const Geometry& geometry, int filters, const std::vector<Term>& terms);
   // Writes the gradient of some taps by a panel of filters, as contiguous rows.
@@ -30,9 +32,15 @@ class FilterGradient {
   void add_images(const Geometry& geometry, const Term& term, Range images, Range taps, int panel,
                   Tile sum);
 
+  struct Scratch {
+    Buffer<float> hidden;
+    Buffer<std::uint32_t> rounded_images, rounded_hidden;
+  };
+
+  const IntegerFormat& format_;
   int taps_ = 0, parts_ = 0;
   FloatPanels sums_;  // the parts' taps, one after another, by filters
-  PerThread<Buffer<std::uint32_t>> paired_images_;
+  PerThread<Scratch> scratch_;
 };
 
 }  // namespace dbn

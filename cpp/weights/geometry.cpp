@@ -21,8 +21,6 @@ Geometry::Geometry(Extent image, int channels, Extent filter, Extent pool)
       if (i % 2 == 0) pair_offsets_.push_back(tap_offsets_.back());
     }
   }
-  for (const std::ptrdiff_t site : site_offsets_) doubled_site_offsets_.push_back(2 * site);
-  for (const std::ptrdiff_t tap : tap_offsets_) doubled_tap_offsets_.push_back(2 * tap);
 }
 
 void Geometry::add_patch(const float* patch, int site, float* image) const {

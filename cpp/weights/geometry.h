@@ -47,19 +47,19 @@ class Geometry {
                       block_of(filters, kPanel, panel));
   }
 
-  // These return an image as a left factor: sites by taps. In int16 the taps are paired within each
-  // line of the filter, and a line of odd length reads one value too many.
+  // These return an image as a left factor: sites by taps, and taps by sites.
   Gathered<float> patches(const float* image, Range sites) const {
     return {image, &site_offsets_[sites.begin], sites.size(), tap_offsets_.data(), taps()};
   }
-  Gathered<std::int16_t> patches(const std::int16_t* image, Range sites) const {
-    return {image, &site_offsets_[sites.begin], sites.size(), pair_offsets_.data(), tap_pairs()};
+  Gathered<std::uint32_t> transposed_patches(const std::uint32_t* image, Range taps,
+                                             Range sites) const {
+    return {image, &tap_offsets_[taps.begin], taps.size(), &site_offsets_[sites.begin],
+            sites.size()};
   }
-  // This is taps by sites, for two images whose values share each word.
-  Gathered<std::int16_t> transposed_patches(const std::uint32_t* images, Range taps,
-                                            Range sites) const {
-    return {reinterpret_cast<const std::int16_t*>(images), &doubled_tap_offsets_[taps.begin],
-            taps.size(), &doubled_site_offsets_[sites.begin], sites.size()};
+  // Here each word holds a value and the next, so every other tap of a line is enough. A line of
+  // odd length ends in one value too many.
+  Gathered<std::uint32_t> paired_patches(const std::uint32_t* image, Range sites) const {
+    return {image, &site_offsets_[sites.begin], sites.size(), pair_offsets_.data(), tap_pairs()};
   }
 
   // Returns where a product adds its sums, as sites by some taps of one line, to an image.
@@ -78,7 +78,6 @@ class Geometry {
   int channels_, pool_size_;
   // A tap's place in the image is its site's offset plus its own.
   std::vector<std::ptrdiff_t> site_offsets_, tap_offsets_, pair_offsets_;
-  std::vector<std::ptrdiff_t> doubled_site_offsets_, doubled_tap_offsets_;
 };
 
 }  // namespace dbn

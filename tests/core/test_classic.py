@@ -7,7 +7,7 @@ import pytest
 
 import twins
 from dbncli.system.native import core
-from helpers import EPSILON, rows
+from helpers import EPSILON, assert_gradient, rows
 
 COUNT = 30_000
 TOLERANCE = 3 / COUNT**0.5 + 1 / 2047  # six deviations of a mean of values in 0..1, and rounding
@@ -112,6 +112,5 @@ def test_autoencoder_gradients(isa, rng, sizes, linear, dropout):
     learner.train(rows(x), np.empty((count, 0)), np.ones(count), count, 0, [0.0], 2)
     for index, layer in enumerate(layers):
         expected = np.vstack(twins.finite_differences(loss, layer))
-        np.testing.assert_allclose(
-            core.probes.mean_gradient(learner, index) * 10, expected, atol=400 * EPSILON
-        )
+        gradient = core.probes.mean_gradient(learner, index) * 10
+        assert_gradient(gradient, expected, 2 * len(layers), count)

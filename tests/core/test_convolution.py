@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit, log_softmax, logsumexp
 
 from dbncli.system.native import core
-from helpers import EPSILON, rows
+from helpers import EPSILON, rounding_step, rows
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -164,8 +164,7 @@ def test_backpropagation_matches_finite_differences(rng, shapes):
     layers += [(rng.normal(0, n**-0.5, (n, m)), np.zeros(m)) for n, m in itertools.pairwise(sizes)]
     v, labels = rng.random((5, tied[0].inputs)), rng.integers(3, size=5)
 
-    def loss(parameters):
-        x = v
+    def loss(parameters, x=v):
         for each, p in zip(tied, parameters, strict=False):
             drive = (x[:, each.seen] @ p[:-1] + p[-1]).reshape(len(v), -1, each.group, p.shape[1])
             x = (1 - 1 / (1 + np.exp(drive).sum(axis=2))).reshape(len(v), -1)
@@ -175,7 +174,7 @@ def test_backpropagation_matches_finite_differences(rng, shapes):
     network = classifier(layers, [each.geometry for each in tied])
     rule, start = core.Backpropagation(network), [np.vstack(p).astype(float) for p in layers]
     total = rule.train(rows(v), labels, np.ones(5), 5, 0, np.zeros(1), 2)
-    assert total / 5 == pytest.approx(loss(start), rel=1e-5)
+    assert total / 5 == pytest.approx(loss(start), abs=4 * rounding_step(200, coarse=False))
     for index, parameters in enumerate(start):
         gradient = (
             core.probes.mean_gradient(rule, index) / 0.1
@@ -187,8 +186,15 @@ def test_backpropagation_matches_finite_differences(rng, shapes):
                 loss([*start[:index], parameters + s * change, *start[index + 1 :]])
                 for s in (1, -1)
             ]
-            terms = gradient * change
-            assert abs(terms.sum() - (ends[0] - ends[1]) / 2) < 200 * EPSILON * np.abs(terms).sum()
+            # Eight products round each entry, and the errors of a random sum add in squares.
+            error = 8 * rounding_step(400) * np.linalg.norm(gradient[part]) * 1e-6
+            assert abs((gradient * change).sum() - (ends[0] - ends[1]) / 2) < error
+
+    direction = 1e-6 * rng.normal(size=v.shape)
+    gradient = rule.input_gradient(rows(v), labels, np.ones(5), 0, 2)
+    difference = (loss(start, v + direction) - loss(start, v - direction)) / 2
+    error = 8 * rounding_step(400) * np.linalg.norm(gradient) * 1e-6
+    assert abs((gradient * direction).sum() - difference) < error
 
 
 def test_centering_and_variances_follow_the_dense_formulas(rng):

@@ -163,3 +163,78 @@ def test_each_document_has_a_hidden_bias_of_its_own_length(isa, rng, hidden):
     np.testing.assert_allclose(
         rbm.free_energy(rows(v), 2), -v @ a - log_partition.sum(axis=1), atol=70 * tolerance
     )
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        [("binary", 500)],
+        [("softmax", 21)] * 19 + [("binary", 3)],
+        [("counts", 700), ("binary", 2)],
+        [("gaussian", 300)],
+    ],
+    ids=lambda runs: runs[0][0],
+)
+@pytest.mark.parametrize("hidden", [40, 700])
+def test_every_grid_of_owners_gives_the_same_bits(isa, rng, runs, hidden):
+    """Threads cut the weights by visible units, by hidden units, or by both."""
+    model = twins.MixedRbm.random(rng, runs, hidden=hidden, scale=0.05)
+    data = rows(rng.poisson(0.05, (150, len(model.weight))))
+    results = set()
+    for threads in (1, 2, 6, 24):
+        rbm = model.rbm()
+        core.ContrastiveDivergence(rbm, core.LearningRule(1, 0.9)).train(
+            data, 140, 0, [0.001] * 2, threads
+        )
+        chains = core.Chains(rbm, np.zeros(len(model.weight)), data, 0, (0, 0, 0))
+        chains.follow([0.5, 1], threads)
+        arrays = (*rbm.parameters(), chains.visible(), chains.log_weights())
+        results.add(b"".join(array.tobytes() for array in arrays))
+    assert len(results) == 1
+
+
+@pytest.mark.parametrize("largest", [3, 32_767, 32_768, 400_000, 2.5])
+def test_an_update_of_counts(isa, rng, largest):
+    """Counts are summed from lists while they are whole and small enough, and else as floats."""
+    weight = rng.integers(-8, 9, (150, 70)) / 2**14  # These are on the packed grid.
+    data = rng.poisson(0.1, (30, 150)).astype(float)
+    data[:3, 149] = largest
+    rbm = core.Rbm(weight, np.zeros(150), np.zeros(70), units=[("counts", 150)])
+    learner = core.ContrastiveDivergence(rbm, core.LearningRule())
+    learner.train(rows(data), 30, 0, [1.0], 2)
+    drawn = learner.samples().astype(float)
+    np.testing.assert_array_equal(drawn.sum(axis=1), data.sum(axis=1).astype(int))
+    up, down = (v.T @ twins.sigmoid(v @ weight) / 30 for v in (data, drawn))
+    # Each word brings a hidden mean that is rounded by half of 2 / 2046.
+    error = (data + drawn).mean(axis=0)[:, None] / 2046 + 16 * EPSILON
+    assert np.all(np.abs(rbm.parameters()[0] - weight - (up - down)) <= error)
+
+
+@pytest.mark.parametrize("words", [1, 64, 65, 1000])
+def test_draws_from_a_vocabulary(isa, rng, words):
+    bias = rng.normal(0, 1.5, words)
+    rbm = core.Rbm(np.zeros((words, 1)), bias, [0], units=[("counts", words)])
+    documents = np.zeros((2000, words))
+    documents[:, 0] = 130
+    counts = core.probes.gibbs(rbm, rows(documents), 1, 0, 2)
+    assert np.all(counts.sum(axis=1) == 130)
+    twins.assert_frequencies(counts.sum(axis=0), np.exp(bias) / np.exp(bias).sum())
+
+
+def test_groups_runs_and_chains_draw_independently(isa, rng):
+    sizes = [2, 3, 17, 40, 5] * 4
+    runs = [*(("softmax", size) for size in sizes), ("binary", 2), ("softmax", 2), ("binary", 1)]
+    starts, count = np.cumsum([0, *(size for _, size in runs)]), 20_000
+    bias = rng.normal(0, 0.5, starts[-1])
+    bias[: starts[1]] += 500  # A group is unmoved by how large its inputs are.
+    rbm = core.Rbm(np.zeros((len(bias), 1)), bias, [0], units=runs)
+    chains = core.Chains(rbm, bias, rows(np.zeros((count, len(bias)))), 1, (0, 0, 0))
+    chains.follow([1], 2)
+    drawn = chains.visible()
+    for start, size in zip(starts, sizes, strict=False):
+        shares = np.exp(bias[start : start + size] - bias[start])
+        twins.assert_frequencies(drawn[:, start : start + size].sum(axis=0), shares / shares.sum())
+    firsts = drawn[:, starts[:-1]]
+    side_by_side = np.hstack([np.roll(firsts, shift, axis=0) for shift in (0, 1, 16, 32)])
+    correlations = np.corrcoef(side_by_side.T) - np.eye(side_by_side.shape[1])
+    assert np.abs(correlations).max() < 7 / np.sqrt(count)

@@ -1,5 +1,6 @@
-// Rounding floats to int16, in the arrangements that `multiply_rounded` takes. Each kernel rounds
-// values times scales, which must fit an int16, and fills up its last vector with zeros.
+// Rounding floats to integers, PerWord of which share a word, in the arrangements that an integer
+// product takes. Each kernel rounds values times scales, which must be within the format's limit,
+// and fills up its last word with zeros.
 #pragma once
 
 #include "kernels/isa/transpose.h"
@@ -7,69 +8,104 @@
 namespace dbn {
 namespace {
 
-// Writes the sum of the squares of each row, and of each column, of a tile at most one panel wide.
-// The tile's rows are padded to a whole panel, and what the padding holds is ignored.
-void sum_squares(Tile panel, float* by_row, float* by_column) {
-  Ints wanted[kPanelVectors];
-  for (int i = 0; i < kPanel; ++i) wanted[i / kLanes][i % kLanes] = -(i < panel.columns);
-  Floats columns[kPanelVectors] = {};
-  sum_each_row(panel.rows, by_row, [&](int row) {
-    Floats lanes{};
-#pragma GCC unroll 16
-    for (int v = 0; v < kPanelVectors; ++v) {
-      const Floats x = (Floats)(load<Ints>(row_of(panel, row) + v * kLanes) & wanted[v]);
-      const Floats square = x * x;
-      lanes += square;
-      columns[v] += square;
-    }
-    return lanes;
-  });
-  std::memcpy(by_column, columns, sizeof columns);
+// The instruction for bytes takes one factor as unsigned, so a left factor's are stored plus 128.
+template <int PerWord>
+constexpr float rounder_for(Side side) {
+  return kRounder + (PerWord == 4 && side == Side::kLeft ? 128 : 0);
 }
 
-void add_column_squares(Tile values, float* sums) {
-  for_each_vector(values.columns, [&](int column, auto access) {
-    Floats sum = access.read(sums + column);
-    for (int row = 0; row < values.rows; ++row) {
-      const Floats x = access.read(row_of(values, row) + column);
-      sum += x * x;
-    }
-    access.write(sums + column, sum);
-  });
+// Stores the low bits of each lane.
+template <int PerWord>
+inline void store_narrowed(std::uint32_t* words, Ints x) {
+#ifdef __AVX512VNNI__
+  if (PerWord == 4) return store(words, _mm512_maskz_cvtepi32_epi8(0xFFFF, (__m512i)x));
+  store(words, _mm512_maskz_cvtepi32_epi16(0xFFFF, (__m512i)x));
+#else
+  static_assert(PerWord == 2);
+  store(words, __builtin_convertvector(x, Shorts));
+#endif
 }
 
-// Keeps each value in its place: a left factor. Columns are not scaled.
-void round_rows(Tile values, Scales scales, TileOf<std::int16_t> out) {
+template <int PerWord>
+inline void round_along_rows(Tile values, Scales scales, Side side, WordTile out) {
+  const float rounder = rounder_for<PerWord>(side);
   for (int row = 0; row < values.rows; ++row) {
     const float scale = scales.rows ? scales.all * scales.rows[row] : scales.all;
     for_each_vector(values.columns, [&](int column, auto access) {
-      const Floats x = access.read(row_of(values, row) + column) * scale + kRounder;
-      store(row_of(out, row) + column, __builtin_convertvector((Ints)x, Shorts));
+      const Floats x = access.read(row_of(values, row) + column) * scale + rounder;
+      store_narrowed<PerWord>(row_of(out, row) + column / PerWord, (Ints)x);
     });
   }
 }
 
-// Pairs each row of `first` with that of `second`, or with zeros where `second` has ended: a right
-// factor. Rows are not scaled.
-void round_pairs(Tile first, Tile second, Scales scales, RowPairs out) {
-  for (int row = 0; row < first.rows; ++row) {
-    for_each_vector(first.columns, [&](int column, auto access) {
-      const Floats scale = scales.columns ? scales.all * access.read(scales.columns + column)
-                                          : Floats{} + scales.all;
-      const Floats low = access.read(row_of(first, row) + column);
-      const Floats high = row < second.rows ? access.read(row_of(second, row) + column) : Floats{};
-      store(row_of(out, row) + column, rounded_pair(low * scale, high * scale));
-    });
-  }
+// Makes a left factor, in which neighbours within a row share a word. Columns are not scaled.
+template <int PerWord>
+void round_rows(Tile values, Scales scales, WordTile out) {
+  round_along_rows<PerWord>(values, scales, Side::kLeft, out);
 }
 
 // Makes a right factor of the transpose of a tile of at most 64 by 64. Columns are not scaled.
-void round_transposed(Tile square, Scales scales, RowPairs out) {
-  alignas(64) std::int16_t rounded[kPanel * kPanel];
-  round_rows(square, scales, {rounded, kPanel, square.rows, square.columns});
-  const int pairs = (square.columns + 1) / 2;
-  transpose({reinterpret_cast<float*>(rounded), kPanel / 2, square.rows, pairs},
-            {reinterpret_cast<float*>(out.data), out.stride, pairs, square.rows});
+template <int PerWord>
+void round_transposed(Tile square, Scales scales, WordTile out) {
+  constexpr int kStride = kPanel / PerWord;
+  alignas(64) std::uint32_t rounded[kPanel * kStride];
+  const int words = (square.columns + PerWord - 1) / PerWord;
+  round_along_rows<PerWord>(square, scales, Side::kRight, {rounded, kStride, square.rows, words});
+  transpose({reinterpret_cast<float*>(rounded), kStride, square.rows, words},
+            {reinterpret_cast<float*>(out.data), out.stride, words, square.rows});
+}
+
+// Makes a factor in which neighbours within a column share a word. Rows are not scaled.
+template <int PerWord>
+void round_columns(Tile values, Scales scales, Side side, WordTile out) {
+  constexpr int kBits = 32 / PerWord;
+  const float rounder = rounder_for<PerWord>(side);
+  for (int row = 0; row < values.rows; row += PerWord) {
+    for_each_vector(values.columns, [&](int column, auto access) {
+      Floats scale = Floats{} + scales.all;
+      if (scales.columns) scale *= access.read(scales.columns + column);
+      Words word{};
+#pragma GCC unroll 4
+      for (int i = 0; i < PerWord; ++i) {
+        const Floats x =
+            row + i < values.rows ? access.read(row_of(values, row + i) + column) : Floats{};
+        word |= ((Words)(x * scale + rounder) & ((1 << kBits) - 1)) << i * kBits;
+      }
+      store(row_of(out, row / PerWord) + column, word);
+    });
+  }
+}
+
+// These raise each row's, or each column's, entry of `largest` to its largest magnitude.
+void include_row_magnitudes(Tile values, float* largest) {
+  for_each_vector(values.rows, [&](int first, auto rows) {
+    Words square[kLanes];
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes; ++i) {
+      const float* row = row_of(values, at_most(values.rows - 1, first + i));
+      Largest of_row;
+      for_each_vector(values.columns,
+                      [&](int column, auto access) { of_row.include(access.read(row + column)); });
+      square[i] = (Words)of_row.bits;
+    }
+    transpose_words(square);
+    Largest of_rows{(Ints)rows.read(largest + first)};
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes; ++i) of_rows.include((Floats)square[i]);
+    rows.write(largest + first, (Floats)of_rows.bits);
+  });
+}
+
+void include_column_magnitudes(Tile values, float* largest) {
+  for_each_vector(values.columns, [&](int column, auto access) {
+    Largest of_even{(Ints)access.read(largest + column)}, of_odd;
+    for (int row = 0; row < values.rows; row += 2) {
+      of_even.include(access.read(row_of(values, row) + column));
+      of_odd.include(access.read(row_of(values, at_most(values.rows - 1, row + 1)) + column));
+    }
+    of_even.include((Floats)of_odd.bits);
+    access.write(largest + column, (Floats)of_even.bits);
+  });
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 // How every product hands over its sums.
 #pragma once
 
-#include <type_traits>
-
 #include "kernels/isa/simd.h"
 
 namespace dbn {

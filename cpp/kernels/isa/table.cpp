@@ -46,18 +46,22 @@ extern constexpr Kernels DBN_TABLE = [] {
   table.add_packed = add_packed;
   table.sum_listed_rows = sum_listed_rows;
   table.add_partial_sums = add_partial_sums;
-  table.sum_squares = sum_squares;
-  table.add_column_squares = add_column_squares;
-  table.round_rows = round_rows;
-  table.round_pairs = round_pairs;
-  table.round_transposed = round_transposed;
+  table.include_row_magnitudes = include_row_magnitudes;
+  table.include_column_magnitudes = include_column_magnitudes;
+  table.fine = {
+      2, INT16_MAX, round_rows<2>, round_transposed<2>, round_columns<2>, multiply<Int16>};
+#ifdef __AVX512VNNI__
+  table.coarse = {
+      4, INT8_MAX, round_rows<4>, round_transposed<4>, round_columns<4>, multiply<Int8>};
+#else
+  table.coarse = table.fine;
+#endif
   table.temper = temper;
   table.row_dots = row_dots;
   table.add_weighted_rows = add_weighted_rows;
   table.subtract_outer_products = subtract_outer_products;
   table.sum_chosen_rows = sum_chosen_rows;
-  table.multiply = multiply;
-  table.multiply_rounded = multiply_rounded;
+  table.multiply = multiply<Float32>;
   table.softmax_groups = softmax_groups;
   table.choose_in_groups = choose_in_groups;
   table.draw_counts = draw_counts;
