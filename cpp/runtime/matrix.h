@@ -78,7 +78,6 @@ inline void copy(Tile from, Tile to) {
 
 // Aligns to cache lines, and large blocks to huge pages, which spare the TLB.
 void* allocate_aligned(std::size_t bytes);
-void free_aligned(void* data, std::size_t bytes);
 
 template <class T>
 struct AlignedAllocator {
@@ -87,7 +86,7 @@ struct AlignedAllocator {
   template <class U>
   AlignedAllocator(const AlignedAllocator<U>&) {}
   T* allocate(std::size_t count) { return static_cast<T*>(allocate_aligned(count * sizeof(T))); }
-  void deallocate(T* data, std::size_t count) { free_aligned(data, count * sizeof(T)); }
+  void deallocate(T* data, std::size_t) { std::free(data); }
   bool operator==(const AlignedAllocator&) const { return true; }
   bool operator!=(const AlignedAllocator&) const { return false; }
 };

@@ -73,37 +73,35 @@ void Team::run_loop(const Loop& loop) {
     for (int i = 0; i < loop.count; ++i) loop.call(loop.task, i);
     return;
   }
-  task_ = loop.task;
-  call_ = loop.call;
-  tasks_ += loop.count;
   const std::uint64_t announcement =
       std::uint64_t{++loops_} << 32 | (loop.by_thread ? kByThread : 0) | std::uint32_t(loop.count);
+  task_ = loop.task;
+  call_ = loop.call;
   announcement_.store(announcement, std::memory_order_release);
-  work(0, announcement);
-  wait_until([&] { return finished_.load(std::memory_order_acquire) == tasks_; });
+  left_to_followers_ += loop.count - drain(0, announcement);
+
+  // Even to look at another thread's part slows that thread, so the leader helps only after a wait.
+  const auto done = [&] { return finished_.load(std::memory_order_acquire) == left_to_followers_; };
+  if (!wait_briefly(done)) {
+    for (int part = 1; part < size_ && !done(); ++part)
+      left_to_followers_ -= drain(part, announcement);
+    wait_until(done);
+  }
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
 void Team::follow(int thread) {
   for (std::uint64_t seen = 0;;) {
-    const std::uint64_t previous = seen;
-    wait_until([&] {
-      seen = announcement_.load(std::memory_order_acquire);
-      return seen != previous;
-    });
+    const auto announced = [&] { return announcement_.load(std::memory_order_acquire) != seen; };
+    const auto work_on = [&](int part) {
+      if (const int done = drain(part, seen)) finished_.fetch_add(done, std::memory_order_release);
+    };
+    wait_until(announced);
+    seen = announcement_.load(std::memory_order_acquire);
     if (seen == kDismissed) return;
-    work(thread, seen);
-  }
-}
-
-void Team::work(int thread, std::uint64_t announcement) {
-  // Looking at a part costs a visit to another core's cache. So only the leader looks at them all.
-  const int parts = thread == 0 ? size_ : announcement & kByThread ? 1 : std::min(size_, 3);
-  for (int offset = 0; offset < parts; ++offset) {
-    if (const int done = drain((thread + offset) % size_, announcement)) {
-      finished_.fetch_add(done, std::memory_order_release);
-    }
-    if (thread == 0 && finished_.load(std::memory_order_relaxed) == tasks_) return;
+    work_on(thread);
+    if (seen & kByThread || wait_briefly(announced)) continue;
+    for (int i = 1; i < size_ && !announced(); ++i) work_on((thread + i) % size_);
   }
 }
 

@@ -95,7 +95,6 @@ class Team {
   explicit Team(int threads) : size_(threads), claimed_(threads) {}
   void run_loop(const Loop& loop);
   void follow(int thread);
-  void work(int thread, std::uint64_t announcement);
   int drain(int part, std::uint64_t announcement);
 
   const int size_;
@@ -104,8 +103,10 @@ class Team {
   alignas(128) std::atomic<std::uint64_t> announcement_{0};  // a loop's number, kind and count
   const void* task_ = nullptr;
   Call call_ = nullptr;
-  alignas(128) std::atomic<std::uint32_t> finished_{0};  // tasks, in all loops so far
-  alignas(128) std::uint32_t loops_ = 0, tasks_ = 0;     // announced so far
+  // These count the followers' tasks in all loops so far.
+  alignas(128) std::atomic<std::uint32_t> finished_{0};
+  alignas(128) std::uint32_t left_to_followers_ = 0;
+  std::uint32_t loops_ = 0;
   std::mutex failure_mutex_;
   std::exception_ptr failure_;
 };

@@ -10,18 +10,27 @@
 
 namespace dbn {
 
-// Most waits last microseconds, so spin first. After that, offer the core to any other job.
+// Spins for a few microseconds, and returns whether the condition came true.
+template <class Condition>
+bool wait_briefly(Condition condition) {
+  for (int spins = 0; spins < 250; ++spins) {
+    if (condition()) return true;
+#ifdef __x86_64__
+    _mm_pause();
+#endif
+  }
+  return false;
+}
+
+// Most waits are brief. After that, offer the core to any other job.
 template <class Condition>
 void wait_until(Condition condition) {
-  for (int spins = 0; !condition(); ++spins) {
-    if (spins > 20000) {
-      std::this_thread::sleep_for(std::chrono::microseconds(50));
-    } else if (spins > 500) {
+  if (wait_briefly(condition)) return;
+  for (int turns = 0; !condition(); ++turns) {
+    if (turns < 20000) {
       std::this_thread::yield();
     } else {
-#ifdef __x86_64__
-      _mm_pause();
-#endif
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
     }
   }
 }

@@ -37,8 +37,8 @@ class NetworkJob(Job):
 
     def _require_memory(self, layers: Sequence[NetworkLayer], more_weights: int = 0) -> None:
         weights = more_weights + sum(each.weight.size for each in layers)
-        states = sum(sum(each.weight.shape) + each.sites * (len(each.bias) + 80) for each in layers)
-        self._require_memory_of(40 * weights + 6 * self.plan.batch_size * states, "Fine-tuning")
+        states = sum(sum(each.weight.shape) + each.sites * (len(each.bias) + 16) for each in layers)
+        self._require_memory_of(40 * weights + 10 * self.plan.batch_size * states, "Fine-tuning")
 
     def _held_out(self, targets: Array | None = None) -> Examples:
         rows, weights = self.split.validation, self.split.validation_data.choices.weights

@@ -70,9 +70,10 @@ class NetworkLearner:
         self._best = BestEpoch(self._parameters)
         self.inputs = training.rows.units
         self._widest = max(self.inputs, *(max(each.weight.shape) for each in layers))
-        # An update is three matrix products of floats, each as costly as four of binary states.
+        # An update is three dense products, which together cost about seven of binary states.
         weights = sum(each.weight.size * each.sites for each in layers)
-        self.work_per_update = float(12 * weights * (plan.batch_size + 10))
+        self.work_per_update = float(7 * weights * (plan.batch_size + 10))
+        self.rounds_per_update = 2 * len(layers)
 
     @property
     def best_epoch(self) -> int | None:

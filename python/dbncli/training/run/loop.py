@@ -21,6 +21,7 @@ _BATCHES_PER_SLICE = 1000  # a tiny batch takes longer than its work says, above
 class Learner(Resumable, Protocol):
     inputs: int
     work_per_update: float
+    rounds_per_update: int  # Threads meet as often in each as in one update of an RBM.
 
     @property
     def best_epoch(self) -> int | None:
@@ -74,7 +75,7 @@ def run_stage(
 ) -> None:
     """Train by the plan, from the checkpoint's position. Its history gains the figures of evenly
     spaced epochs, the last and the best among them."""
-    threads = useful_threads(learner.work_per_update, threads)
+    threads = useful_threads(learner.work_per_update / learner.rounds_per_update, threads)
     checkpoint.resume(learner)
     at = checkpoint.position
     if not checkpoint.same_ranks:  # a run of fewer ranks had more batches in an epoch
