@@ -1,6 +1,7 @@
-"""Does pretraining's rounding to 16 bits cost quality? Compare it with plain floats, over seeds.
+"""Does rounding to integers cost quality? Compare it with plain floats, over seeds.
 
-DATA_FOLDER holds mnist-train.npz and mnist-test.npz. Fine-tuning is in float32 on both sides.
+DATA_FOLDER holds mnist-train.npz and mnist-test.npz. Pretraining is compared with a loop in NumPy,
+and fine-tuning with a version of dbn that multiplies in float32, as release 0.1 does.
 """
 
 import argparse
