@@ -9,12 +9,13 @@ import json
 import statistics
 import tempfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 import machine
-from dbn_runs import dbn
+from dbn_runs import dbn, installed_dbn
 from processes import run
 from tables import print_facts, print_table
 
@@ -23,6 +24,7 @@ OPTIONS = (
     f"--epochs {EPOCHS} --batch-size {BATCH} --learning-rate {RATE} --momentum {MOMENTUM} "
     f"--weight-decay {DECAY} --method cd --schedule linear --centering off --validation 0"
 ).split()
+TUNING = ["--batch-size", 128, "--learning-rate", 0.002, "--weight-decay", 0.01, "--quiet"]
 
 
 def sigmoid(x: np.ndarray) -> np.ndarray:
@@ -70,42 +72,60 @@ def fast_stack(data: Path, hidden: list[int], seed: int, model: Path) -> None:
     run(dbn("pretrain", data, "--layers", layers, *OPTIONS, "--seed", seed, "-q", "-o", model))
 
 
-def rows(train: Path, test: Path, model: Path) -> Iterator[list[str]]:
-    def likelihood(_: int) -> float:
-        report = run(dbn("evaluate", model, test, "--likelihood", "--json", "-q")).output
-        return json.loads(report)["log_likelihood"]
+def summary(values: list[float]) -> str:
+    return f"{statistics.mean(values):.2f} ± {statistics.stdev(values):.2f}"
 
-    def error(seed: int) -> float:
-        run(dbn("finetune", model, train, "--epochs", 15, "--seed", seed, "-q", "-o", model))
-        return 100 * json.loads(run(dbn("evaluate", model, test, "--json")).output)["error_rate"]
 
-    cases = [
-        ("Exact log-likelihood of 784,20", [20], likelihood, 6),
-        ("Error (%) of 784,500,200, fine-tuned", [500, 200], error, 3),
-    ]
-    for title, hidden, measure, seeds in cases:
-        cells = []
-        for pretrain in (fast_stack, float_stack):
-            values = []
-            for seed in range(seeds):
-                pretrain(train, hidden, seed, model)
-                values.append(measure(seed))
-            cells.append(f"{statistics.mean(values):.2f} ± {statistics.stdev(values):.2f}")
-        yield [title, str(seeds), *cells]
+def evaluated(model: Path, test: Path, *options: str) -> dict[str, float]:
+    return json.loads(run(dbn("evaluate", model, test, *options, "--json", "-q")).output)
+
+
+def pretraining(train: Path, test: Path, model: Path) -> Iterator[list[str]]:
+    cells = []
+    for pretrain in (fast_stack, float_stack):
+        values = []
+        for seed in range(6):
+            pretrain(train, [20], seed, model)
+            values.append(evaluated(model, test, "--likelihood")["log_likelihood"])
+        cells.append(summary(values))
+    yield ["Exact log-likelihood of 784,20", "6", *cells]
+
+
+def finetuning(train: Path, test: Path, model: Path, baseline: Path) -> Iterator[list[str]]:
+    """Each side fine-tunes its own kind of stack, so both stages are rounded or neither is."""
+    tuned = model.with_name("tuned.npz")
+    errors: list[list[float]] = []
+    squares: list[list[float]] = []
+    for pretrain, program in ((fast_stack, installed_dbn()), (float_stack, baseline)):
+        errors.append([])
+        squares.append([])
+        for seed in range(3):
+            pretrain(train, [500, 200], seed, model)
+            command = [program, "finetune", model, train, *TUNING, "--seed", seed, "-o", tuned]
+            run([*command, "--dropout", 0.2, "--input-dropout", 0.2, "--epochs", 15])
+            errors[-1].append(100 * evaluated(tuned, test)["error_rate"])
+            run([*command, "--task", "autoencode", "--input-dropout", 0, "--epochs", 5])
+            squares[-1].append(evaluated(tuned, test)["squared_error"])
+    yield ["Error (%) of 784,500,200, fine-tuned", "3", *map(summary, errors)]
+    yield ["Its squared error as an autoencoder", "3", *map(summary, squares)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="DATA_FOLDER")
-    folder = parser.parse_args().folder
+    parser.add_argument("baseline", type=Path, help="the dbn command of release 0.1")
+    options = parser.parse_args()
     print_facts(machine.describe())
     with tempfile.TemporaryDirectory() as scratch:
         files = [Path(scratch, f"mnist-{part}.npz") for part in ("train", "test")]
         for file in files:  # weights from elsewhere take inputs in 0..1
-            data = np.load(folder / file.name)
+            data = np.load(options.folder / file.name)
             np.savez(file, X=data["X"].reshape(-1, 784) / np.float32(255), y=data["y"])
-        columns = ["Mean ± deviation", "Seeds", "dbn", "NumPy float32"]
-        print_table("Fast and plain products", columns, rows(*files, Path(scratch, "model.npz")))
+        files.append(Path(scratch, "model.npz"))
+        rows = chain(pretraining(*files), finetuning(*files, options.baseline))
+        print_table(
+            "Rounded and plain products", ["Mean ± deviation", "Seeds", "dbn", "Float32"], rows
+        )
 
 
 if __name__ == "__main__":

@@ -167,7 +167,8 @@ struct Kernels {
   void (*add_bit_counts)(const std::uint64_t* words, int count, float weight, float* sums);
   void (*sum_where_on)(Tile values, const float* bias, const std::uint64_t* words, float* sums);
   void (*from_bits)(const std::uint64_t* words, Tile out);
-  bool (*mark_nonzero)(Tile values, float most, std::uint64_t* words);
+  bool (*mark_nonzero)(Tile values, float most, std::uint64_t* words, std::uint8_t* counts);
+  void (*add_count_sums)(const std::uint8_t* counts, int rows, float weight, float* sums);
 
   // packed.h: tiles one whole panel wide.
   void (*pack)(Tile values, float scale, std::uint32_t* packed);
@@ -199,7 +200,7 @@ struct Kernels {
 
   // categories.h
   void (*softmax_groups)(float* block, Groups groups, double* log_totals);
-  void (*choose_in_groups)(float* block, Groups groups, const float* uniforms);
+  void (*choose_in_groups)(float* block, Groups groups, bool of_logarithms, const float* uniforms);
   void (*draw_counts)(float* shares, int count, const float* uniforms, int draws, float* scratch);
 
   // pools.h

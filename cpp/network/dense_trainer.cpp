@@ -44,6 +44,7 @@ void DenseTrainer::multiply(Team& team, Direction direction, const Receiver& rec
   const auto inputs_of = [&](int panel) { return block_of(layer_.fan_in, kPanel, panel); };
 
   product.run(team, [&](const SplitProduct::Share& share) {
+    if (team.size() > 1) batch.fetch_rows(share.terms);
     thread_local WordPanels weights;
     weights.reshape(words_for(format, share.terms.size() * kPanel), kPanel);
     for (int panel = share.results.begin; panel < share.results.end; ++panel) {

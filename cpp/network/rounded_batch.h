@@ -42,6 +42,14 @@ class RoundedBatch {
     return {&by_rows_[panels.begin * panel_words() + rows.begin * words_in_panel_row()],
             row_offsets_, rows.size(), unit_word_offsets_.data(), words_for(row_format_, units)};
   }
+  // Other threads have made much of that, and a product would wait for one cache line after
+  // another.
+  void fetch_rows(Range panels) const {
+    for (auto word = panels.begin * panel_words(); word < panels.end * panel_words();
+         word += kCacheLine / 4) {
+      __builtin_prefetch(&by_rows_[word], 0, 2);
+    }
+  }
   // All rows by a panel of units, and its transpose.
   WordTile by_columns(int panel) const {
     return by_columns_.tile(panel, {0, words_for(column_format_, rows_)});

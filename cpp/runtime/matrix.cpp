@@ -8,7 +8,9 @@ namespace dbn {
 
 void* allocate_aligned(std::size_t bytes) {
   constexpr std::size_t kHugePage = 2 << 20;
-  const std::size_t alignment = bytes >= kHugePage ? kHugePage : kCacheLine;
+  const std::size_t alignment = bytes >= kHugePage   ? kHugePage
+                                : bytes >= 4 * kPage ? kPage
+                                                     : kCacheLine;
   bytes = (bytes + alignment - 1) / alignment * alignment;
   void* memory = std::aligned_alloc(alignment, bytes);
   if (!memory) throw std::bad_alloc();

@@ -76,7 +76,12 @@ inline void copy(Tile from, Tile to) {
   }
 }
 
-// Aligns to cache lines, and large blocks to huge pages, which spare the TLB.
+// A core fetches ahead as far as the end of a page, so the blocks of two threads should not share
+// one.
+constexpr std::size_t kPage = 4096;
+
+// Aligns to cache lines, larger blocks to pages, and the largest to huge pages, which spare the
+// TLB.
 void* allocate_aligned(std::size_t bytes);
 
 template <class T>

@@ -35,10 +35,12 @@ struct Rows {
     const auto address = [&](int row) {
       return static_cast<const std::uint8_t*>(data) + numbers[row] * row_bytes;
     };
-    for (int row = 0; row < count; ++row) {
-      // Shuffled rows come from main memory: fetch the next while this one is converted.
-      for (std::size_t at = 0; row + 1 < count && at < row_bytes; at += 64) {
-        __builtin_prefetch(address(row + 1) + at);
+    // Shuffled rows come from main memory: fetch a kilobyte or so ahead of the one being converted.
+    const int ahead = int(1 + 768 / row_bytes);
+    for (int row = 0, fetched = 1; row < count; ++row) {
+      for (; fetched < std::min(count, row + 1 + ahead); ++fetched) {
+        for (std::size_t at = 0; at < row_bytes; at += kCacheLine)
+          __builtin_prefetch(address(fetched) + at);
       }
       float* values = out.data + row * out.stride;
       if (bytes) {

@@ -40,18 +40,27 @@ void States::draw(Team& team, const Rows& rows, Noise noise) {
   });
 }
 
-bool States::mark(Range rows, float most) {
+void States::start_marking(bool counts) {
+  marks_counts_ = counts;
+  bits_.reshape(rows_, units_);
+  if (counts) counts_.reshape(rows_, units_);
+}
+
+bool States::mark(Range rows) {
   bool whole = true;
   for (int panel = 0; whole && panel < panels_in(units_); ++panel) {
-    whole = kernels().mark_nonzero(values_.panel(panel, rows), most, bits_.at(panel, rows.begin));
+    whole = kernels().mark_nonzero(values_.panel(panel, rows), marks_counts_ ? UINT8_MAX : 1,
+                                   bits_.at(panel, rows.begin),
+                                   marks_counts_ ? counts_.at(panel, rows.begin) : nullptr);
   }
   return whole;
 }
 
-void States::use_marks_for_counts() {
+void States::use_marks() {
   // A packed value for every word of the batch, and for every other unit, must add up in an int32.
   const double words = std::accumulate(context.lengths.begin(), context.lengths.end(), 0.0);
-  if (words + rows_ + units_ <= INT32_MAX / kPackedLimit) form_ = Form::kCounted;
+  const bool few_enough = words + rows_ + units_ <= INT32_MAX / kPackedLimit;
+  form_ = !marks_counts_ ? Form::kBinary : few_enough ? Form::kCounted : Form::kReal;
 }
 
 void States::repeat_bits(const States& source, int rows) {
@@ -91,6 +100,8 @@ const Matrix& States::values(Team& team) {
 void States::add_means(int panel, float weight, float* sums) const {
   if (binary()) {
     kernels().add_bit_counts(bits_.at(panel, 0), rows_, weight / float(rows_), sums);
+  } else if (counted()) {
+    kernels().add_count_sums(counts_.at(panel, 0), rows_, weight / float(rows_), sums);
   } else {
     kernels().add_column_sums(values_.panel(panel, {0, rows_}), weight / float(rows_), sums);
   }

@@ -38,7 +38,6 @@ struct Context {
 class States {
  public:
   static constexpr int kRowsPerTask = 8;  // Their bits fill one cache line of each panel.
-  static constexpr float kLargestCount = INT16_MAX;
 
   // Each readies the storage for a new batch, which the caller then fills.
   BitPanels& hold_bits(int rows, int units);
@@ -52,13 +51,12 @@ class States {
   void assign(Team& team, const Rows& rows);
   // Takes each value as the probability that a binary unit is on.
   void draw(Team& team, const Rows& rows, Noise noise);
-  // Values that are whole numbers can be marked by bits, which makes products with them faster.
-  // Call `start_marking`, and then `mark` for all rows, which returns whether their values are
-  // whole and at most `most`. If all are, one of the last two methods puts the marks to use.
-  void start_marking() { bits_.reshape(rows_, units_); }
-  bool mark(Range rows, float most);
-  void use_marks_as_bits() { form_ = Form::kBinary; }
-  void use_marks_for_counts();
+  // Values that are all 0 or 1, or with `counts` whole numbers up to 255, can be marked by bits,
+  // which makes products with them faster. Call `start_marking`, and then `mark` for all rows,
+  // which returns whether their values are such. If all are, call `use_marks`.
+  void start_marking(bool counts);
+  bool mark(Range rows);
+  void use_marks();
   // Forgets all but the first rows.
   void keep_first(int rows) { rows_ = rows; }
   // Takes `rows` binary rows from `source`, starting again from its first whenever it runs out.
@@ -79,6 +77,7 @@ class States {
   bool counted() const { return form_ == Form::kCounted; }
   bool has_bits() const { return form_ != Form::kReal; }
   const BitPanels& bits() const { return bits_; }
+  int count(int row, int unit) const { return counts_.at(unit / kPanel, row)[unit % kPanel]; }
   // Returns the states as floats. Bits are expanded on first use.
   const Matrix& values(Team& team);
   // Returns the floats of states that are known to have them already.
@@ -94,8 +93,9 @@ class States {
 
   int rows_ = 0, units_ = 0;
   Form form_ = Form::kReal;
-  bool has_values_ = false;
+  bool has_values_ = false, marks_counts_ = false;
   BitPanels bits_;
+  Panels<std::uint8_t, kPanel> counts_;  // Other threads read these, and leave the floats alone.
   Matrix values_;
 };
 

@@ -1,6 +1,5 @@
 #include "units/visible_layer.h"
 
-#include <numeric>
 #include <stdexcept>
 
 #include "units/visible/binary.h"
@@ -12,6 +11,10 @@ namespace dbn {
 namespace {
 
 constexpr float kLongestDocument = 1 << 24;  // floats count exactly up to here
+
+// A run of this many units takes no further group, so that its blocks stay in the first-level
+// cache.
+constexpr int kUnitsPerRun = 240;
 
 // Makes a run of units from consecutive groups of one type.
 std::unique_ptr<const VisibleUnits> make_visible_units(const std::string& type, Range units,
@@ -30,10 +33,12 @@ VisibleLayer::VisibleLayer(const UnitGroups& groups, int units, const float* fir
     : bias(first_bias, units), units_(units) {
   for (auto group = groups.begin(); group != groups.end();) {
     const std::string& type = group->first;
-    std::vector<int> sizes;
-    for (; group != groups.end() && group->first == type; ++group) sizes.push_back(group->second);
     const int begin = runs_.empty() ? 0 : runs_.back()->units.end;
-    const Range range{begin, std::accumulate(sizes.begin(), sizes.end(), begin)};
+    Range range{begin, begin};
+    std::vector<int> sizes;
+    for (; group != groups.end() && group->first == type && range.size() < kUnitsPerRun; ++group) {
+      range.end += sizes.emplace_back(group->second);
+    }
     runs_.push_back(make_visible_units(type, range, sizes));
     all_binary_ &= type == "binary";
     discrete_ &= runs_.back()->discrete();
@@ -72,11 +77,11 @@ void VisibleLayer::observe(Team& team, const Rows& rows, Noise noise, States& st
   states.context.lengths.resize(has_counts() ? rows.count : 0);
   fill_blocks(team, states, [&](Range block) {
     read(rows, block, values, states.context);
-    if (discrete_ && states.mark(block, 1)) return true;  // Zeros and ones are their own sample.
+    if (discrete_ && states.mark(block)) return true;  // Zeros and ones are their own sample.
     for (const auto& run : runs_) {
       if (run->discrete()) run->sample(values.tile(block, run->units), {}, from_row(noise, block));
     }
-    return mark(block, states);
+    return !has_gaussian_ && states.mark(block);
   });
 }
 
@@ -86,9 +91,9 @@ void VisibleLayer::sample(Team& team, Noise noise, States& states, Clamp* clamp)
     const Tile x = values.tile(block);
     const Conditions given =
         conditions(has_counts() ? &states.context.lengths[block.begin] : nullptr);
-    kernels().add_to_each_row(x, bias.shared.data(), x);
     for (const auto& run : runs_) {
       const Tile own = columns_of(x, run->units);
+      kernels().add_to_each_row(own, &bias.shared[run->units.begin], own);
       if (!clamp) {
         run->sample_given_inputs(own, given, from_row(noise, block));
         continue;
@@ -99,7 +104,7 @@ void VisibleLayer::sample(Team& team, Noise noise, States& states, Clamp* clamp)
       run->sample(own, given, from_row(noise, block));
       if (!run->discrete()) clamp->hold(block, run->units, own);
     }
-    return mark(block, states);
+    return !has_gaussian_ && states.mark(block);
   });
 }
 
@@ -111,21 +116,15 @@ void VisibleLayer::read(const Rows& rows, Range block, const Matrix& values,
   }
 }
 
-// Products are faster with bits, so states that are whole numbers get those beside their values.
-bool VisibleLayer::mark(Range block, States& states) const {
-  return !has_gaussian_ && states.mark(block, States::kLargestCount);
-}
-
 // Calls fill(block) for each block of rows. It returns whether it could mark them.
 template <class Fill>
 void VisibleLayer::fill_blocks(Team& team, States& states, Fill fill) const {
-  if (!has_gaussian_) states.start_marking();
+  if (!has_gaussian_) states.start_marking(has_counts());
   std::atomic<bool> marked{true};
   team.for_each_block(states.rows(), kBlockRows, [&](Range block) {
     if (!fill(block) && !has_gaussian_) marked = false;
   });
-  if (!has_gaussian_ && marked)
-    discrete_ ? states.use_marks_as_bits() : states.use_marks_for_counts();
+  if (!has_gaussian_ && marked) states.use_marks();
 }
 
 States& VisibleLayer::signal(Team& team, States& states, States& scratch) const {

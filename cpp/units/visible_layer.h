@@ -61,7 +61,6 @@ class VisibleLayer {
     return {bias.shared.data(), deviation_.data(), lengths};
   }
   void read(const Rows& rows, Range block, const Matrix& values, Context& context) const;
-  bool mark(Range block, States& states) const;
   template <class Fill>
   void fill_blocks(Team& team, States& states, Fill fill) const;
   const float* signal(const float* v, float* scratch) const;

@@ -103,9 +103,8 @@ void Correlation::list_rows(int panel, int first_list, Scratch& scratch) const {
   scratch.lists.list(lists, of_data, kPanel);
   if (!data.counted()) return;
   scratch.lists.count(lists, [&](int list, int row) {
-    const float* counts =
-        row < data_rows_ ? data.real_values().row(row) : model.real_values().row(row - data_rows_);
-    return counts[panel * kPanel + list - first_list];
+    const int unit = panel * kPanel + list - first_list;
+    return row < data_rows_ ? data.count(row, unit) : model.count(row - data_rows_, unit);
   });
 }
 

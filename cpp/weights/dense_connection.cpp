@@ -8,6 +8,9 @@
 namespace dbn {
 namespace {
 
+// Lists need one row of zeros. A whole page of them keeps the next panel aligned.
+constexpr int kRowsOfZeros = kPage / (kPackedWords * sizeof(std::uint32_t));
+
 // Returns the finest power of two, up to 2^14, that keeps every weight within the packed limit.
 float scale_for(float largest) {
   if (!std::isfinite(largest)) return 0;
@@ -36,8 +39,8 @@ void multiply_in_pieces(Team& team, int rows, int outputs, Compute compute,
 DenseConnection::DenseConnection(Team& team, Tile weights, bool real_visible)
     : Connection(weights),
       real_visible_(real_visible),
-      upward_(padded(fan_in_) + 1, hidden_units_),
-      downward_(padded(hidden_units_) + 1, fan_in_) {
+      upward_(padded(fan_in_) + kRowsOfZeros, hidden_units_),
+      downward_(padded(hidden_units_) + kRowsOfZeros, fan_in_) {
   repack(team);
 }
 
@@ -95,9 +98,8 @@ void DenseConnection::sum_packed(Team& team, Direction direction, const States& 
       units_on.start(rows.size(), share.terms, padded(states.units()));
       units_on.list(lists, states.bits().at(0, rows.begin), states.bits().panel_stride());
       if (states.counted()) {
-        units_on.count(lists, [&](int row, int unit) {
-          return states.real_values().row(rows.begin + row)[unit];
-        });
+        units_on.count(lists,
+                       [&](int row, int unit) { return states.count(rows.begin + row, unit); });
       }
       for (int panel = share.results.begin; panel < share.results.end; ++panel) {
         product.sum(share, panel, rows, [&](const Sums& sums) {

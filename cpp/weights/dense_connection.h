@@ -32,7 +32,7 @@ class DenseConnection final : public Connection {
 
   const bool real_visible_;
   PerThread<Correlation::Scratch> scratch_;
-  // Each panel of these ends in a row of zeros.
+  // Each panel of these ends in rows of zeros.
   PackedPanels upward_;    // the weights times scale_, rounded
   PackedPanels downward_;  // its transpose: a row per hidden unit
   // The scale is a function of the weights alone, so that saving and loading them loses nothing.

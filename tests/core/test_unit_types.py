@@ -193,7 +193,7 @@ def test_every_grid_of_owners_gives_the_same_bits(isa, rng, runs, hidden):
     assert len(results) == 1
 
 
-@pytest.mark.parametrize("largest", [3, 32_767, 32_768, 400_000, 2.5])
+@pytest.mark.parametrize("largest", [3, 255, 256, 400_000, 2.5])
 def test_an_update_of_counts(isa, rng, largest):
     """Counts are summed from lists while they are whole and small enough, and else as floats."""
     weight = rng.integers(-8, 9, (150, 70)) / 2**14  # These are on the packed grid.

@@ -132,24 +132,33 @@ void from_bits(const std::uint64_t* words, Tile out) {
   }
 }
 
-// Sets a bit for each value above 0, in a tile one whole panel wide. Returns whether every value is
-// a whole number from 0 to `most`.
-bool mark_nonzero(Tile values, float most, std::uint64_t* words) {
+// Sets a bit for each value above 0, in a tile one whole panel wide, and copies the values to
+// `counts` unless that is null. Returns whether every value is a whole number from 0 to `most`.
+bool mark_nonzero(Tile values, float most, std::uint64_t* words, std::uint8_t* counts) {
   claim(words, values.rows);
   Words faults{};
   for (int row = 0; row < values.rows; ++row) {
     std::uint64_t word = 0;
 #pragma GCC unroll 16
     for (int column = 0; column < kPanel; column += kLanes) {
-      const Floats x = load(row_of(values, row) + column), whole = x + kRounder - kRounder;
+      const Floats x = load(row_of(values, row) + column);
+      const Floats rounded = greater(lesser(x, Floats{} + most), Floats{}) + kRounder;
       word |= less_bits(Floats{}, x) << column;
-      faults |= (Words)lesser(whole, Floats{} + most) ^ (Words)x;
-      faults |= (Words)x >> 31;
+      faults |= (Words)(rounded - kRounder) ^ (Words)x;
+      if (counts) store(counts + row * kPanel + column, narrowed<Bytes>((Ints)rounded));
     }
     words[row] = word;
   }
-  for (int lane = 1; lane < kLanes; ++lane) faults[0] |= faults[lane];
-  return faults[0] == 0;
+  return less_bits(Floats{}, faults != 0 ? Floats{} + 1 : Floats{}) == 0;
+}
+
+// sums[c] += weight * (the sum of column c), for contiguous rows of a panel.
+void add_count_sums(const std::uint8_t* counts, int rows, float weight, float* sums) {
+  int totals[kPanel] = {};
+  for (int row = 0; row < rows; ++row, counts += kPanel) {
+    for (int c = 0; c < kPanel; ++c) totals[c] += counts[c];
+  }
+  for (int c = 0; c < kPanel; ++c) sums[c] += weight * float(totals[c]);
 }
 
 }  // namespace

@@ -31,12 +31,20 @@ void softmax_groups(float* block, Groups groups, double* log_totals) {
   });
 }
 
-// Turns on one unit of each group, with a probability in proportion to its value, and turns off the
-// others. `uniforms` is a block with a row for each group.
-void choose_in_groups(float* block, Groups groups, const float* uniforms) {
+// Turns on one unit of each group, and turns off the others. A unit's probability is in proportion
+// to its value or, with `of_logarithms`, to exp(its value). `uniforms` is a block with a row for
+// each group.
+void choose_in_groups(float* block, Groups groups, bool of_logarithms, const float* uniforms) {
   for_each_group(block, groups, [&](int group, int lane, float* first, float* end) {
     Floats total{};
-    for (float* x = first; x < end; x += kBlockRows) store(x, total += load(x));
+    if (of_logarithms) {
+      const Floats largest = largest_down(first, end, kBlockRows);
+      for (float* x = first; x < end; x += kBlockRows) {
+        store(x, total += quick_power_of_two((load(x) - largest) * kLog2E));
+      }
+    } else {
+      for (float* x = first; x < end; x += kBlockRows) store(x, total += load(x));
+    }
     // The chosen unit is the first whose running total passes a point below the whole.
     const Floats point = load(uniforms + group * kBlockRows + lane) * total;
     Floats passed{};

@@ -115,6 +115,13 @@ double dot(const float* a, const float* b, int count) {
   return total;
 }
 
+// Each lane's largest value, in the vectors from `first` up to `end`.
+inline Floats largest_down(const float* first, const float* end, std::ptrdiff_t stride) {
+  Floats largest = load(first);
+  for (const float* x = first; x < end; x += stride) largest = greater(load(x), largest);
+  return largest;
+}
+
 // Each lane's largest x, and its sum of exp(x - largest).
 struct Softmax {
   Floats largest, sum;
@@ -124,8 +131,8 @@ struct Softmax {
 
 // Takes a softmax in each lane, over the vectors from `first` up to `end`, in place.
 inline Softmax softmax_down(float* first, float* end, std::ptrdiff_t stride) {
-  Floats largest = load(first), sum{};
-  for (float* x = first; x < end; x += stride) largest = greater(load(x), largest);
+  const Floats largest = largest_down(first, end, stride);
+  Floats sum{};
   for (float* x = first; x < end; x += stride) {
     store(x, exponential(load(x) - largest));
     sum += load(x);
@@ -179,9 +186,11 @@ void add_to_rows(const float* values, Tile out) {
 float largest_magnitude(Tile values) {
   Largest largest;
   for (int row = 0; row < values.rows; ++row) {
+    Largest of_row;  // Rows then need not wait for each other.
     for_each_vector(values.columns, [&](int column, auto access) {
-      largest.include(access.read(row_of(values, row) + column));
+      of_row.include(access.read(row_of(values, row) + column));
     });
+    largest.include((Floats)of_row.bits);
   }
   return largest.value();
 }

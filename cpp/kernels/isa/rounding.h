@@ -14,18 +14,6 @@ constexpr float rounder_for(Side side) {
   return kRounder + (PerWord == 4 && side == Side::kLeft ? 128 : 0);
 }
 
-// Stores the low bits of each lane.
-template <int PerWord>
-inline void store_narrowed(std::uint32_t* words, Ints x) {
-#ifdef __AVX512VNNI__
-  if (PerWord == 4) return store(words, _mm512_maskz_cvtepi32_epi8(0xFFFF, (__m512i)x));
-  store(words, _mm512_maskz_cvtepi32_epi16(0xFFFF, (__m512i)x));
-#else
-  static_assert(PerWord == 2);
-  store(words, __builtin_convertvector(x, Shorts));
-#endif
-}
-
 template <int PerWord>
 inline void round_along_rows(Tile values, Scales scales, Side side, WordTile out) {
   const float rounder = rounder_for<PerWord>(side);
@@ -33,7 +21,8 @@ inline void round_along_rows(Tile values, Scales scales, Side side, WordTile out
     const float scale = scales.rows ? scales.all * scales.rows[row] : scales.all;
     for_each_vector(values.columns, [&](int column, auto access) {
       const Floats x = access.read(row_of(values, row) + column) * scale + rounder;
-      store_narrowed<PerWord>(row_of(out, row) + column / PerWord, (Ints)x);
+      using Narrow = std::conditional_t<PerWord == 4, Bytes, Shorts>;
+      store(row_of(out, row) + column / PerWord, narrowed<Narrow>((Ints)x));
     });
   }
 }

@@ -31,6 +31,7 @@ using Ints = std::int32_t __attribute__((vector_size(4 * kLanes)));
 using Words = std::uint32_t __attribute__((vector_size(4 * kLanes)));
 using Halves = std::uint16_t __attribute__((vector_size(4 * kLanes)));
 using Shorts = std::int16_t __attribute__((vector_size(2 * kLanes)));
+using Bytes = std::int8_t __attribute__((vector_size(kLanes)));
 using Longs = std::uint64_t __attribute__((vector_size(4 * kLanes)));
 
 constexpr int kPanelVectors = kPanel / kLanes;
@@ -177,6 +178,20 @@ inline Floats square_root(Floats x) {
 #else
   for (int lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_sqrtf(x[lane]);
   return x;
+#endif
+}
+
+// Returns the low bits of each lane, as Shorts or as Bytes.
+template <class Narrow>
+inline Narrow narrowed(Ints x) {
+#ifdef __AVX512F__
+  if constexpr (std::is_same_v<Narrow, Bytes>) {
+    return (Bytes)_mm512_maskz_cvtepi32_epi8(0xFFFF, (__m512i)x);
+  } else {
+    return (Shorts)_mm512_maskz_cvtepi32_epi16(0xFFFF, (__m512i)x);
+  }
+#else
+  return __builtin_convertvector(__builtin_convertvector(x, Shorts), Narrow);
 #endif
 }
 

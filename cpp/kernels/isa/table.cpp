@@ -41,6 +41,7 @@ extern constexpr Kernels DBN_TABLE = [] {
   table.sum_where_on = sum_where_on;
   table.from_bits = from_bits;
   table.mark_nonzero = mark_nonzero;
+  table.add_count_sums = add_count_sums;
   table.pack = pack;
   table.transpose_packed = transpose_packed;
   table.add_packed = add_packed;

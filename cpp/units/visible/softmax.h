@@ -19,15 +19,10 @@ struct SoftmaxUnits : VisibleUnits {
   }
 
   // A group's means add up to less than 1 if some of its categories are ruled out.
-  void sample(Tile means, Conditions, Noise noise) const override {
-    transposed(means, [&](float* block) { choose(block, means.rows, noise); });
-  }
+  void sample(Tile means, Conditions, Noise noise) const override { choose(means, false, noise); }
 
   void sample_given_inputs(Tile x, Conditions, Noise noise) const override {
-    transposed(x, [&](float* block) {
-      kernels().softmax_groups(block, groups(), nullptr);
-      choose(block, x.rows, noise);
-    });
+    choose(x, true, noise);
   }
 
   bool discrete() const override { return true; }
@@ -44,10 +39,13 @@ struct SoftmaxUnits : VisibleUnits {
     kernels().transpose(block, values);
   }
 
-  void choose(float* block, int rows, Noise noise) const {
+  void choose(Tile values, bool of_logarithms, Noise noise) const {
     thread_local Buffer<float> space;
-    const Tile uniforms = random_numbers(kernels().uniforms, noise, rows, groups().count);
-    kernels().choose_in_groups(block, groups(), transpose_into(space, uniforms).data);
+    const Tile uniforms = random_numbers(kernels().uniforms, noise, values.rows, groups().count);
+    transposed(values, [&](float* block) {
+      kernels().choose_in_groups(block, groups(), of_logarithms,
+                                 transpose_into(space, uniforms).data);
+    });
   }
 
   static Tile transpose_into(Buffer<float>& space, Tile values) {
