@@ -105,7 +105,7 @@ def finetuning(train: Path, test: Path, model: Path, baseline: Path) -> Iterator
             run([*command, "--dropout", 0.2, "--input-dropout", 0.2, "--epochs", 15])
             errors[-1].append(100 * evaluated(tuned, test)["error_rate"])
             run([*command, "--task", "autoencode", "--input-dropout", 0, "--epochs", 5])
-            squares[-1].append(evaluated(tuned, test)["squared_error"])
+            squares[-1].append(evaluated(tuned, test)["reconstruction_squared_error"])
     yield ["Error (%) of 784,500,200, fine-tuned", "3", *map(summary, errors)]
     yield ["Its squared error as an autoencoder", "3", *map(summary, squares)]
 

@@ -120,13 +120,19 @@ struct AdamStep {
 
 enum class Side { kLeft, kRight };  // of a product
 
+// What is added to entry (r, c) before it is rounded: first + r * per_row + c * per_column, taken
+// as a signed fraction of 2^32. All zeros round to the nearest integer.
+struct Dither {
+  std::uint32_t first, per_row, per_column;
+};
+
 // The product in small integers (product.h), and the ways to make its factors (rounding.h).
 struct IntegerFormat {
   int per_word;
   float limit;  // the largest magnitude
-  void (*round_rows)(Tile values, Scales scales, WordTile out);
+  void (*round_rows)(Tile values, Scales scales, Dither dither, WordTile out);
   void (*round_transposed)(Tile square, Scales scales, WordTile out);
-  void (*round_columns)(Tile values, Scales scales, Side side, WordTile out);
+  void (*round_columns)(Tile values, Scales scales, Side side, Dither dither, WordTile out);
   void (*multiply)(Gathered<std::uint32_t> a, WordTile b, const Sums& sums);
 };
 

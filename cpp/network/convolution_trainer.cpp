@@ -37,7 +37,7 @@ void ConvolutionTrainer::forward(Team& team, const Matrix& input, Matrix& output
     const Rounding rounding(fine_, kernels().largest_magnitude(pixels), layer_.fan_in);
     std::uint32_t* rounded = at_least(scratch_.mine().rounded, padded(pixels.columns));
     const Tile each_and_next{pixels.data, 1, 2, pixels.columns};
-    fine_.round_columns(each_and_next, {rounding.scale}, Side::kLeft,
+    fine_.round_columns(each_and_next, {rounding.scale}, Side::kLeft, kNoDither,
                         {rounded, 0, 1, pixels.columns});
     for (int panel = 0; panel < panels; ++panel) {
       const Scales steps{rounding.step, nullptr, weight_columns_.steps(panel * kPanel)};
@@ -90,7 +90,8 @@ void ConvolutionTrainer::add_transposed(Tile at_sites, Range sites, float* image
   find_roundings(coarse_, largest, sites.size(), layer_.width, steps, scales);
   const int stride = words_for(coarse_, padded(layer_.width)), words = int(filter_words_.size());
   std::uint32_t* rounded = at_least(scratch.rounded, std::size_t(sites.size()) * stride);
-  coarse_.round_rows(at_sites, {1, scales}, {rounded, stride, sites.size(), words});
+  coarse_.round_rows(at_sites, {1, scales}, dither_from(Side::kLeft, sites.begin, 0),
+                     {rounded, stride, sites.size(), words});
   for (std::size_t stretch = 0; stretch < stretches_.size(); ++stretch) {
     const Range taps = stretches_[stretch];
     coarse_.multiply(

@@ -77,7 +77,7 @@ void LayerTrainer::measure_weights(Team& team) {
 
 int LayerTrainer::round_weights(Range inputs, int panel, WordTile out) const {
   fine_.round_columns(layer_.piece(inputs, panel), weight_columns_.of_columns(panel * kPanel),
-                      Side::kRight, out);
+                      Side::kRight, kNoDither, out);
   return words_for(fine_, inputs.size());
 }
 

@@ -10,7 +10,8 @@ namespace dbn {
 
 class RoundedBatch {
  public:
-  // `side` is the one that the matrix takes in the weights' gradient, where its format is coarse.
+  // `side` is the one that the matrix takes in the weights' gradient, where its format is coarse:
+  // the left for a layer's input, and the right for the gradient at its output.
   RoundedBatch(const IntegerFormat& row_format, Side side) : row_format_(row_format), side_(side) {}
 
   void assign(Team& team, const Matrix& values) {
@@ -22,12 +23,13 @@ class RoundedBatch {
       of_units_.measure_columns(tile, panel * kPanel, 0);
       of_units_.settle(column_format_, panel);
       column_format_.round_columns(tile, of_units_.of_columns(panel * kPanel), side_,
-                                   by_columns(panel));
+                                   dither_from(side_, 0, panel), by_columns(panel));
     });
     team.parallel_for(panels_in(rows_), [&](int panel) { of_rows_.settle(row_format_, panel); });
     team.parallel_for(panels_in(units_), [&](int panel) {
       row_format_.round_rows(
           values.tile(all, units_of(panel)), of_rows_.of_rows(0),
+          side_ == Side::kRight ? dither_from(Side::kLeft, 0, panel * kPanel) : kNoDither,
           {&by_rows_[panel * panel_words()], words_in_panel_row(), rows_, words_in_panel_row()});
     });
   }

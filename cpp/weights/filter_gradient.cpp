@@ -43,6 +43,7 @@ void FilterGradient::add_images(const Geometry& geometry, const Term& term, Rang
   const Rounding of_pixels(format_, kernels().largest_magnitude(pixels), terms);
   std::uint32_t* rounded_images = at_least(scratch.rounded_images, padded(pixels.columns));
   format_.round_columns(pixels, {of_pixels.scale}, Side::kLeft,
+                        dither_from(Side::kLeft, images.begin, 0),
                         {rounded_images, 0, 1, pixels.columns});
 
   for (int index = 0; index < geometry.pieces(); ++index) {
@@ -59,7 +60,8 @@ void FilterGradient::add_images(const Geometry& geometry, const Term& term, Rang
     find_roundings(format_, largest, stride, terms, steps, scales);
     const WordTile rounded{at_least(scratch.rounded_hidden, terms * stride), stride, sites.size(),
                            sum.columns};
-    format_.round_columns(hidden, {1, nullptr, scales}, Side::kRight, rounded);
+    format_.round_columns(hidden, {1, nullptr, scales}, Side::kRight,
+                          dither_from(Side::kRight, sites.begin, images.begin), rounded);
     format_.multiply(geometry.transposed_patches(rounded_images, taps, sites), rounded,
                      {sum, {term.weight * of_pixels.step, nullptr, steps}, true});
   }

@@ -17,12 +17,24 @@ struct Rounding {
   Rounding(const IntegerFormat& format, float largest, int terms)
       : step((largest + 1e-30f) / levels(format, terms)), scale(1 / step) {}
   static float levels(const IntegerFormat& format, int terms) {
-    return std::min(format.limit, float(int(std::sqrt(INT32_MAX / double(terms)))));
+    constexpr float kMargin = 0.02f;  // The largest value plus half a step must not be rounded up.
+    return std::min(format.limit, float(int(std::sqrt(INT32_MAX / double(terms))))) - kMargin;
   }
 
   float step;   // the value of 1, once rounded
   float scale;  // its inverse
 };
+
+// A gradient often has a few large entries and very many small ones: one row of a rare class among
+// common rows, or the true class among thousands. Rounded to the nearest step the small ones would
+// all be lost, though together they balance the large. So the factors of a gradient are dithered.
+// Multiples of an irrational number spread the dither evenly, and each side has its own number.
+inline Dither dither_from(Side side, int first_row, int first_column) {
+  const std::uint32_t per_row = side == Side::kLeft ? 0x9E3779B9 : 0xC13FA9A9;
+  constexpr std::uint32_t kPerColumn = 0x6A09E667;
+  return {first_row * per_row + first_column * kPerColumn, per_row, kPerColumn};
+}
+constexpr Dither kNoDither{};
 
 // Writes the Rounding of several vectors.
 inline void find_roundings(const IntegerFormat& format, const float* largest, int vectors,

@@ -196,8 +196,10 @@ def test_a_signal_ends_training_and_harms_nothing(dbn, number):
     assert Path("model.npz").read_bytes() == before
 
 
-def test_a_closed_pipe_is_silent(dbn):
-    assert dbn("transform model.npz train.npz --layer 1 | head -1", status=141).stderr == ""
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_is_silent(dbn, unbuffered):
+    line = "transform model.npz train.npz --layer 1 | head -1"
+    assert dbn(line, status=141, env={"PYTHONUNBUFFERED": unbuffered}).stderr == ""
 
 
 def test_a_terminal_gets_a_progress_bar(dbn):

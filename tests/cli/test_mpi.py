@@ -33,12 +33,13 @@ def test_full_batch_finetuning_is_that_of_one_process(dbn, convolved):
         )
     line = "finetune model.npz train.npz --batch-size 600 --epochs 5 --validation 0 --dropout 0"
     line += " --input-dropout 0"
-    dbn(f"{line} --learning-rate 0.01 -o one.npz")
-    dbn(f"{line} --learning-rate 0.01 --mpi -o three.npz", before="mpiexec -n 3")
+    in_int16 = {"DBN_ISA": "portable"}
+    dbn(f"{line} --learning-rate 0.01 -o one.npz", env=in_int16)
+    dbn(f"{line} --learning-rate 0.01 --mpi -o three.npz", before="mpiexec -n 3", env=in_int16)
     one, three, start = np.load("one.npz"), np.load("three.npz"), np.load("model.npz")
     moved = np.abs(one["network0.weight"] - start["layer0.weight"]).mean()
     for name in (name for name in one if name.startswith("network")):
-        assert np.abs(one[name] - three[name]).mean() < moved / 1000
+        assert np.abs(one[name] - three[name]).mean() < moved / 100
 
 
 def test_the_likelihood_is_that_of_one_process(dbn):

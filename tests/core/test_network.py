@@ -97,7 +97,7 @@ def test_the_gradient_of_signed_inputs(isa, rng, dropout):
 
 def rounded_product(a, b, coarse):
     """a b in float64, and the most that rounding each row of a and column of b can change it."""
-    step = rounding_step(a.shape[1], coarse) / 2
+    step = rounding_step(a.shape[1], coarse) / (1 if coarse else 2)  # Gradients are dithered.
     a_error, b_error = step * np.abs(a).max(1, keepdims=True), step * np.abs(b).max(0)
     bound = (np.abs(a) + a_error) @ (np.abs(b) + b_error) - np.abs(a) @ np.abs(b)
     return a @ b, bound + 16 * EPSILON * (np.abs(a) @ np.abs(b))
@@ -135,6 +135,23 @@ def test_the_three_products_at_any_size(isa, rng, count, inputs, outputs, size, 
     learner.train(rows(size * x), targets, np.ones(count), count, 0, [0.0], 3)
     expected, error = rounded_product(size * x.T, gradient, coarse=True)
     assert np.all(np.abs(core.probes.mean_gradient(learner, 0)[:-1] * 10 - expected) <= error)
+
+
+def test_many_small_terms_balance_a_large_one(isa):
+    """One row in 4,000 is of a rare class, and one class in 4,000 is the true one."""
+    count = 4000
+    gradient = np.full(count, 1 / count)  # Each is far below half a step of the largest.
+    gradient[7] -= 1
+    # An evenly spread dither leaves an error that grows as the logarithm of the number of terms.
+    tolerance = np.log2(count) * rounding_step(count)
+
+    learner = core.Backpropagation(core.Network([(np.zeros((1, 1)), [0], "linear", None)]))
+    ones = np.ones((count, 1))
+    learner.train(rows(ones), -count * gradient[:, None], ones[:, 0], count, 0, [0.0], 1)
+    assert abs(core.probes.mean_gradient(learner, 0)[0, 0] * 10) < tolerance
+
+    learner = core.Backpropagation(core.Network([(ones.T, np.zeros(count), "linear", None)]))
+    assert abs(learner.input_gradient(rows([[0]]), -gradient[None], [1], 0, 1)) < tolerance
 
 
 def test_weights_that_are_not_numbers_show_in_the_loss(isa, rng):

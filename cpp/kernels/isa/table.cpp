@@ -49,8 +49,7 @@ extern constexpr Kernels DBN_TABLE = [] {
   table.add_partial_sums = add_partial_sums;
   table.include_row_magnitudes = include_row_magnitudes;
   table.include_column_magnitudes = include_column_magnitudes;
-  table.fine = {
-      2, INT16_MAX, round_rows<2>, round_transposed<2>, round_columns<2>, multiply<Int16>};
+  table.fine = {2, 32000, round_rows<2>, round_transposed<2>, round_columns<2>, multiply<Int16>};
 #ifdef __AVX512VNNI__
   table.coarse = {
       4, INT8_MAX, round_rows<4>, round_transposed<4>, round_columns<4>, multiply<Int8>};

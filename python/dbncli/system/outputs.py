@@ -98,8 +98,9 @@ class Output:
         """The file replaces the path only once it is whole and on the disk."""
         try:
             if self._path == STANDARD_STREAM:
-                yield sys.stdout.buffer
-                sys.stdout.buffer.flush()
+                # Under PYTHONUNBUFFERED, sys.stdout.buffer may take only part of what it is given.
+                with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+                    yield stream
             elif self._held is None:
                 with open(self._path, "ab") as stream:
                     yield stream
