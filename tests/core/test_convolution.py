@@ -175,6 +175,9 @@ def test_backpropagation_matches_finite_differences(rng, shapes):
     rule, start = core.Backpropagation(network), [np.vstack(p).astype(float) for p in layers]
     total = rule.train(rows(v), labels, np.ones(5), 5, 0, np.zeros(1), 2)
     assert total / 5 == pytest.approx(loss(start), abs=4 * rounding_step(200, coarse=False))
+    # Eight products each round two factors, with a deviation of under half a step. Such errors add in
+    # squares, and along a random direction eight deviations allow for entries far below the largest.
+    tolerance = 8 * np.sqrt(8 * 2) * rounding_step(400) / 2
     for index, parameters in enumerate(start):
         gradient = (
             core.probes.mean_gradient(rule, index) / 0.1
@@ -186,14 +189,13 @@ def test_backpropagation_matches_finite_differences(rng, shapes):
                 loss([*start[:index], parameters + s * change, *start[index + 1 :]])
                 for s in (1, -1)
             ]
-            # Eight products round each entry, and the errors of a random sum add in squares.
-            error = 8 * rounding_step(400) * np.linalg.norm(gradient[part]) * 1e-6
+            error = tolerance * np.linalg.norm(gradient[part]) * 1e-6
             assert abs((gradient * change).sum() - (ends[0] - ends[1]) / 2) < error
 
     direction = 1e-6 * rng.normal(size=v.shape)
     gradient = rule.input_gradient(rows(v), labels, np.ones(5), 0, 2)
     difference = (loss(start, v + direction) - loss(start, v - direction)) / 2
-    error = 8 * rounding_step(400) * np.linalg.norm(gradient) * 1e-6
+    error = tolerance * np.linalg.norm(gradient) * 1e-6
     assert abs((gradient * direction).sum() - difference) < error
 
 
