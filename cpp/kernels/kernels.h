@@ -198,7 +198,6 @@ struct Kernels {
   void (*add_weighted_rows)(const float* values, int rows, const float* weights, float* sums);
   void (*subtract_outer_products)(float* values, int rows, const float* a, const float* b,
                                   const float* c, const float* d);
-
   void (*sum_chosen_rows)(Tile values, std::uint64_t word, float* sum);
 
   // product.h: a times b, where b is at most one panel wide.

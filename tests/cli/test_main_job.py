@@ -196,6 +196,13 @@ def test_a_signal_ends_training_and_harms_nothing(dbn, number):
     assert Path("model.npz").read_bytes() == before
 
 
+def test_an_autoencoders_validation_does_not_depend_on_threads(dbn, rng):
+    np.save("rows.npy", rng.normal(size=(2400, 9)))
+    dbn("pretrain rows.npy --layers auto,2100,8 --epochs 0 -o wide.npz")
+    line = "finetune wide.npz rows.npy --task autoencode --epochs 1 --validation 0.5 -o -"
+    assert dbn(f"{line} --threads 1").stdout == dbn(f"{line} --threads 5").stdout
+
+
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 def test_a_closed_pipe_is_silent(dbn, unbuffered):
     line = "transform model.npz train.npz --layer 1 | head -1"

@@ -175,8 +175,9 @@ def test_backpropagation_matches_finite_differences(rng, shapes):
     rule, start = core.Backpropagation(network), [np.vstack(p).astype(float) for p in layers]
     total = rule.train(rows(v), labels, np.ones(5), 5, 0, np.zeros(1), 2)
     assert total / 5 == pytest.approx(loss(start), abs=4 * rounding_step(200, coarse=False))
-    # Eight products each round two factors, with a deviation of under half a step. Such errors add in
-    # squares, and along a random direction eight deviations allow for entries far below the largest.
+    # Eight products each round two factors, with a deviation of under half a step. Such errors add
+    # in squares. Eight deviations allow for a random direction, and for entries far below the
+    # largest.
     tolerance = 8 * np.sqrt(8 * 2) * rounding_step(400) / 2
     for index, parameters in enumerate(start):
         gradient = (

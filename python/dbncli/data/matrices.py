@@ -16,15 +16,15 @@ Outcome = TypeVar("Outcome")
 
 _CELLS_PER_BLOCK = 1 << 21
 _CELLS_PER_GLANCE = 1 << 12
+_ENOUGH_ROWS = 480  # for the core's threads to share
 _MOST_CELLS, _FEWEST_ROWS = 1 << 24, 32  # for very wide rows, such as large images
-_BLOCK_MULTIPLE = 240  # the height of the core's products (cpp/network/network.cpp)
 
 
-def blocks(rows: int, width: int, threads: int = 1) -> Iterator[slice]:
-    """Cut rows into blocks small enough that nothing as large as the data is ever made."""
-    size = max(2 * threads, _CELLS_PER_BLOCK // width // _BLOCK_MULTIPLE) * _BLOCK_MULTIPLE
-    if 2 * _BLOCK_MULTIPLE * width > _MOST_CELLS:
-        size = max(_FEWEST_ROWS, _MOST_CELLS // width)
+def blocks(rows: int, width: int) -> Iterator[slice]:
+    """Cut rows into blocks small enough that nothing as large as the data is ever made. A row's
+    last bits may depend on its block, so the cut depends on sizes alone."""
+    size = max(_ENOUGH_ROWS, _CELLS_PER_BLOCK // width)
+    size = max(_FEWEST_ROWS, min(size, _MOST_CELLS // width))
     for start in range(0, rows, size):
         yield slice(start, min(start + size, rows))
 

@@ -104,8 +104,9 @@ def estimate_log_z(
 
 
 def attempts(layer: Layer) -> Iterator[int]:
-    """The numbers of temperatures to try in turn, which together stay within the budget. An attempt
-    takes all that is left unless the next one could be half as long again."""
+    """The numbers of temperatures to try in turn, which together stay within the budget. If what
+    would be left after an attempt is too little for a clearly longer one, that attempt takes it
+    all."""
     left = max(_FEWEST_TEMPERATURES, int(_BUDGET / (2 * _sweep_cost(layer))))
     for temperatures in TEMPERATURES:
         if left < 2.5 * temperatures:

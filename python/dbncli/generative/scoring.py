@@ -25,8 +25,8 @@ _WORK_PER_ROW = 2e5
 
 
 def scorer(model: Model, threads: int) -> Callable[[Dataset, RowStore], Iterator[Result]]:
-    """Minus the free energy of a lone RBM, or the variational bound of a stack at its hidden units'
-    means; per word for counts; less what the encoding hides."""
+    """Minus the free energy of a lone RBM, or for a stack the terms of the variational bound at its
+    hidden units' means; per word for counts; less what the encoding hides."""
     model.require_energy("score")
     stack, encoding, widest = Stack.of(model), model.encoding, max(model.sizes)
     words = units_of_type(encoding.unit_groups(), "counts") if encoding.counts else None

@@ -92,7 +92,7 @@ class _Reconstruction:
         self._errors, self._spread = np.zeros(3), RunningVariance()
 
     def add(self, data: Dataset, rows: RowStore) -> None:
-        for block in blocks(len(rows), self._widest, 4):
+        for block in blocks(len(rows), self._widest):
             self._spread.add(values := rows.values(block))
             errors = self._reconstructor.errors(values, self._threads)
             self._errors[:2] += np.sum(errors, axis=1)

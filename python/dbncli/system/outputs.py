@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import fcntl
+import io
 import os
 import shutil
 import sys
@@ -97,10 +98,13 @@ class Output:
     def writing(self) -> Iterator[IO[bytes]]:
         """The file replaces the path only once it is whole and on the disk."""
         try:
-            if self._path == STANDARD_STREAM:
-                # Under PYTHONUNBUFFERED, sys.stdout.buffer may take only part of what it is given.
+            if self._path == STANDARD_STREAM and isinstance(sys.stdout.buffer, io.RawIOBase):
+                # Under PYTHONUNBUFFERED, a write to that stream may take only part of its bytes.
                 with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
                     yield stream
+            elif self._path == STANDARD_STREAM:
+                yield sys.stdout.buffer
+                sys.stdout.buffer.flush()
             elif self._held is None:
                 with open(self._path, "ab") as stream:
                     yield stream

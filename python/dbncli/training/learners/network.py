@@ -142,8 +142,7 @@ class NetworkLearner:
         if not isinstance(goal, Task):
             autoencoder = Reconstructor.of_network(self._with_parameters(self._parameters()), goal)
         losses, errors = np.empty((2, len(targets)))
-        # Ranks must call save_if_due equally often, so their blocks cannot depend on threads.
-        for block in blocks(len(targets), self._widest, threads if self._plan.ranks == 1 else 8):
+        for block in blocks(len(targets), self._widest):
             save_if_due()
             if isinstance(goal, Task):
                 output = self._network.predict(held_out.rows.take(block), threads)

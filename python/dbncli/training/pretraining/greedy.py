@@ -191,10 +191,7 @@ def _activity(layer: Layer, rows: RowStore, seed: int | None, threads: int) -> R
     With a seed, grey inputs are sampled first, as they are when the likelihood is measured."""
     stored = storage.empty((len(rows), layer.spec.outputs), np.uint8)
     network, rbm = native_network([layer.upwards()]), layer.rbm()
-    # Each block has its own random stream, so with a seed its size must not depend on threads.
-    cuts = blocks(
-        len(rows), max(layer.spec.inputs, layer.spec.outputs), threads if seed is None else 8
-    )
+    cuts = blocks(len(rows), max(layer.spec.inputs, layer.spec.outputs))
     for step, block in enumerate(cuts):
         visible = rows.take(block)
         if seed is not None:

@@ -43,10 +43,8 @@ class Job(ABC):
     ) -> None:
         self.data, self.encoding, self.seed = data, encoding, run.seed
         self.split, self.share = split, Share.of(split.training, data.choices.weights, ranks)
-        self.rows, self._encoding_json = (
-            rows,
-            np.frombuffer(msgspec.json.encode(encoding), np.uint8),
-        )
+        self.rows = rows
+        self._encoding_json = np.frombuffer(msgspec.json.encode(encoding), np.uint8)
         held_out = self.split.validation_data
         self.validation_rows = self.rows if held_out is data else encoding.apply(held_out)
         # What the user should know of the data, and how its files were read.
