@@ -160,11 +160,31 @@ Array<double> half_squared_errors(const Array<float>& outputs, const Array<float
   return losses;
 }
 
+// Each row's cross-entropy and squared error, for outputs that `predict` gave for an autoencoder.
+py::tuple reconstruction_errors(const HeldRows& held_outputs, const HeldRows& held_inputs,
+                                const UnitGroups& groups, int threads) {
+  const Rows &outputs = held_outputs.rows(), &inputs = held_inputs.of_width(outputs.columns);
+  require(outputs.count == inputs.count, "the two sets of rows differ in number");
+  require_units(groups, inputs.columns);
+  const VisibleLayer units(groups, inputs.columns);
+  Array<double> cross_entropy(inputs.count), squared_error(inputs.count);
+  double *first = cross_entropy.mutable_data(), *second = squared_error.mutable_data();
+  PerThread<Matrix> x, v;
+  in_team(threads, [&](Team& team) {
+    team.for_each_block(inputs.count, kBlockRows, [&](Range rows) {
+      units.errors(outputs.slice(rows).read(x.mine()), inputs.slice(rows).read(v.mine()),
+                   first + rows.begin, second + rows.begin);
+    });
+  });
+  return py::make_tuple(cross_entropy, squared_error);
+}
+
 }  // namespace
 
 void bind_network(py::module_& module) {
   module.def("cross_entropies", &cross_entropies);
   module.def("half_squared_errors", &half_squared_errors);
+  module.def("reconstruction_errors", &reconstruction_errors);
   py::class_<Network>(module, "Network")
       .def(py::init(&make_network), "layers"_a)
       .def("parameters", &parameters)

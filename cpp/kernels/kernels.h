@@ -70,7 +70,7 @@ struct Lists {
   std::ptrdiff_t stride;
   int count;
 };
-constexpr int kListStep = 8;
+constexpr int kListStep = 4;
 constexpr int kListSlack = 32;  // list_bits may write this far past the end of a list
 
 // Softmax groups are handled for this many rows at once, transposed so that a row is a vector lane.

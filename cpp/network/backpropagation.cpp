@@ -10,8 +10,7 @@ namespace dbn {
 Backpropagation::Backpropagation(Team& team, Network& network, const FinetuningRule& rule,
                                  const UnitGroups& inputs, AllReduce all_reduce)
     : network_(network), rule_(rule), all_reduce_(std::move(all_reduce)) {
-  const std::vector<float> none(network.layers.front().inputs());
-  if (!inputs.empty()) inputs_.emplace(inputs, int(none.size()), none.data(), none.data());
+  if (!inputs.empty()) inputs_.emplace(inputs, network.layers.front().inputs());
   int largest_fan_in = 1;
   for (const Layer& layer : network.layers) largest_fan_in = std::max(largest_fan_in, layer.fan_in);
   for (Layer& layer : network.layers) {

@@ -58,7 +58,7 @@ class Backpropagation {
   Network& network_;
   const FinetuningRule rule_;
   const AllReduce all_reduce_;
-  std::optional<VisibleLayer> inputs_;  // without biases, and with variances of 1
+  std::optional<VisibleLayer> inputs_;
   std::vector<LayerState> layers_;
   Matrix input_gradient_;
   PerThread<Matrix> scratch_;

@@ -88,12 +88,7 @@ void reconstruction_errors(Team& team, const Rbm& rbm, const Rows& hidden, const
   PerThread<Matrix> scratch;
   for_each_block(team, rbm, Direction::kDown, hidden, [&](Range rows, Tile, Tile x) {
     const Tile v = visible.slice(rows).read(scratch.mine());
-    rbm.visible_layer.surprise_and_mean(x, v, cross_entropy + rows.begin);
-    for (int i = 0; i < rows.size(); ++i) {
-      float* error = row_of(x, i);
-      std::transform(error, error + x.columns, row_of(v, i), error, std::minus<>());
-      squared_error[rows.begin + i] = dot(error, error, x.columns);
-    }
+    rbm.visible_layer.errors(x, v, cross_entropy + rows.begin, squared_error + rows.begin);
   });
 }
 

@@ -56,6 +56,10 @@ VisibleLayer::VisibleLayer(const UnitGroups& groups, int units, const float* fir
   for (int panel = 0; panel < panels_in(units_); ++panel) variances_changed(panel);
 }
 
+VisibleLayer::VisibleLayer(const UnitGroups& groups, int units)
+    : VisibleLayer(groups, units, std::vector<float>(units).data(),
+                   std::vector<float>(units).data()) {}
+
 void VisibleLayer::variances_changed(int panel) {
   for (int i = panel * kPanel; i < (panel + 1) * kPanel; ++i) {
     if (!is_gaussian_[i]) log_variance[i] = 0;
@@ -161,6 +165,15 @@ void VisibleLayer::surprise_and_mean(Tile x, Tile v, double* surprises) const {
         energy(states) - dot(signal(states, at_least(scratch, units_)), row_of(x, row), units_);
   }
   mean(x, conditions(lengths), surprises);
+}
+
+void VisibleLayer::errors(Tile x, Tile v, double* surprises, double* squared_errors) const {
+  surprise_and_mean(x, v, surprises);
+  for (int row = 0; row < x.rows; ++row) {
+    float* error = row_of(x, row);
+    std::transform(error, error + x.columns, row_of(v, row), error, std::minus<>());
+    squared_errors[row] = dot(error, error, x.columns);
+  }
 }
 
 void VisibleLayer::mean(Tile x, Conditions given, double* log_partitions) const {

@@ -18,6 +18,9 @@ class VisibleLayer {
   // `log_variance` has an entry for every unit; those of other than Gaussian units are ignored.
   VisibleLayer(const UnitGroups& groups, int units, const float* bias, const float* log_variance);
 
+  // These have no biases, and variances of 1: the outputs of an autoencoder.
+  VisibleLayer(const UnitGroups& groups, int units);
+
   int units() const { return units_; }
   bool all_binary() const { return all_binary_; }
   bool discrete() const { return discrete_; }
@@ -44,6 +47,9 @@ class VisibleLayer {
   // sum_v exp(-(the terms of E(v, h) that involve v)). The second writes -log p(v | h).
   void mean(Tile x, float length, double* log_partitions = nullptr) const;
   void surprise_and_mean(Tile x, Tile v, double* surprises) const;
+  // Does the same as the second, and also writes the squared error of each row's mean. It leaves
+  // nothing of use in `x`.
+  void errors(Tile x, Tile v, double* surprises, double* squared_errors) const;
   // Returns the terms of the energy that involve only this row of visible states.
   double energy(const float* v) const;
   // Returns the number of words in a row, or 1 if the layer has no counts.

@@ -124,6 +124,9 @@ class Chains:
 _Layer = tuple[Floats, Floats, str, Geometry | None]
 
 def cross_entropies(probabilities: Array, classes: Array, smoothing: float) -> Array: ...
+def reconstruction_errors(
+    outputs: Rows, inputs: Rows, units: Sequence[tuple[str, int]], threads: int, /
+) -> tuple[Array, Array]: ...
 def half_squared_errors(outputs: Array, targets: Array) -> Array: ...
 
 class Network:

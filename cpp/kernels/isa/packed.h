@@ -46,30 +46,30 @@ void transpose_packed(const std::uint32_t* packed, std::uint32_t* transposed) {
   }
 }
 
-// Adds kListStep packed rows to `run`. Loads are what limits this, so one load brings the positions
-// of four rows.
+// Adds kListStep packed rows to `run`. Loads are what limits this, so one load brings all their
+// positions.
 inline void add_step(const std::uint32_t* packed, const std::uint16_t* positions, Halves* run) {
-#pragma GCC unroll 2
-  for (int i = 0; i < kListStep; i += 4) {
-    std::uint64_t four = load<std::uint64_t>(positions + i);
-    asm("" : "+r"(four));  // This keeps the compiler from loading them one by one.
+  std::uint64_t four = load<std::uint64_t>(positions);
+  static_assert(sizeof four == kListStep * sizeof *positions);
+  asm("" : "+r"(four));  // This keeps the compiler from loading them one by one.
 #pragma GCC unroll 4
-    for (int j = 0; j < 4; ++j) {
-      const std::uint32_t* row = packed + (four >> 16 * j & 0xFFFF) * kPackedWords;
+  for (int j = 0; j < kListStep; ++j) {
+    const std::uint32_t* row = packed + (four >> 16 * j & 0xFFFF) * kPackedWords;
 #pragma GCC unroll 8
-      for (int v = 0; v < kPackedVectors; ++v) run[v] += load<Halves>(row + v * kLanes);
-    }
+    for (int v = 0; v < kPackedVectors; ++v) run[v] += load<Halves>(row + v * kLanes);
   }
 }
 
 // Adds the listed rows to a row of int32 totals, in runs that are too short to wrap an int16.
 inline void add_rows(const std::uint32_t* packed, const std::uint16_t* positions, int count,
                      Ints* totals) {
-  static_assert(kPackedRun == 2 * kListStep);
   for (int i = 0; i < count; i += kPackedRun) {
     Halves run[kPackedVectors] = {};
-    add_step(packed, positions + i, run);
-    if (i + kListStep < count) add_step(packed, positions + i + kListStep, run);
+#pragma GCC unroll 4
+    for (int j = 0; j < kPackedRun; j += kListStep) {
+      if (i + j >= count) break;
+      add_step(packed, positions + i + j, run);
+    }
 #pragma GCC unroll 8
     for (int v = 0; v < kPackedVectors; ++v) {
       totals[v] = add_pair_products(totals[v], (Words)run[v], Words{} + 1);

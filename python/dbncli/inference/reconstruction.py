@@ -29,7 +29,7 @@ class Reconstructor:
         self._most_sites = max(layer.spec.sites for layer in last)
 
     @classmethod
-    def of_network(cls, layers: Sequence[NetworkLayer], visible: UnitGroups) -> "Reconstructor":
+    def _of_network(cls, layers: Sequence[NetworkLayer], visible: UnitGroups) -> "Reconstructor":
         """An autoencoder whose last layer gives the input of these visible units."""
         *inner, last = layers
         spec, unused_bias = (
@@ -42,7 +42,7 @@ class Reconstructor:
     def of(cls, model: Model) -> "Reconstructor":
         """The fine-tuned autoencoder if there is one, or else the stack."""
         if isinstance(model.task, Reconstruction):
-            return cls.of_network(model.predictor.layers, model.encoding.unit_groups())
+            return cls._of_network(model.predictor.layers, model.encoding.unit_groups())
         count = max(1, len(model.architecture.filters))
         last = [layer.given_label(None).generator() for layer in reversed(model.stack[:count])]
         return cls(model.unrolled()[:-count], last)

@@ -9,7 +9,7 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats, RowNumbers, UnitGroups
 from dbncli.data.matrices import blocks
-from dbncli.inference.reconstruction import Reconstructor
+from dbncli.encoding.rows import whole
 from dbncli.model.model import Figures
 from dbncli.model.network import NetworkLayer, native_network
 from dbncli.model.tasks import Task
@@ -62,9 +62,9 @@ class NetworkLearner:
         if isinstance(goal, Task):
             self._trivial_loss = goal.trivial_loss
         else:
-            nothing = [each.with_parameters(0 * each.weight, 0 * each.bias) for each in layers]
-            sample = training.rows.values(monitored(plan.rows))
-            self._trivial_loss = Reconstructor.of_network(nothing, goal).errors(sample, 1)[0].mean()
+            sample = training.rows.take(monitored(plan.rows))
+            nothing = whole(np.zeros((len(sample), training.rows.units), np.float32))
+            self._trivial_loss = core.reconstruction_errors(nothing, sample, goal, 1)[0].mean()
         self._loss = 0.0  # summed over this epoch's rows
         self._kept_loss = 0.0  # the mean for the epoch whose weights are kept
         self._best = BestEpoch(self._parameters)
@@ -125,9 +125,7 @@ class NetworkLearner:
         return figures
 
     def result(self) -> list[NetworkLayer]:
-        return self._with_parameters(self._best.parameters())
-
-    def _with_parameters(self, parameters: list[Floats]) -> list[NetworkLayer]:
+        parameters = self._best.parameters()
         return list(
             map(NetworkLayer.with_parameters, self._layers, parameters[::2], parameters[1::2])
         )
@@ -139,18 +137,17 @@ class NetworkLearner:
         """Measure the held-out rows: their mean loss without dropout, and the task's own figure."""
         held_out, objective, goal = self._held_out, self._objective, self._objective.goal
         targets = held_out.targets_of(slice(0, len(held_out.rows)))
-        if not isinstance(goal, Task):
-            autoencoder = Reconstructor.of_network(self._with_parameters(self._parameters()), goal)
         losses, errors = np.empty((2, len(targets)))
         for block in blocks(len(targets), self._widest):
             save_if_due()
+            rows = held_out.rows.take(block)
+            output = self._network.predict(rows, threads)
             if isinstance(goal, Task):
-                output = self._network.predict(held_out.rows.take(block), threads)
                 smoothing = objective.label_smoothing
                 losses[block], errors[block] = goal.losses(output, targets[block], smoothing)
             else:
-                losses[block], errors[block] = autoencoder.errors(
-                    held_out.rows.values(block), threads
+                losses[block], errors[block] = core.reconstruction_errors(
+                    whole(output), rows, goal, threads
                 )
         if held_out.weights is not None:
             losses *= held_out.weights
