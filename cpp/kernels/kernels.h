@@ -179,7 +179,7 @@ struct Kernels {
   // packed.h: tiles one whole panel wide.
   void (*pack)(Tile values, float scale, std::uint32_t* packed);
   void (*transpose_packed)(const std::uint32_t* packed, std::uint32_t* transposed);
-  void (*add_packed)(const std::uint32_t* a, const std::uint32_t* b, int rows, std::uint32_t* out);
+  bool (*add_packed)(const std::uint32_t* a, const std::uint32_t* b, int rows, std::uint32_t* out);
   void (*sum_listed_rows)(const std::uint32_t* packed, Lists lists, const Sums& sums);
 
   // sums.h

@@ -57,9 +57,10 @@ bool States::mark(Range rows) {
 }
 
 void States::use_marks() {
-  // A packed value for every word of the batch, and for every other unit, must add up in an int32.
+  // A packed value for every word of both phases, and for every other unit, must add up in an
+  // int32.
   const double words = std::accumulate(context.lengths.begin(), context.lengths.end(), 0.0);
-  const bool few_enough = words + rows_ + units_ <= INT32_MAX / kPackedLimit;
+  const bool few_enough = words + rows_ + units_ <= INT32_MAX / kPackedLimit / 2;
   form_ = !marks_counts_ ? Form::kBinary : few_enough ? Form::kCounted : Form::kReal;
 }
 

@@ -116,18 +116,23 @@ float Correlation::pack_values(int panel, Scratch& scratch) const {
                                            : phase.visible.real_values().panel(panel, rows);
   };
   const Tile data = values_of(data_), model = values_of(model_);
-  const float largest_sum = kernels().largest_magnitude(data) / float(data_rows_) +
-                            kernels().largest_magnitude(model) / float(model_rows_);
-  const float step = (largest_sum + 1e-20f) / (kPackedLimit - 1);  // Each term may be rounded up.
+  const float largest = std::max({1e-20f, kernels().largest_magnitude(data) / float(data_rows_),
+                                  kernels().largest_magnitude(model) / float(model_rows_)});
 
   std::uint32_t* const of_data = at_least(scratch.packed, (packed_rows() + 1) * kPackedWords);
   std::uint32_t* const of_model = of_data + data_rows_ * kPackedWords;
   std::uint32_t* const of_both = of_model + model_rows_ * kPackedWords;
-  kernels().pack(data, 1 / (float(data_rows_) * step), of_data);
-  kernels().pack(model, -1 / (float(model_rows_) * step), of_model);
-  kernels().add_packed(of_data, of_model, shared_rows_, of_both);
   std::fill_n(of_both + shared_rows_ * kPackedWords, kPackedWords, 0);
-  return step;
+  const auto fits = [&](float step) {
+    kernels().pack(data, 1 / (float(data_rows_) * step), of_data);
+    kernels().pack(model, -1 / (float(model_rows_) * step), of_model);
+    return kernels().add_packed(of_data, of_model, shared_rows_, of_both);
+  };
+  // The difference of two probabilities is no larger than they are. That of signed values may be.
+  const float fine = largest / kPackedLimit, coarse = largest / (kPackedLimit / 2);
+  if (fits(fine)) return fine;
+  fits(coarse);
+  return coarse;
 }
 
 }  // namespace dbn

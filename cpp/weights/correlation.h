@@ -12,7 +12,7 @@ namespace dbn {
 //
 // Where one layer is binary or holds counts, a unit's entries are a sum of the other layer's values
 // over those rows of the batch in which the unit is on. The values are packed, each rounded to
-// about a thousandth of the largest. They fit in the first-level cache, so this beats a product of
+// 1/2047 of the largest. They fit in the first-level cache, so this beats a product of
 // floats even when every unit is on.
 //
 // A unit that is on in a row of the data is often on in that row's reconstruction too. The packed

@@ -70,7 +70,7 @@ def test_gradient(isa, rng, data_rows, model_rows, visible, hidden, hidden_bias)
     core.probes.ascend(rbm, rows(data), rows(model), 2)
 
     up = [v.T @ sigmoid(v @ weight + hidden_bias) / len(v) for v in (data, model)]
-    step = (1 / data_rows + 1 / model_rows) / 2046
+    step = 1 / 2047 / min(data_rows, model_rows)
     terms = (data.sum(axis=0) + model.sum(axis=0))[:, None]
     updated = rbm.parameters()[0]
     assert np.all(np.abs(updated - (weight + up[0] - up[1])) <= terms * step / 2 + 32 * EPSILON)

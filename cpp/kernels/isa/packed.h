@@ -19,10 +19,16 @@ void pack(Tile values, float scale, std::uint32_t* packed) {
   }
 }
 
-void add_packed(const std::uint32_t* a, const std::uint32_t* b, int rows, std::uint32_t* out) {
+// Adds two matrices of packed rows, and returns whether every sum is within kPackedLimit.
+bool add_packed(const std::uint32_t* a, const std::uint32_t* b, int rows, std::uint32_t* out) {
+  static_assert(2 * kPackedLimit < 4096);
+  Halves excess{};
   for (int i = 0; i < rows * kPackedWords; i += kLanes) {
-    store(out + i, load<Halves>(a + i) + load<Halves>(b + i));
+    const Halves sum = load<Halves>(a + i) + load<Halves>(b + i);
+    excess |= ((sum + kPackedLimit) | (kPackedLimit - sum)) >> 12;
+    store(out + i, sum);
   }
+  return less_bits(Floats{}, (Words)excess != 0 ? Floats{} + 1 : Floats{}) == 0;
 }
 
 // Transposes 64 packed rows. Rows r and r + 32 supply the two halves of each output word.
