@@ -46,8 +46,10 @@ add_library(engine STATIC
   cpp/network/convolution_trainer.cpp
   cpp/network/dense_trainer.cpp
   cpp/network/layer.cpp
-  cpp/network/layer_trainer.cpp
   cpp/network/network.cpp
+  cpp/network/ramp_trainer.cpp
+  cpp/network/ramps.cpp
+  cpp/network/rounding_trainer.cpp
   cpp/rbm/measures.cpp
   cpp/rbm/rbm.cpp
   cpp/rbm/tempering.cpp

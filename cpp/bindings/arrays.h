@@ -46,6 +46,12 @@ const T* vector_of(const Array<T>& array, py::ssize_t length) {
   return array.data();
 }
 
+// Whether the values rise strictly, and are all of an ordinary size.
+inline bool rising(const std::vector<float>& values) {
+  return std::all_of(values.begin(), values.end(), [](float x) { return std::abs(x) < 1e6f; }) &&
+         std::adjacent_find(values.begin(), values.end(), std::greater_equal<>()) == values.end();
+}
+
 inline void require_units(const UnitGroups& groups, int count) {
   std::int64_t units = 0;
   for (const auto& group : groups) {
@@ -82,7 +88,8 @@ inline Array<float> to_array(Tile tile) {
 // Rows, with the arrays that they point into.
 class HeldRows {
  public:
-  HeldRows(const py::array& values, const Array<std::int64_t>& numbers, float scale, float offset);
+  HeldRows(const py::array& values, const Array<std::int64_t>& numbers, float scale, float offset,
+           std::shared_ptr<Expansion> expansion);
 
   // The rows, checked to have this many columns.
   const Rows& of_width(int columns) const {
@@ -94,6 +101,7 @@ class HeldRows {
  private:
   py::array values_;
   Array<std::int64_t> numbers_;
+  std::shared_ptr<Expansion> expansion_;
   Rows rows_;
 };
 
@@ -110,15 +118,19 @@ inline Array<float> to_array(States& states) {
   return to_array(values);
 }
 
+// Returns the rates, checked to be one for each mini-batch.
+inline const float* rates_for(int rows, int batch_size, const Array<float>& rates) {
+  require(batch_size > 0 && batch_size <= kLongestAxis, "the batch size is out of range");
+  return vector_of(rates, divide_up(rows, batch_size));
+}
+
 // Calls update(team, batch's range, step, rate) for each mini-batch of a slice of training.
 template <class Update>
 void for_each_batch(int rows, int batch_size, std::uint32_t first_step, const Array<float>& rates,
                     int threads, Update update) {
-  require(batch_size > 0 && batch_size <= kLongestAxis, "the batch size is out of range");
-  const int batches = divide_up(rows, batch_size);
-  const float* rate = vector_of(rates, batches);
+  const float* rate = rates_for(rows, batch_size, rates);
   in_team(threads, [&](Team& team) {
-    for (int i = 0; i < batches; ++i) {
+    for (int i = 0; i < divide_up(rows, batch_size); ++i) {
       update(team, block_of(rows, batch_size, i), first_step + i, rate[i]);
     }
   });

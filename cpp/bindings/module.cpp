@@ -10,8 +10,8 @@
 namespace dbn::bindings {
 
 HeldRows::HeldRows(const py::array& values, const Array<std::int64_t>& numbers, float scale,
-                   float offset)
-    : values_(values), numbers_(numbers) {
+                   float offset, std::shared_ptr<Expansion> expansion)
+    : values_(values), numbers_(numbers), expansion_(expansion) {
   const bool bytes = py::isinstance<Array<std::uint8_t>>(values);
   require(bytes || py::isinstance<Array<float>>(values),
           "rows must be contiguous uint8 or float32");
@@ -24,6 +24,40 @@ HeldRows::HeldRows(const py::array& values, const Array<std::int64_t>& numbers, 
           "a row number is out of range");
   rows_ = {values.data(), bytes,          int(values.shape(1)), scale,
            offset,        numbers.data(), int(numbers.size())};
+  if (!expansion) return;
+  require(!bytes && expansion->codes() == rows_.columns, "the codes do not fit their expansion");
+  rows_.columns = expansion->units();
+  rows_.expansion = expansion.get();
+}
+
+// Each column's place among the codes, its units' shares and its edges.
+using ExpandedColumns = std::vector<std::tuple<int, std::vector<float>, std::vector<float>>>;
+
+std::shared_ptr<Expansion> make_expansion(int codes, const ExpandedColumns& specs) {
+  std::vector<Expansion::Column> columns;
+  py::ssize_t units = 0;
+  for (const auto& [code, shares, edges] : specs) {
+    require(code >= 0 && code < codes, "there is no such code");
+    const bool fit = shares.size() > 1 && shares.size() - edges.size() <= 1 && rising(edges);
+    require(edges.empty() || fit, "the edges do not fit the bins");
+    units += std::max<py::ssize_t>(1, shares.size());
+    columns.push_back({code, shares, edges});
+  }
+  require(units > 0 && units <= kLongestAxis, "the number of units is out of range");
+  return std::make_shared<Expansion>(codes, std::move(columns));
+}
+
+Array<float> values_of(const HeldRows& held) {
+  const Rows& rows = held.rows();
+  const Array<float> result = new_matrix(rows.count, rows.columns);
+  const Tile out = tile_of(result);
+  in_team(1, [&](Team& team) {
+    Matrix scratch;
+    team.for_each_block(rows.count, kBlockRows, [&](Range block) {
+      copy(rows.slice(block).read(scratch), rows_of(out, block));
+    });
+  });
+  return result;
 }
 
 Geometry make_geometry(std::array<int, 3> image, std::array<int, 2> filter,
@@ -62,9 +96,14 @@ PYBIND11_MODULE(_core, module) {
   module.def("prepare_fork", &forking::prepare, py::call_guard<py::gil_scoped_release>());
   module.def("finish_fork", &forking::finish);
   module.def("exit_on_bus_error", &exit_on_bus_error);
+  py::class_<Expansion, std::shared_ptr<Expansion>>(module, "Expansion")
+      .def(py::init(&make_expansion))
+      .def_property_readonly("units", &Expansion::units);
   py::class_<HeldRows>(module, "Rows")
-      .def(py::init<const py::array&, const Array<std::int64_t>&, float, float>(), "values"_a,
-           "numbers"_a, "scale"_a = 1.0f, "offset"_a = 0.0f)
+      .def(py::init<const py::array&, const Array<std::int64_t>&, float, float,
+                    std::shared_ptr<Expansion>>(),
+           "values"_a, "numbers"_a, "scale"_a = 1.0f, "offset"_a = 0.0f, "expansion"_a = py::none())
+      .def("values", &values_of)
       .def("__len__", [](const HeldRows& held) { return held.rows().count; });
   py::class_<Geometry>(module, "Geometry").def(py::init(&make_geometry));
   bind_rbm(module);

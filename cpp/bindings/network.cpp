@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "bindings/arrays.h"
 #include "network/backpropagation.h"
 
@@ -10,13 +12,33 @@ using Parameters = std::vector<std::pair<Array<float>, Array<float>>>;
 using LayerSpecs =
     std::vector<std::tuple<Array<float>, Array<float>, std::string, std::optional<Geometry>>>;
 
-std::unique_ptr<Network> make_network(const LayerSpecs& specs) {
+// Each column's number of categories, its knots and its units' means.
+using RampColumns = std::vector<std::tuple<int, std::vector<float>, std::vector<float>>>;
+
+std::shared_ptr<Ramps> make_ramps(const RampColumns& specs) {
+  std::vector<Ramps::Column> columns;
+  py::ssize_t units = 0;
+  for (const auto& [categories, knots, means] : specs) {
+    require(knots.empty() || (knots.size() > 1 && rising(knots) && !categories), "bad knots");
+    require(categories >= 0 && int(means.size()) == std::max({1, categories, int(knots.size())}),
+            "each unit needs a mean");
+    units += means.size();
+    columns.push_back({categories, knots, means});
+  }
+  require(units > 0 && units <= kLongestAxis, "the number of units is out of range");
+  return std::make_shared<Ramps>(std::move(columns));
+}
+
+std::unique_ptr<Network> make_network(const LayerSpecs& specs, std::shared_ptr<Ramps> ramps) {
   require(!specs.empty(), "a network needs a layer");
   auto network = std::make_unique<Network>();
   std::vector<Layer>& layers = network->layers;
   for (const auto& [weight, bias, activation, geometry] : specs) {
     const Tile weights = weights_of(weight, geometry);
-    Layer layer(weights, vector_of(bias, weights.columns), activation, geometry);
+    if (ramps && layers.empty())
+      require(!geometry && ramps->units() == weights.rows, "the ramps do not fit the weights");
+    Layer layer(weights, vector_of(bias, weights.columns), activation, geometry,
+                layers.empty() ? ramps : nullptr);
     if (geometry) {
       require(activation == "binary", "only binary units can be convolved");
       require(layers.empty() || layers.back().geometry, "convolutions must come first");
@@ -36,32 +58,71 @@ Parameters parameters(const Network& network) {
   for (const Layer& layer : network.layers) {
     const auto& [weight, bias] =
         result.emplace_back(new_matrix(layer.fan_in, layer.width), Array<float>(layer.width));
-    layer.parameters.copy_to(tile_of(weight));
+    layer.copy_weights_to(tile_of(weight));
     layer.parameters.copy_to({const_cast<float*>(bias.data()), 0, 1, layer.width}, layer.fan_in);
   }
   return result;
 }
 
-Array<float> predict(const Network& network, const HeldRows& held, int threads) {
-  const Rows& rows = held.of_width(network.layers.front().inputs());
-  const Array<float> result = new_matrix(rows.count, network.layers.back().outputs());
+using Members = std::vector<const Network*>;
+
+const Network& first_of(const Members& members) {
+  require(!members.empty(), "an ensemble needs a member");
+  for (const Network* member : members) {
+    require(member, "a member is missing");
+    const std::vector<Layer>&own = member->layers, &first = members[0]->layers;
+    require(own.front().ramps == first.front().ramps &&
+                own.front().inputs() == first.front().inputs() &&
+                own.back().outputs() == first.back().outputs() &&
+                own.back().activation == first.back().activation,
+            "the members differ in shape");
+  }
+  return *members[0];
+}
+
+Array<float> predict_together(const Members& members, const HeldRows& held, int threads) {
+  const Network& first = first_of(members);
+  const Rows& rows = held.of_width(first.layers.front().inputs());
+  const Array<float> result = new_matrix(rows.count, first.layers.back().outputs());
   const Tile out = tile_of(result);
-  in_team(threads, [&](Team& team) { network.predict(team, rows, out); });
+  in_team(threads, [&](Team& team) { predict(team, members, rows, out); });
+  return result;
+}
+
+// Each member takes its own run of the rows, up to its entry in `ends`.
+Array<float> predict_apart(const Members& members, const HeldRows& held,
+                           const std::vector<int>& ends, int threads) {
+  const Network& first = first_of(members);
+  const Rows& rows = held.of_width(first.layers.front().inputs());
+  require(ends.size() == members.size() && std::is_sorted(ends.begin(), ends.end()) &&
+              ends.front() >= 0 && ends.back() == rows.count,
+          "the runs do not fit the rows");
+  const Array<float> result = new_matrix(rows.count, first.layers.back().outputs());
+  const Tile out = tile_of(result);
+  in_team(threads, [&](Team& team) {
+    for (std::size_t member = 0; member < members.size(); ++member) {
+      const Range run{member ? ends[member - 1] : 0, ends[member]};
+      predict(team, {members[member]}, rows.slice(run), rows_of(out, run));
+    }
+  });
   return result;
 }
 
 std::unique_ptr<Backpropagation> make_learner(Network& network, float input_dropout, float dropout,
                                               float weight_decay, float label_smoothing,
-                                              std::uint32_t seed, const UnitGroups& reconstruct,
+                                              float gain_penalty, std::uint32_t seed,
+                                              const UnitGroups& reconstruct,
                                               const py::object& all_reduce) {
   const std::string& output = network.layers.back().activation;
   require(output == "softmax" || output == "linear", "this output has no loss");
   if (!reconstruct.empty()) {
+    require(!network.layers.front().ramps, "an autoencoder has no ramps");
     require(output == "linear", "an autoencoder's output must be linear");
     require_units(reconstruct, network.layers.front().inputs());
     require_units(reconstruct, network.layers.back().outputs());
   }
-  const FinetuningRule rule{input_dropout, dropout, weight_decay, label_smoothing, seed};
+  const FinetuningRule rule{input_dropout,   dropout,      weight_decay,
+                            label_smoothing, gain_penalty, seed};
   AllReduce average = all_reduce_by(all_reduce);
   std::unique_ptr<Backpropagation> learner;
   in_team(1, [&](Team& team) {
@@ -110,24 +171,43 @@ const Rows& rows_for(const Network& network, const HeldRows& held, int batch_siz
   return held.of_width(network.layers.front().inputs());
 }
 
-double train(Backpropagation& learner, const HeldRows& held, const py::array& wanted,
-             const Array<float>& row_weights, int batch_size, std::uint32_t first_step,
-             const Array<float>& rates, int threads) {
-  const Rows& rows = rows_for(learner.network(), held, batch_size);
-  const HeldTargets targets(learner, rows.count, wanted, row_weights);
-  double loss = 0;
-  for_each_batch(rows.count, batch_size, first_step, rates, threads,
-                 [&](Team& team, Range batch, std::uint32_t step, float rate) {
-                   loss += learner.update(team, rows.slice(batch), targets.from_row(batch.begin),
-                                          step, rate);
-                 });
-  return loss;
+// Trains each member on the same batches, with its own vector of `row_weights`. Members that are
+// `side_by_side` have a thread each; otherwise all threads serve one after another.
+double train(const std::vector<Backpropagation*>& members, const HeldRows& held,
+             const py::array& wanted, const std::vector<Array<float>>& row_weights, int batch_size,
+             std::uint32_t first_step, const Array<float>& rates, int threads, bool side_by_side) {
+  const int count = int(members.size());
+  require(count > 0 && int(row_weights.size()) == count, "each member needs its rows' weights");
+  const Rows& rows = held.rows();
+  const float* rate = rates_for(rows.count, batch_size, rates);
+  std::vector<HeldTargets> targets;
+  for (int member = 0; member < count; ++member) {
+    require(members[member], "a member is missing");
+    rows_for(members[member]->network(), held, batch_size);
+    targets.emplace_back(*members[member], rows.count, wanted, row_weights[member]);
+  }
+  std::vector<double> losses(count);
+  const auto train_some = [&](Team& team, Range some) {
+    for (int member = some.begin; member < some.end; ++member) {
+      for (int i = 0; i < divide_up(rows.count, batch_size); ++i) {
+        const Range batch = block_of(rows.count, batch_size, i);
+        losses[member] +=
+            members[member]->update(team, rows.slice(batch), targets[member].from_row(batch.begin),
+                                    first_step + i, rate[i]);
+      }
+    }
+  };
+  in_team(threads, [&](Team& team) {
+    team.for_each_block_alone(count, side_by_side ? 1 : count, train_some);
+  });
+  return std::accumulate(losses.begin(), losses.end(), 0.0);
 }
 
 Array<float> input_gradient(Backpropagation& learner, const HeldRows& held, const py::array& wanted,
                             const Array<float>& row_weights, std::uint32_t step, int threads) {
   const Rows& rows = rows_for(learner.network(), held, held.rows().count);
   require(rows.count > 0, "there are no rows");
+  require(!learner.network().layers.front().ramps, "codes have no gradient");
   const HeldTargets targets(learner, rows.count, wanted, row_weights);
   Tile gradient;
   in_team(threads, [&](Team& team) {
@@ -185,18 +265,24 @@ void bind_network(py::module_& module) {
   module.def("cross_entropies", &cross_entropies);
   module.def("half_squared_errors", &half_squared_errors);
   module.def("reconstruction_errors", &reconstruction_errors);
+  module.def("predict_together", &predict_together);
+  module.def("predict_apart", &predict_apart);
+  module.def("train_members", &train);
+  py::class_<Ramps, std::shared_ptr<Ramps>>(module, "Ramps").def(py::init(&make_ramps));
   py::class_<Network>(module, "Network")
-      .def(py::init(&make_network), "layers"_a)
+      .def(py::init(&make_network), "layers"_a, "ramps"_a = py::none())
       .def("parameters", &parameters)
-      .def("predict", &predict);
+      .def("predict", [](const Network& network, const HeldRows& rows, int threads) {
+        return predict_together({&network}, rows, threads);
+      });
 
   py::class_<Backpropagation> learner(module, "Backpropagation");
   bind_state(learner);
   learner
       .def(py::init(&make_learner), py::keep_alive<1, 2>(), "network"_a, "input_dropout"_a = 0.0f,
-           "dropout"_a = 0.0f, "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f, "seed"_a = 0,
-           "reconstruct"_a = UnitGroups{}, "all_reduce"_a = py::none())
-      .def("train", &train)
+           "dropout"_a = 0.0f, "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f,
+           "gain_penalty"_a = 0.0f, "seed"_a = 0, "reconstruct"_a = UnitGroups{},
+           "all_reduce"_a = py::none())
       .def("input_gradient", &input_gradient);
 }
 

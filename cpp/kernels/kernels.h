@@ -118,6 +118,23 @@ struct AdamStep {
   float shrink;  // decoupled weight decay: weights are multiplied by this
 };
 
+// For each of `count` rows of a batch: `lower` times a row of a table, plus `upper` times the next.
+struct Lookups {
+  std::int32_t* rows;
+  float* lower;
+  float* upper;  // null if each names only one row
+  int count;
+};
+
+// The units that one column's table is made of. With knots they are a value and count - 1 ramps,
+// which lie between the inner ones of count + 2 knots. Without, each is on in one row of the table.
+struct ColumnUnits {
+  int count;
+  const float* knots;
+  const float* means;
+  const float* gains;  // of the value, and of all other units
+};
+
 enum class Side { kLeft, kRight };  // of a product
 
 // What is added to entry (r, c) before it is rounded: first + r * per_row + c * per_column, taken
@@ -213,6 +230,14 @@ struct Kernels {
   void (*scale_groups)(Tile values, int group, Tile factors, Tile out);
   void (*draw_one_of)(Tile probabilities, int group, Noise noise, int first_group, int panel,
                       std::uint64_t* bits);
+
+  // tables.h: tiles one whole panel wide.
+  void (*locate_among_knots)(const float* knots, int knot_count, Lookups out);
+  void (*add_from_table)(const float* table, Lookups lookups, Tile out);
+  void (*add_to_table)(Tile values, Lookups lookups, float* table);
+  void (*tabulate)(ColumnUnits units, const float* weights, float* table);
+  void (*untabulate)(ColumnUnits units, const float* weights, const float* of_table,
+                     float* of_weights, float* of_gains);
 
   // steps.h: a bare pointer is to contiguous rows of a panel.
   float (*momentum_step)(const Moved& rows, const float* gradient, int count);

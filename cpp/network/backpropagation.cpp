@@ -4,6 +4,8 @@
 
 #include "network/convolution_trainer.h"
 #include "network/dense_trainer.h"
+#include "network/ramp_trainer.h"
+#include "network/weighted_batch.h"
 
 namespace dbn {
 
@@ -19,6 +21,9 @@ Backpropagation::Backpropagation(Team& team, Network& network, const FinetuningR
       state.trainer = std::make_unique<ConvolutionTrainer>(team, layer);
       // Adam moves all weights alike, which is too slow for a filter's few and large ones.
       state.pace = std::sqrt(float(largest_fan_in) / float(layer.fan_in));
+    } else if (layer.ramps) {
+      state.trainer =
+          std::make_unique<RampTrainer>(layer, rule.gain_penalty, rule.input_dropout > 0);
     } else {
       state.trainer = std::make_unique<DenseTrainer>(team, layer);
     }
@@ -27,7 +32,8 @@ Backpropagation::Backpropagation(Team& team, Network& network, const FinetuningR
 
 double Backpropagation::update(Team& team, const Rows& batch, const Targets& targets,
                                std::uint32_t step, float rate) {
-  const double loss = forward(team, batch, targets, step);
+  const WeightedBatch weighted(batch, targets, network_.layers.back().outputs());
+  const double loss = forward(team, weighted.rows, weighted.targets, step);
   for (int layer = int(layers_.size()) - 1; layer >= 0; --layer) {
     backward(team, layer);
     layers_[layer].trainer->descend(team, adam_step(layer, step, rate), all_reduce_);
@@ -54,8 +60,9 @@ double Backpropagation::forward(Team& team, const Rows& batch, const Targets& ta
     layers_[layer].input.reshape(batch.count, network_.layers[layer].inputs());
     layers_[layer].gradient.reshape(batch.count, network_.layers[layer].outputs());
   }
+  layers_[0].trainer->start(batch.count);
   team.for_each_block(batch.count, kBlockRows, [&](Range rows) {
-    batch.slice(rows).read(layers_[0].input.tile(rows));
+    layers_[0].trainer->read(batch, rows, layers_[0].input);
     drop(layers_[0].input, 0, rows, {0, batch.columns}, step);
   });
   for (int layer = 0; layer + 1 < int(layers_.size()); ++layer) {
@@ -137,7 +144,7 @@ void Backpropagation::list_shared_state(CheckpointState& checkpoint) {
 }
 
 void Backpropagation::resume(Team& team) {
-  for (LayerState& layer : layers_) layer.trainer->measure_weights(team);
+  for (LayerState& layer : layers_) layer.trainer->weights_changed(team);
 }
 
 }  // namespace dbn

@@ -14,6 +14,7 @@ struct FinetuningRule {
   float dropout;
   float weight_decay;
   float label_smoothing;
+  float gain_penalty;  // for a first layer with ramps
   std::uint32_t seed;
 };
 
@@ -23,8 +24,8 @@ class Backpropagation {
   Backpropagation(Team& team, Network& network, const FinetuningRule& rule,
                   const UnitGroups& inputs, AllReduce all_reduce);
 
-  // Makes update number `step` of the run, on one mini-batch. Returns the loss before the update,
-  // summed over the rows.
+  // Makes update number `step` of the run, on one mini-batch. Rows of weight 0 cost nothing.
+  // Returns the loss before the update, summed over the rows.
   double update(Team& team, const Rows& batch, const Targets& targets, std::uint32_t step,
                 float rate);
   // Returns the gradient of the batch's mean loss with respect to the first layer's inputs, under

@@ -5,7 +5,7 @@
 namespace dbn {
 
 ConvolutionTrainer::ConvolutionTrainer(Team& team, Layer& layer)
-    : LayerTrainer(team, layer),
+    : RoundingTrainer(team, layer),
       geometry_(*layer.geometry),
       filters_(geometry_.tap_pairs(), layer.width) {
   for (int line = 0; line < geometry_.lines(); ++line) {

@@ -2,12 +2,12 @@
 // images, and all read one rounded copy of the filters.
 #pragma once
 
-#include "network/layer_trainer.h"
+#include "network/rounding_trainer.h"
 #include "weights/filter_gradient.h"
 
 namespace dbn {
 
-class ConvolutionTrainer final : public LayerTrainer {
+class ConvolutionTrainer final : public RoundingTrainer {
  public:
   ConvolutionTrainer(Team& team, Layer& layer);
 

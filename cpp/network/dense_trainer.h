@@ -2,15 +2,15 @@
 // time, just before it multiplies by them.
 #pragma once
 
-#include "network/layer_trainer.h"
 #include "network/rounded_batch.h"
+#include "network/rounding_trainer.h"
 #include "weights/split_product.h"
 
 namespace dbn {
 
-class DenseTrainer final : public LayerTrainer {
+class DenseTrainer final : public RoundingTrainer {
  public:
-  using LayerTrainer::LayerTrainer;
+  using RoundingTrainer::RoundingTrainer;
 
   void forward(Team& team, const Matrix& input, Matrix& output, const Finish& finish) override;
   void backward(Team& team, const Matrix& gradient, Matrix* below, const Finish& finish) override;

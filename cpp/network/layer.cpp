@@ -5,8 +5,9 @@
 namespace dbn {
 
 Layer::Layer(Tile weights, const float* bias, const std::string& activation,
-             std::optional<Geometry> geometry)
+             std::optional<Geometry> geometry, std::shared_ptr<const Ramps> ramps)
     : activation(activation),
+      ramps(ramps),
       geometry(std::move(geometry)),
       fan_in(weights.rows),
       width(weights.columns),
@@ -15,6 +16,10 @@ Layer::Layer(Tile weights, const float* bias, const std::string& activation,
       classes_({0, width}, {width}) {
   parameters.copy_from(weights);
   parameters.copy_from({const_cast<float*>(bias), 0, 1, width}, fan_in);
+  if (!ramps) return;
+  gains.assign(2 * ramps->columns(), 1);
+  tables_.reshape(ramps->table_rows(), width);
+  tabulate_all();
 }
 
 void Layer::apply(Tile input, Tile out) const {
@@ -23,7 +28,38 @@ void Layer::apply(Tile input, Tile out) const {
     multiply(input, piece({0, fan_in}, panel), {x});
     activate(x, panel, x);
   }
-  normalise(out);
+}
+
+void Layer::look_up(const Ramps::Places& places, Range rows, int panel, Tile out) const {
+  fill(columns_of(out, {0, kPanel}), 0);
+  for (int column = 0; column < ramps->columns(); ++column) {
+    kernels().add_from_table(tables_.at(panel, ramps->rows_of(column).begin),
+                             ramps->lookups(places, column, rows), out);
+  }
+  activate(out, panel, out);
+}
+
+void Layer::tabulate(int column) {
+  for (int panel = 0; panel < panels_in(width); ++panel) {
+    kernels().tabulate(units_of(column), parameters.at(panel, ramps->units_of(column).begin),
+                       tables_.at(panel, ramps->rows_of(column).begin));
+  }
+}
+
+void Layer::tabulate_all() {
+  for (int column = 0; column < ramps->columns(); ++column) tabulate(column);
+}
+
+void Layer::copy_weights_to(Tile weights) const {
+  parameters.copy_to(weights);
+  for (int column = 0; ramps && column < ramps->columns(); ++column) {
+    const ColumnUnits units = units_of(column);
+    for (int unit = 0; unit < units.count; ++unit) {
+      float* row = row_of(weights, ramps->units_of(column).begin + unit);
+      const float gain = units.gains[units.knots && unit == 0 ? 0 : 1];
+      std::for_each(row, row + width, [&](float& weight) { weight *= gain; });
+    }
+  }
 }
 
 void Layer::convolve(const float* image, float* out) const {

@@ -5,12 +5,14 @@
 
 namespace dbn {
 
-// Convolutions come before any dense layer, and only the last layer may end in a softmax.
+// Only the first layer may have ramps, convolutions come before any dense layer, and only the last
+// layer may end in a softmax.
 struct Network {
-  // Fills a row of `out` with the last layer's outputs for each input row.
-  void predict(Team& team, const Rows& rows, Tile out) const;
-
   std::vector<Layer> layers;
 };
+
+// Fills a row of `out` with the output of an ensemble for each input row. Its members have the same
+// shapes and ramps. Their last layers are averaged before any softmax.
+void predict(Team& team, const std::vector<const Network*>& members, const Rows& rows, Tile out);
 
 }  // namespace dbn

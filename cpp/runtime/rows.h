@@ -1,11 +1,11 @@
 #pragma once
 
-#include "runtime/matrix.h"
+#include "runtime/expansion.h"
 
 namespace dbn {
 
 // Chosen rows of the caller's array, of bytes or floats, read as stored * scale + offset.
-// Shuffling and holding out rows move only their numbers.
+// Shuffling and holding out rows move only their numbers. With an expansion, the array has codes.
 struct Rows {
   const void* data;
   bool bytes;
@@ -14,6 +14,7 @@ struct Rows {
   float offset;
   const std::int64_t* numbers;
   int count;
+  const Expansion* expansion = nullptr;
 
   Rows slice(Range range) const {
     Rows part = *this;
@@ -31,7 +32,8 @@ struct Rows {
 
   // Reads the rows into `out`, and fills each one's last panel with zeros.
   void read(Tile out) const {
-    const std::size_t row_bytes = columns * (bytes ? 1 : sizeof(float));
+    const std::size_t row_bytes =
+        (expansion ? expansion->codes() : columns) * (bytes ? 1 : sizeof(float));
     const auto address = [&](int row) {
       return static_cast<const std::uint8_t*>(data) + numbers[row] * row_bytes;
     };
@@ -43,7 +45,9 @@ struct Rows {
           __builtin_prefetch(address(fetched) + at);
       }
       float* values = out.data + row * out.stride;
-      if (bytes) {
+      if (expansion) {
+        expansion->expand(reinterpret_cast<const float*>(address(row)), values);
+      } else if (bytes) {
         kernels().from_bytes(address(row), columns, scale, offset, values);
       } else {
         const float* stored = reinterpret_cast<const float*>(address(row));

@@ -13,10 +13,23 @@ def finish_fork() -> None: ...
 def format_rows(values: Floats, threads: int, /) -> list[bytes]: ...
 def format_doubles(values: Array, threads: int, /) -> list[bytes]: ...
 
+class Expansion:
+    def __init__(
+        self, codes: int, columns: Sequence[tuple[int, Sequence[float], Sequence[float]]], /
+    ) -> None: ...
+    @property
+    def units(self) -> int: ...
+
 class Rows:
     def __init__(
-        self, values: Array, numbers: RowNumbers, scale: float = 1, offset: float = 0
+        self,
+        values: Array,
+        numbers: RowNumbers,
+        scale: float = 1,
+        offset: float = 0,
+        expansion: Expansion | None = None,
     ) -> None: ...
+    def values(self) -> Floats: ...
     def __len__(self) -> int: ...
 
 class Geometry:
@@ -129,10 +142,20 @@ def reconstruction_errors(
 ) -> tuple[Array, Array]: ...
 def half_squared_errors(outputs: Array, targets: Array) -> Array: ...
 
+class Ramps:
+    def __init__(
+        self, columns: Sequence[tuple[int, Sequence[float], Sequence[float]]], /
+    ) -> None: ...
+
 class Network:
-    def __init__(self, layers: Sequence[_Layer]) -> None: ...
+    def __init__(self, layers: Sequence[_Layer], ramps: Ramps | None = None) -> None: ...
     def parameters(self) -> list[tuple[Floats, Floats]]: ...
     def predict(self, rows: Rows, threads: int, /) -> Floats: ...
+
+def predict_together(members: Sequence[Network], rows: Rows, threads: int, /) -> Floats: ...
+def predict_apart(
+    members: Sequence[Network], rows: Rows, ends: Sequence[int], threads: int, /
+) -> Floats: ...
 
 class Backpropagation(_Resumable):
     def __init__(
@@ -142,23 +165,25 @@ class Backpropagation(_Resumable):
         dropout: float = 0,
         weight_decay: float = 0,
         label_smoothing: float = 0,
+        gain_penalty: float = 0,
         seed: int = 0,
         reconstruct: Sequence[tuple[str, int]] = (),
         all_reduce: _AllReduce = None,
     ) -> None: ...
-    def train(
-        self,
-        rows: Rows,
-        targets: Array,
-        weights: Array,
-        batch_size: int,
-        first_step: int,
-        rates: Array,
-        threads: int,
-        /,
-    ) -> float: ...
     def input_gradient(
         self, rows: Rows, targets: Array, weights: Array, step: int, threads: int, /
     ) -> Floats: ...
 
+def train_members(
+    members: Sequence[Backpropagation],
+    rows: Rows,
+    targets: Array,
+    weights: Sequence[Array],
+    batch_size: int,
+    first_step: int,
+    rates: Array,
+    threads: int,
+    side_by_side: bool,
+    /,
+) -> float: ...
 def exit_on_bus_error(message: str) -> None: ...

@@ -9,6 +9,7 @@
 #include "kernels/isa/random.h"
 #include "kernels/isa/rounding.h"
 #include "kernels/isa/steps.h"
+#include "kernels/isa/tables.h"
 
 namespace dbn {
 
@@ -68,6 +69,11 @@ extern constexpr Kernels DBN_TABLE = [] {
   table.log_sum_exp_groups = log_sum_exp_groups;
   table.scale_groups = scale_groups;
   table.draw_one_of = draw_one_of;
+  table.locate_among_knots = locate_among_knots;
+  table.add_from_table = add_from_table;
+  table.add_to_table = add_to_table;
+  table.tabulate = tabulate;
+  table.untabulate = untabulate;
   table.momentum_step = momentum_step;
   table.momentum_step_by_lists = momentum_step_by_lists;
   table.adam_step = adam_step;

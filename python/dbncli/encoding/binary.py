@@ -80,7 +80,7 @@ class Pixels(Part, frozen=True):
     def best_guess(self, means: Floats) -> Array:
         return self.decode(np.rint(means) if self.ink == 1 else means, True)
 
-    def outlier_penalty(self, source: Array) -> Array:
+    def penalty(self, source: Array, units: Floats) -> Array:
         return _penalty_outside((source - float(self.low)) * self.scale)
 
     def clipped(self, source: Array) -> Array:
@@ -179,10 +179,10 @@ class Flags(Part, frozen=True, dict=True):
     def best_guess(self, means: Floats) -> Array:
         return self.decode(np.where(self.two_valued, np.rint(means), means), True)
 
-    def outlier_penalty(self, source: Array) -> Array:
-        units = self._units(source)
-        between = (units > 0) & (units < 1) & self.two_valued
-        return np.asarray(_penalty_outside(units) + NOVELTY * between.sum(axis=1))
+    def penalty(self, source: Array, units: Floats) -> Array:
+        unclipped = self._units(source)
+        between = (unclipped > 0) & (unclipped < 1) & self.two_valued
+        return np.asarray(_penalty_outside(unclipped) + NOVELTY * between.sum(axis=1))
 
     def clipped(self, source: Array) -> Array:
         low, high, _ = self._arrays
@@ -217,5 +217,5 @@ class Presence(Part, frozen=True):
     def missing(self, source: Array, counting_blanks: bool = False) -> Array:
         return np.zeros(source.shape, bool)
 
-    def known(self, source: Array) -> Array:
+    def known(self, source: Array, units: Floats) -> Array:
         return np.ones(source.shape)  # what is wanted is the value that a filled cell would have

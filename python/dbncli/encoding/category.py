@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from dbncli.arrays import Array, Floats
-from dbncli.caching import cached
 from dbncli.data.fields.values import MISSING, SchemaReader
 from dbncli.data.schema import Schema
 from dbncli.data.spelling import UNSEEN
+from dbncli.encoding.codes import Code
 from dbncli.encoding.formula import Formula
 from dbncli.encoding.part import NOVELTY, Part
 
@@ -36,6 +36,9 @@ class Category(Part, frozen=True, dict=True):
     def unit_groups(self) -> list[tuple[str, int]]:
         return [("binary", 1) if self.binary else ("softmax", len(self.shares))]
 
+    def codes(self) -> list[Code]:
+        return [Code() if self.binary else Code(self.shares)]
+
     def unit_name(self, unit: int, column_name: Callable[[int], str], schema: Schema) -> str:
         category = schema.fields[self.columns[0]].categories[unit + self.binary]
         return f"{column_name(self.columns[0])} = {category or '(empty)'}"
@@ -49,7 +52,8 @@ class Category(Part, frozen=True, dict=True):
         return reader.categories(self.columns[0])[:, None]
 
     def encode(self, source: Array) -> Floats:
-        return self._table.take(np.maximum(source[:, 0], UNSEEN), axis=0)
+        unknown = np.float32(self.shares[1] if self.binary else np.nan)
+        return np.where(source < 0, unknown, source.astype(np.float32))
 
     def decode(self, units: Floats, mean: bool) -> Array:
         chosen = (units[:, 0] > 0.5).astype(int) if self.binary else units.argmax(axis=1)
@@ -58,18 +62,14 @@ class Category(Part, frozen=True, dict=True):
     def missing(self, source: Array, counting_blanks: bool = False) -> Array:
         return np.asarray(source == (0 if counting_blanks and self._blanks_are_gaps else MISSING))
 
-    def known(self, source: Array) -> Array:
-        units = np.where(self.missing(source, True), np.nan, self.encode(source))
+    def known(self, source: Array, units: Floats) -> Array:
+        units = np.where(self.missing(source, True), np.nan, units)
         if self._blanks_are_gaps:
             units[:, 0] = 0
         return units
 
-    def outlier_penalty(self, source: Array) -> Array:
+    def penalty(self, source: Array, units: Floats) -> Array:
         return np.asarray(NOVELTY * (source[:, 0] == UNSEEN))
-
-    @cached
-    def _table(self) -> Floats:
-        return self.formula().category_table(len(self.shares))
 
     @property
     def _blanks_are_gaps(self) -> bool:

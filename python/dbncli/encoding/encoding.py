@@ -18,8 +18,10 @@ from dbncli.data.matrices import Matrix, blocks, compact, dense, is_sparse
 from dbncli.data.preparation import Preparation
 from dbncli.data.schema import Field, Schema
 from dbncli.encoding.binary import Flags, Pixels, Presence
+from dbncli.encoding.bins import Bins
 from dbncli.encoding.category import Category
 from dbncli.encoding.channels import Channels
+from dbncli.encoding.codes import Code, Codebook
 from dbncli.encoding.images import check_axes
 from dbncli.encoding.part import NOVELTY
 from dbncli.encoding.real import Counts, Numbers
@@ -28,7 +30,7 @@ from dbncli.encoding.scale import other_scale
 from dbncli.errors import InputError, RowError
 from dbncli.phrases import listing
 
-AnyPart = Pixels | Flags | Presence | Numbers | Channels | Counts | Category
+AnyPart = Pixels | Flags | Presence | Numbers | Bins | Channels | Counts | Category
 
 _MOST_COLUMNS_NOTED = 3  # with their counts and ranges
 
@@ -84,6 +86,25 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
     def units(self) -> int:
         return sum(size for _, size in self.unit_groups())
 
+    @cached
+    def codes(self) -> list[Code]:
+        return [code for part in self.parts for code in part.codes()]
+
+    @cached
+    def codebook(self) -> Codebook | None:
+        """None if the codes are the visible units themselves."""
+        return Codebook(self.codes) if self.codes.count(Code()) < len(self.codes) else None
+
+    @cached
+    def has_bins(self) -> bool:
+        return any(isinstance(part, Bins) for part in self.parts)
+
+    @cached
+    def unbinned(self) -> "Encoding":
+        """This encoding with Gaussian units in place of bins."""
+        parts = [part.unbinned if isinstance(part, Bins) else part for part in self.parts]
+        return msgspec.structs.replace(self, parts=parts) if self.has_bins else self
+
     @property
     def pixels(self) -> Pixels | None:
         """The only part, if the encoding is for images or wholly binary data."""
@@ -96,6 +117,10 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
 
     def spans(self) -> list[tuple[AnyPart, slice]]:
         """Each part, with the slice of the visible layer that its units take."""
+        return self._spans
+
+    @cached
+    def _spans(self) -> list[tuple[AnyPart, slice]]:
         sizes = (sum(size for _, size in part.unit_groups()) for part in self.parts)
         ends = [0, *itertools.accumulate(sizes)]
         return [(part, slice(*ends[i : i + 2])) for i, part in enumerate(self.parts)]
@@ -126,8 +151,11 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
         ]
         return np.concatenate(counts) > 0
 
-    def outlier_penalty(self, rows: RowStore, chosen: RowNumbers | slice) -> Array:
-        return self._total(rows, chosen, lambda part, source: part.outlier_penalty(source))
+    def penalty(self, rows: RowStore, chosen: RowNumbers | slice, units: Floats) -> Array:
+        """The nats by which each chosen row is less likely than its visible `units` say."""
+        pairs = zip(self._spans, rows.sources, strict=True)
+        each = [part.penalty(dense(s[chosen]), units[:, span]) for (part, span), s in pairs]
+        return np.asarray(np.sum(each, axis=0))
 
     def log_jacobian(self, rows: RowStore, chosen: RowNumbers) -> Array:
         return self._total(rows, chosen, lambda part, source: part.log_jacobian(source))
@@ -172,7 +200,9 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
         kinds: Counter[str] = Counter()
         for part in self.parts:
             if not isinstance(part, Presence):
-                kinds[part.unit_groups()[0][0]] += len(part.columns)
+                kinds["binned" if isinstance(part, Bins) else part.unit_groups()[0][0]] += len(
+                    part.columns
+                )
         listing = ", ".join(f"{count:,} {names.get(kind, kind)}" for kind, count in kinds.items())
         return f"{kinds.total():,} columns ({listing}), as {self.units:,} visible units"
 
@@ -213,17 +243,32 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
                 )
             notes.append(finding)
         notes += self._matched_by_order(reader)
-        count, units, notes = len(data), self.units, list(dict.fromkeys(notes))
+        count, notes = len(data), list(dict.fromkeys(notes))
         if pixels and _usable_as_stored(sources[0], pixels):
-            return RowStore(sources[0], count, units, pixels.scale, pixels.offset, sources, notes)
+            return RowStore(
+                sources[0], count, self.units, pixels.scale, pixels.offset, sources, notes
+            )
         pairs = list(zip(self.parts, sources, strict=True))
         notes += [*self._clipped(pairs), *(self._wholly_empty(pairs) if count > 1 else ())]
+        return self.rows_of(sources, notes, data.choices.threads)
+
+    def rows_of(
+        self, sources: Sequence[Matrix], notes: Sequence[str] = (), threads: int = 1
+    ) -> RowStore:
+        """The rows whose cells are in `sources`, which has a matrix for each part."""
+        pairs = list(zip(self.parts, sources, strict=True))
 
         def encode(rows: RowNumbers | slice) -> Floats:
             return np.ascontiguousarray(np.hstack([p.encode(dense(s[rows])) for p, s in pairs]))
 
         return RowStore(
-            encode, count, units, sources=sources, notes=notes, threads=data.choices.threads
+            encode,
+            sources[0].shape[0],
+            self.units,
+            sources=sources,
+            notes=notes,
+            threads=threads,
+            codebook=self.codebook,
         )
 
     def _matched_by_order(self, reader: SchemaReader) -> Iterator[str]:

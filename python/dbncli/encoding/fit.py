@@ -18,6 +18,7 @@ from dbncli.data.fields.values import SchemaReader
 from dbncli.data.matrices import dense
 from dbncli.data.schema import Field, Schema
 from dbncli.encoding.binary import FEWEST_PIXELS, Flags, Pixels, Presence
+from dbncli.encoding.bins import Bins
 from dbncli.encoding.category import Category
 from dbncli.encoding.encoding import AnyPart, Encoding
 from dbncli.encoding.images import fit_image, shape_of
@@ -29,14 +30,20 @@ from dbncli.settings.training import EncodingSettings
 from dbncli.system.threads import in_threads
 
 _WIDEST_SPARSE_TABLE = 1000  # beyond this, sparse real values share one scale
+_MOST_BINNED_COLUMNS = 256  # more are a spectrum, a picture or an embedding
 _CELLS_AT_ONCE = 1 << 17
 
 _Columnwise = TypeVar("_Columnwise", Numbers, Flags)  # each of whose fields is a list by columns
 
 
 def fit_encoding(
-    data: Dataset, settings: EncodingSettings, convolved: bool = False, note: Tell = keep_quiet
+    data: Dataset,
+    settings: EncodingSettings,
+    convolved: bool = False,
+    note: Tell = keep_quiet,
+    may_bin: bool = True,
 ) -> Encoding:
+    """Without `may_bin`, quantities become bins only if --visible says so."""
     weights, preparation = data.choices.weights, data.choices.preparation
     if weights is not None and not weights.all():
         data = data[np.flatnonzero(weights)]
@@ -47,7 +54,12 @@ def fit_encoding(
     if convolved:
         image = fit_image(SchemaReader(data, schema), shape, settings)
         return Encoding(schema, [image], shape, False, preparation)
-    fitter = _Fitter(data, _settled(data, schema.inputs, settings, note), settings)
+    schema = _settled(data, schema.inputs, settings, note)
+    is_table = (
+        not (shape or preparation.windows) and len(schema.of_kind("number")) <= _MOST_BINNED_COLUMNS
+    )
+    binned = settings.visible == "bins" if settings.visible else may_bin and is_table
+    fitter = _Fitter(data, schema, settings, Bins if binned else Numbers)
     if not (parts := list(fitter.parts())):
         reasons = " or ".join(sorted({each for _, each in fitter.schema().left_out()}))
         raise InputError(f"{data.name} has nothing to learn from: its columns are {reasons}.")
@@ -82,7 +94,10 @@ class _Fitted(NamedTuple):
 
 
 class _Fitter:
-    def __init__(self, data: Dataset, schema: Schema, settings: EncodingSettings) -> None:
+    def __init__(
+        self, data: Dataset, schema: Schema, settings: EncodingSettings, quantities: type[Numbers]
+    ) -> None:
+        self._quantities = quantities
         self._reader, self._settings = SchemaReader(data, schema), settings
         # For each column of numbers that never varies: its one value, or None if it is empty.
         self._idle: dict[int, float | None] = {}
@@ -137,6 +152,9 @@ class _Fitter:
         data, visible = self._reader.data, self._settings.visible
         if visible == "counts":
             return Counts.fit(columns, self._reader.numbers(columns))
+        if visible == "bins":
+            _refuse_wide_and_sparse(data)
+            return None
         if self._settings.numeric or (data.choices.preparation.windows and not visible):
             return None
         values = self._reader.numbers(columns)
@@ -165,7 +183,7 @@ class _Fitter:
             return kind.fit(columns[chosen].tolist(), values[chosen]) if chosen.any() else None
 
         return _Fitted(
-            fit(Numbers, is_quantity),
+            fit(self._quantities, is_quantity),
             fit(Flags, is_flag),
             {column: None if math.isnan(value) else value for column, value in idle},
             columns[(missing >= OFTEN_MISSING) & (missing < 1)].tolist(),

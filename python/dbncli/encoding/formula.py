@@ -39,6 +39,12 @@ class Formula:
     most: Constants = 1.0
     whole: Constants = False  # whether the column held only whole numbers in training
 
+    def standardised(self, cells: Constants) -> Array:
+        """For the kind `number`: each unit's value for its cell, without clipping."""
+        y, bent = np.subtract(cells, self.shift), np.greater(self.knee, 0)
+        y = np.where(bent, np.arcsinh(y / np.where(bent, self.knee, 1)), y)
+        return np.asarray((y - self.centre) / self.scale)
+
     def category_table(self, categories: int) -> Floats:
         """For the kind `category`: the units' values in a row for each of the column's categories,
         and in a last row for any other cell."""

@@ -50,7 +50,11 @@ def fit_image(
         )
     if not settings.shape and len(shape) == 3 and 1 < shape[0] <= MOST_COLOURS < shape[2]:
         raise InputError(_channels_first(data))
-    if settings.visible in ("categorical", "counts") or settings.categorical or settings.numeric:
+    if (
+        settings.visible in ("bins", "categorical", "counts")
+        or settings.categorical
+        or settings.numeric
+    ):
         raise InputError(
             "Convolution takes binary or Gaussian units, and no --categorical or --numeric."
         )

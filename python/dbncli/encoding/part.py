@@ -1,4 +1,5 @@
-"""What every part of an encoding provides. A part turns some columns into some visible units."""
+"""What every part of an encoding provides. A part turns some columns into some visible units,
+by way of a code for each column."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, ClassVar
@@ -10,6 +11,7 @@ from dbncli.arrays import Array, Floats
 from dbncli.data.fields.values import SchemaReader
 from dbncli.data.matrices import Matrix
 from dbncli.data.schema import Position, Schema
+from dbncli.encoding.codes import Code
 from dbncli.encoding.formula import Formula
 
 # Nats, for a value of a kind that training never saw: rarer than one row in ten billion.
@@ -25,6 +27,10 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
         """For each group of its units, the type of unit and the number of units."""
         return [(self.unit_type, len(self.columns))]
 
+    def codes(self) -> list[Code]:
+        """What each of the numbers that `encode` gives a row stands for."""
+        return [Code()] * len(self.columns)
+
     def unit_name(self, unit: int, column_name: Callable[[int], str], schema: Schema) -> str:
         """What one of its units, counted from 0, stands for."""
         return column_name(self.columns[unit])
@@ -38,12 +44,16 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
         return reader.numbers(self.columns)
 
     def encode(self, source: Array) -> Floats:
-        """The units' values, rows by units, for some dense rows of its source."""
+        """The codes, rows by codes, for some dense rows of its source."""
         raise NotImplementedError
 
     def decode(self, units: Floats, mean: bool) -> Array:
         """The cells, rows by columns, for a sample of its units or for their means."""
         raise NotImplementedError
+
+    def draw(self, units: Floats, generator: np.random.Generator) -> Array:
+        """The cells for a sample of its units. What the units leave open is drawn at random."""
+        return self.decode(units, False)
 
     def best_guess(self, means: Floats) -> Array:
         """The cells to impute from the units' means: a quantity's mean, or else the mode."""
@@ -53,11 +63,11 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
         """Which cells are empty. A blank that is a category of its own counts only if asked."""
         return np.asarray(np.isnan(source))
 
-    def known(self, source: Array) -> Array:
-        """As `encode`, with NaN for the units that imputation is to find."""
-        return np.where(self.missing(source), np.nan, self.encode(source))
+    def known(self, source: Array, units: Floats) -> Array:
+        """These rows' units, with NaN for those that imputation is to find."""
+        return np.where(self.missing(source), np.nan, units)
 
-    def outlier_penalty(self, source: Array) -> Array:
+    def penalty(self, source: Array, units: Floats) -> Array:
         """For each row, the nats by which it is less likely than its units say.
 
         Encoding clips outliers and hides unseen categories, so the RBM cannot judge those.
@@ -76,6 +86,6 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
         """For a part that clips: the least and the greatest of each column's usual values."""
         raise NotImplementedError
 
-    def _require_one_each(self, *values: Sequence[float]) -> None:
+    def _require_one_each(self, *values: Sequence[object]) -> None:
         if any(len(each) != len(self.columns) for each in values):
             raise ValueError("a list does not have one entry for each column")

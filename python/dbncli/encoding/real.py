@@ -98,13 +98,17 @@ class Numbers(Part, frozen=True, dict=True):
         return Formula("number", self.columns, whole=self.step, **constants)
 
     def encode(self, source: Array) -> Floats:
-        units = self._standardise(self._clip(source)).astype(np.float32)
+        units = self.standardised(source).astype(np.float32)
         units[np.isnan(units)] = 0
         return units
 
     def decode(self, units: Floats, mean: bool) -> Array:
+        return self.unstandardised(units, mean)
+
+    def unstandardised(self, standard: Array, mean: bool) -> Array:
+        """The cells for these values. Whole columns get whole numbers, unless these are means."""
         own = self._scaling
-        values, knee = units * own.scale + own.centre, own.knee
+        values, knee = standard * own.scale + own.centre, own.knee
         bent = np.clip(values[:, knee > 0], -200, 200)
         values[:, knee > 0] = np.sinh(bent) * knee[knee > 0]
         values = np.clip(values + own.shift, own.least, own.most)
@@ -115,12 +119,12 @@ class Numbers(Part, frozen=True, dict=True):
             values[:, places == digits] = np.round(values[:, places == digits], int(digits)) + 0
         return np.asarray(values)
 
-    def outlier_penalty(self, source: Array) -> Array:
+    def penalty(self, source: Array, units: Floats) -> Array:
         """The fall in a standard normal's log density from the clipped value to the true one."""
         penalty = np.zeros(len(source))
         if (far := self._beyond(source).any(axis=1)).any():
-            clipped = self._standardise(self._clip(source[far]))
-            excess = np.abs(self._standardise(source[far]) - clipped)
+            clipped = self.standardised(source[far])
+            excess = np.abs(self.standardised(source[far], clipped=False) - clipped)
             penalty[far] = np.nansum(excess * (np.abs(clipped) + excess / 2), axis=1)
         return penalty
 
@@ -129,12 +133,11 @@ class Numbers(Part, frozen=True, dict=True):
         stretch = np.where(own.knee > 0, np.hypot(source - own.shift, own.knee), 1) * own.scale
         return np.asarray(-np.log(stretch).sum(axis=1))
 
-    def _clip(self, source: Array) -> Array:
-        return np.asarray(np.minimum(np.maximum(source, self._scaling.low), self._scaling.high))
-
-    def _standardise(self, source: Array) -> Array:
+    def standardised(self, source: Array, clipped: bool = True) -> Array:
+        """Rows by columns, in float64. A missing cell stays NaN."""
         own = self._scaling
-        values: Array = source - own.shift
+        values: Array = np.minimum(np.maximum(source, own.low), own.high) if clipped else source
+        values = values - own.shift
         if (bent := own.knee > 0).any():
             values[:, bent] = np.arcsinh(values[:, bent] / own.knee[bent])
         values -= own.centre

@@ -13,6 +13,7 @@ from dbncli.data.preparation import Windows
 from dbncli.data.reading.windows import LEAST_MAGNITUDE, NOISE_FLOOR, taper
 from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.formula import Formula
+from dbncli.export.inputs import input_formulas
 from dbncli.export.steps import Chain
 from dbncli.model.model import Model
 from dbncli.model.tasks import Classes, Quantities, Reconstruction
@@ -25,7 +26,7 @@ def describe(model: Model, chain: Chain, first_index: int) -> dict[str, Any]:
     encoding = model.encoding
     columns = input_columns(encoding)
     fields = [encoding.schema.fields[column] for column in columns]
-    parts = [_units(part.formula()) for part in encoding.parts]
+    parts = list(map(_units, input_formulas(model)))
     units = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     units["column"] = np.searchsorted(columns, units["column"]) + first_index
     units["category"] += first_index
@@ -39,6 +40,7 @@ def describe(model: Model, chain: Chain, first_index: int) -> dict[str, Any]:
         **({"window": _window(windows)} if windows else {}),
         "units": units,
         "feature_steps": np.array(chain.feature_steps, int),
+        "feature_widths": np.array(model.sizes[1 : 1 + len(chain.feature_steps)], int),
         **_outputs(model),
     }
 

@@ -20,6 +20,7 @@ def export_format(name: str) -> str:
 def exported(model: Model, suffix: str) -> bytes:
     """The content of a file with a suffix from `export_format`. The same model always gives the
     same bytes."""
+    model, _ = model.reconstructing
     match suffix:
         case ".onnx":
             from dbncli.export.onnx_model import to_onnx

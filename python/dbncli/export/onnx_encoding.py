@@ -21,10 +21,9 @@ from dbncli.phrases import listing
 _HARMLESS_ROUNDING = 1e-3
 
 
-def add_encoding(graph: Graph, encoding: Encoding) -> str:
+def add_encoding(graph: Graph, encoding: Encoding, formulas: list[Formula]) -> str:
     """Declare the inputs: one matrix if the model takes only numbers, else one for each column."""
     schema, long = encoding.schema, _too_long_for_float32(encoding)
-    formulas = [part.formula() for part in encoding.parts]
     if has_text(encoding):
         names = {}
         for column in schema.used:
@@ -144,13 +143,14 @@ def _units(graph: Graph, formula: Formula, x: str, schema: Schema, doubles: bool
         case "presence":
             return add("Cast", add("Not", add("IsNaN", x)), to=TensorProto.FLOAT)
         case "number":
-            y = add("Max", less(formula.shift), floats(np.subtract(formula.low, formula.shift)))
-            y = add("Min", y, floats(np.subtract(formula.high, formula.shift)))
+            y = less(formula.shift)
             if (bent := np.array(formula.knee) > 0).any():
                 knee = floats(np.where(bent, formula.knee, 1))
                 y = add("Where", bent, add("Asinh", add("Div", y, knee)), y)
-            y = add("Sub", y, floats(formula.centre))
-            return unless_missing(add("Div", y, floats(formula.scale)))
+            y = add("Div", add("Sub", y, floats(formula.centre)), floats(formula.scale))
+            # Clipping comes last, so that even a steep ramp ends at exactly 0 and 1.
+            y = add("Max", y, floats(formula.standardised(formula.low)))
+            return unless_missing(add("Min", y, floats(formula.standardised(formula.high))))
         case "count":
             return unless_missing(add("Round", add("Log", less(-1))))
         case "category":

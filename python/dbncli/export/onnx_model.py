@@ -9,6 +9,7 @@ from onnx import TensorProto, helper
 from dbncli import __version__
 from dbncli.export.description import input_columns
 from dbncli.export.graph import Graph, floats
+from dbncli.export.inputs import input_formulas
 from dbncli.export.onnx_decoding import add_decoding
 from dbncli.export.onnx_encoding import add_encoding, describe_input
 from dbncli.export.steps import Chain, Convolve, LabelEnergies, Linear, Step
@@ -23,7 +24,7 @@ _OPSETS = {"": 17, "ai.onnx.ml": 2}
 
 def to_onnx(model: Model) -> bytes:
     graph = Graph()
-    units = add_encoding(graph, model.encoding)
+    units = add_encoding(graph, model.encoding, input_formulas(model))
     properties = _add_outputs(graph, units, model)
     if model.encoding.schema.names and [each.name for each in graph.inputs] == ["input"]:
         properties["columns"] = json.dumps(
@@ -48,8 +49,15 @@ def to_onnx(model: Model) -> bytes:
 
 def _add_outputs(graph: Graph, units: str, model: Model) -> dict[str, str]:
     """Returns the properties that name the outputs' columns."""
-    chain, task, values = Chain.of(model), model.task, [units]
-    for step in chain.steps:
+    chain, task, results = Chain.of(model), model.task, []
+    for steps in chain.members:
+        values = [units]
+        for step in steps:
+            values.append(_add_step(graph, step, values[-1]))
+        results.append(values[-1])
+    if len(results) > 1:
+        values.append(graph.add("Mean", *results))
+    for step in chain.ending:
         values.append(_add_step(graph, step, values[-1]))
     if task is None or isinstance(task, Reconstruction):
         features = values[chain.feature_steps[-1]]

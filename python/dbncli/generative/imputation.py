@@ -37,6 +37,7 @@ class Imputer:
             raise InputError("impute fills tables, but this model is of windows of a recording.")
         self._model, self._draw, self._seed, self._threads = model, draw, seed, threads
         self._rbm, self._steps = model.stack[0].rbm(), itertools.count()
+        self._generator = np.random.default_rng([seed, Stream.WITHIN_BINS])
         self.filled = 0  # cells, so far
 
     def __call__(self, data: Dataset, rows: RowStore) -> Iterator[Result]:
@@ -75,8 +76,14 @@ class Imputer:
         spans = list(zip(model.encoding.spans(), rows.sources, strict=True))
         for block in blocks(len(incomplete), 100 * max(model.sizes[:2])):
             numbers = incomplete[block]
-            known = np.hstack([part.known(dense(source[numbers])) for (part, _), source in spans])
-            start = np.where(np.isnan(known), rows.values(numbers), known).astype(np.float32)
+            given = rows.values(numbers)
+            known = np.hstack(
+                [
+                    part.known(dense(source[numbers]), given[:, span])
+                    for (part, span), source in spans
+                ]
+            )
+            start = np.where(np.isnan(known), given, known).astype(np.float32)
             free = ((0, 0), (0, labels := model.stack[0].spec.labels))
             start = np.pad(start, free, constant_values=1 / max(1, labels))
             known = np.pad(known.astype(np.float32), free, constant_values=np.nan)
@@ -87,7 +94,9 @@ class Imputer:
                 if isinstance(part, Presence):
                     continue
                 values = (
-                    part.decode(units[:, span], False) if draw else part.best_guess(units[:, span])
+                    part.draw(units[:, span], self._generator)
+                    if draw
+                    else part.best_guess(units[:, span])
                 )
                 values = model.encoding.as_cells(part, values)
                 empty = part.missing(dense(source[numbers]), counting_blanks=True)

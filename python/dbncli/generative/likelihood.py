@@ -58,7 +58,7 @@ class Likelihood:
                 )
                 self._total += values.sum() / repeats
             self._total += np.sum(
-                encoding.log_jacobian(rows, numbers) - encoding.outlier_penalty(rows, numbers)
+                encoding.log_jacobian(rows, numbers) - encoding.penalty(rows, numbers, v)
             )
             keys = np.concatenate([self._keys, generator.random(len(top))])
             least = keys.argsort()[: partition.CHAINS]

@@ -38,7 +38,7 @@ def scorer(model: Model, threads: int) -> Callable[[Dataset, RowStore], Iterator
         v = rows.values(block)
         noises = [_Strata(draw, draws) if draws else None for draw in range(max(1, draws))]
         values = np.mean([stack.bound(v, noise, threads)[0] for noise in noises], axis=0)
-        values -= offset + encoding.outlier_penalty(rows, block) + unused[block]
+        values -= offset + encoding.penalty(rows, block, v) + unused[block]
         if words is not None:
             values /= np.maximum(1, v[:, words].sum(axis=1))
         return Result({"score": values})

@@ -12,4 +12,5 @@ class Stream(IntEnum):
     FRESH_CHAINS = 1005
     ACTIVITY = 1006
     COLD_START = 1007
+    WITHIN_BINS = 1008
     DOWNWARD = 2000  # plus the layer's index

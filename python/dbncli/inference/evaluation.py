@@ -86,14 +86,14 @@ class _Reconstruction:
     """A pass of means up the whole stack and down again, against answering with the mean row."""
 
     def __init__(self, model: Model, threads: int) -> None:
-        self._reconstructor = Reconstructor.of(model)
+        self._reconstructor, (_, self._view) = Reconstructor.of(model), model.reconstructing
         self._pca = model.network.pca if model.network else None
         self._widest, self._threads = max(model.sizes), threads
         self._errors, self._spread = np.zeros(3), RunningVariance()
 
     def add(self, data: Dataset, rows: RowStore) -> None:
         for block in blocks(len(rows), self._widest):
-            self._spread.add(values := rows.values(block))
+            self._spread.add(values := rows.seen_as(self._view).values(block))
             errors = self._reconstructor.errors(values, self._threads)
             self._errors[:2] += np.sum(errors, axis=1)
             self._errors[2] += pca_errors(self._pca, values).sum(dtype=float) if self._pca else 0

@@ -5,6 +5,7 @@ from functools import partial
 
 from dbncli.arrays import Floats
 from dbncli.data.matrices import computed_blocks
+from dbncli.encoding.codes import View
 from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.generative.stack import Stack
@@ -13,6 +14,7 @@ from dbncli.model.model import Model
 from dbncli.model.network import NetworkLayer, native_network
 from dbncli.model.tasks import Classes, Reconstruction
 from dbncli.results.result import Result, as_table
+from dbncli.system.native import core
 
 Answer = Callable[[RowStore], Iterator[Result]]
 _Compute = Callable[[RowStore, slice, int], Floats]  # of a block of the rows, with so many threads
@@ -25,7 +27,7 @@ def transformer(model: Model, layer: int | None, threads: int) -> Answer:
         raise InputError(f"--layer must be from 1 to {len(layers)} for this model, not {layer}.")
     layers = layers[:layer]
     names = [f"h{unit + 1}" for unit in range(model.sizes[len(layers)])]
-    forward = _in_blocks(_through(layers), model, threads)
+    forward = _in_blocks(_through([layers], model.predictor.view), model, threads)
     return lambda rows: (Result({}, features, names) for features in forward(rows))
 
 
@@ -41,7 +43,7 @@ def predictor(model: Model, probabilities: bool, threads: int) -> Answer:
 
     def result(output: Floats) -> Result:
         if isinstance(task, Reconstruction):
-            return as_table(model.encoding, output, mean=True)
+            return as_table(model.encoding.unbinned, output, mean=True)
         columns = task.predictions(output)
         return Result(columns, output, names) if probabilities else Result(columns)
 
@@ -52,20 +54,32 @@ def predictor(model: Model, probabilities: bool, threads: int) -> Answer:
 def _outputs(model: Model) -> _Compute:
     if not model.predictor.fine_tuned:  # the labels are units of the top RBM
         stack = Stack.of(model)
-        return lambda rows, block, threads: stack.class_probabilities(rows.values(block), threads)
+        return _on_values(stack.class_probabilities, "interpolated")
     if isinstance(model.task, Reconstruction):
-        autoencoder = Reconstructor.of(model)
-        return lambda rows, block, threads: autoencoder.means(rows.values(block), threads)
-    return _through(model.predictor.layers)
+        return _on_values(Reconstructor.of(model).means, "unbinned")
+    return _through(model.predictor.members, model.predictor.view)
 
 
-def _through(layers: list[NetworkLayer]) -> _Compute:
-    network = native_network(layers)
-    return lambda rows, block, threads: network.predict(rows.take(block), threads)
+def _on_values(compute: Callable[[Floats, int], Floats], view: View) -> _Compute:
+    return lambda rows, block, threads: compute(rows.seen_as(view).values(block), threads)
+
+
+def _through(members: list[list[NetworkLayer]], view: View) -> _Compute:
+    networks = list(map(native_network, members))
+    return lambda rows, block, threads: core.predict_together(
+        networks, rows.seen_as(view).take(block), threads
+    )
 
 
 def _in_blocks(
     compute: _Compute, model: Model, threads: int
 ) -> Callable[[RowStore], Iterator[Floats]]:
-    widest = max(*model.sizes, model.task.outputs if isinstance(model.task, Classes) else 1)
+    inputs = (
+        len(model.encoding.codes)
+        if model.network and model.predictor.view == "codes"
+        else model.sizes[0]
+    )
+    widest = max(
+        inputs, *model.sizes[1:], model.task.outputs if isinstance(model.task, Classes) else 1
+    )
     return lambda rows: computed_blocks(partial(compute, rows), len(rows), widest, threads)

@@ -42,7 +42,7 @@ class Reconstructor:
     def of(cls, model: Model) -> "Reconstructor":
         """The fine-tuned autoencoder if there is one, or else the stack."""
         if isinstance(model.task, Reconstruction):
-            return cls._of_network(model.predictor.layers, model.encoding.unit_groups())
+            return cls._of_network(model.predictor.layers, model.encoding.unbinned.unit_groups())
         count = max(1, len(model.architecture.filters))
         last = [layer.given_label(None).generator() for layer in reversed(model.stack[:count])]
         return cls(model.unrolled()[:-count], last)

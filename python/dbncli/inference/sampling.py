@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from dbncli.errors import InputError
 from dbncli.generative.sampling import class_number, sample_units
+from dbncli.generative.streams import Stream
 from dbncli.model.model import Model
 from dbncli.results.files import write_results
 from dbncli.results.pictures import picture_shape
@@ -19,7 +22,8 @@ def sample_tables(model: Model, request: SampleRequest) -> Iterator[Result]:
     label = None if request.label is None else class_number(model, request.label)
     seed, threads = request.run.seed, thread_count(request.threads)
     blocks = sample_units(model, request.n, request.gibbs_steps, request.mean, seed, threads, label)
-    return (sample_table(model, units, request.mean) for units in blocks)
+    generator = np.random.default_rng([seed, Stream.WITHIN_BINS])
+    return (sample_table(model, units, request.mean, generator) for units in blocks)
 
 
 def write_samples(model: Model, request: SampleRequest, path: str) -> None:

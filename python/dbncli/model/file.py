@@ -19,6 +19,7 @@ from dbncli.model.layer import Layer
 from dbncli.model.layer_spec import LayerSpec, architecture_of, layer_specs
 from dbncli.model.model import Labels, Model, Network, Record
 from dbncli.model.network import NetworkLayer
+from dbncli.model.ramps import Ramps
 from dbncli.model.tasks import Reconstruction, Task
 from dbncli.system.inputs import ZIP_MAGIC, open_input
 from dbncli.system.machine import require_memory
@@ -37,6 +38,8 @@ class _NetworkMeta(msgspec.Struct):
     task: Task | Reconstruction
     targets: Targets
     record: Record
+    members: Annotated[int, msgspec.Meta(ge=1)] = 1
+    ramps: Ramps | None = None
 
 
 class _Meta(_Version):
@@ -66,10 +69,19 @@ class _Meta(_Version):
             )
         if self.forms != expected:
             raise ValueError("the forms do not fit the layers")
+        if network := self.network:
+            decodes = network.task == Reconstruction()
+            if decodes and (network.ramps or network.members > 1):
+                raise ValueError("an autoencoder has neither ramps nor members")
+            if network.ramps:
+                network.ramps.check(self.encoding.codes)
+            elif self.encoding.has_bins and not decodes:
+                raise ValueError("a network on bins needs ramps")
         if convolution := self.forms[0].convolution:
-            size, decodes = convolution.image.size, self.network and self.network.task
+            size, network = convolution.image.size, self.network
+            dense_only = network and (network.task == Reconstruction() or network.ramps)
             one_type = self.forms[0].visible in ([("binary", size)], [("gaussian", size)])
-            if not one_type or self.labels or self.up_down or decodes == Reconstruction():
+            if not one_type or self.labels or self.up_down or dense_only:
                 raise ValueError("the convolutions do not fit the model")
 
 
@@ -86,13 +98,20 @@ def layer_arrays(stack: Sequence[Layer]) -> dict[str, Array]:
     }
 
 
+def _network_prefix(member: int, layer: int) -> str:
+    return f"member{member}.network{layer}" if member else f"network{layer}"
+
+
 def model_bytes(model: Model) -> memoryview:
     arrays = layer_arrays(model.stack)
     network_meta = None
     if network := model.network:
-        network_meta = _NetworkMeta(network.task, network.targets, network.record)
-        for index, layer in enumerate(network.layers):
-            arrays |= {f"network{index}.weight": layer.weight, f"network{index}.bias": layer.bias}
+        members, ramps = len(network.members), network.members[0][0].ramps
+        network_meta = _NetworkMeta(network.task, network.targets, network.record, members, ramps)
+        for member, layers in enumerate(network.members):
+            for index, layer in enumerate(layers):
+                prefix = _network_prefix(member, index)
+                arrays |= {f"{prefix}.weight": layer.weight, f"{prefix}.bias": layer.bias}
         if network.pca:
             arrays |= {"pca.components": network.pca[0], "pca.mean": network.pca[1]}
     meta = _Meta(
@@ -148,19 +167,20 @@ def _read_model(arrays: Mapping[str, Array], name: str) -> Model:
 def _read_network(parameters: "_Parameters", meta: _NetworkMeta, model: Model) -> Network:
     pca = None
     if isinstance(task := meta.task, Reconstruction):
+        units = model.unbinned.sizes[0]
         pca = (
-            parameters.take("pca.components", (model.sizes[0], None)),
-            parameters.take("pca.mean", (model.sizes[0],)),
+            parameters.take("pca.components", (units, None)),
+            parameters.take("pca.mean", (units,)),
         )
-    pretrained = model.unrolled() if pca else model.stack_upwards()
-    layers = [
-        layer.with_parameters(*parameters.network_layer(index, layer.weight.shape))
-        for index, layer in enumerate(pretrained)
+        like = model.unbinned.unrolled()
+    else:
+        weight = np.broadcast_to(np.float32(0), (model.sizes[-1], task.outputs))
+        like = [*model.stack_upwards(meta.ramps), NetworkLayer(weight, weight[0], task.activation)]
+    members = [
+        [parameters.network_layer(_network_prefix(member, i), each) for i, each in enumerate(like)]
+        for member in range(meta.members)
     ]
-    if not isinstance(task, Reconstruction):
-        output = parameters.network_layer(len(layers), (model.sizes[-1], task.outputs))
-        layers.append(NetworkLayer(*output, task.activation))
-    return Network(layers, task, meta.targets, meta.record, pca)
+    return Network(members, task, meta.targets, meta.record, pca)
 
 
 def read_stack(arrays: Mapping[str, Array], specs: Sequence[LayerSpec], name: str) -> list[Layer]:
@@ -220,10 +240,10 @@ class _Parameters:
         )
         return Layer(spec, weight, *biases, **optional)
 
-    def network_layer(self, index: int, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
-        """The weight, which must have this shape, and the bias of one layer of the network."""
-        weight = self.take(f"network{index}.weight", shape)
-        return weight, self.take(f"network{index}.bias", shape[1:])
+    def network_layer(self, prefix: str, like: NetworkLayer) -> NetworkLayer:
+        """A layer of the network, which must have the shape of this one."""
+        weight = self.take(f"{prefix}.weight", like.weight.shape)
+        return like.with_parameters(weight, self.take(f"{prefix}.bias", like.bias.shape))
 
     def take(self, key: str, shape: tuple[int | None, ...]) -> Floats:
         """The array, which must have this shape; None stands for any size."""

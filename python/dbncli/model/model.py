@@ -11,13 +11,16 @@ from dbncli.caching import cached
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.matching import conformed, with_targets
 from dbncli.data.schema import Targets
+from dbncli.encoding.codes import View
 from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.model.layer import Layer
 from dbncli.model.layer_spec import LayerSpec, architecture_of
 from dbncli.model.network import NetworkLayer, Predictor
+from dbncli.model.ramps import RampColumn, Ramps
 from dbncli.model.tasks import Classes, Reconstruction, Task
+from dbncli.model.unbinning import unbinned_layer
 
 Figures = dict[str, float | int | None]
 
@@ -50,9 +53,12 @@ class Labels(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Network:
-    """The stack's layers after backpropagation, then an output layer or a decoder."""
+    """The stack's layers after backpropagation, then an output layer or a decoder.
 
-    layers: list[NetworkLayer]
+    An ensemble has several such members, whose outputs are averaged before any softmax.
+    """
+
+    members: list[list[NetworkLayer]]
     task: Task | Reconstruction
     targets: Targets
     record: Record
@@ -89,10 +95,30 @@ class Model:
 
     @cached
     def predictor(self) -> Predictor:
-        if self.network is None:
-            return Predictor(self.stack_upwards(), [])
-        depth = len(self.stack)
-        return Predictor(self.network.layers[:depth], self.network.layers[depth:])
+        if self.network:
+            first, *others = self.network.members
+        else:
+            ramps = (
+                Ramps(list(map(RampColumn.of, self.encoding.codes)))
+                if self.encoding.has_bins
+                else None
+            )
+            first, others = self.stack_upwards(ramps), []
+        view: View = "codes" if first[0].ramps else "unbinned"
+        return Predictor(first[: len(self.stack)], first[len(self.stack) :], others, view)
+
+    @cached
+    def unbinned(self) -> "Model":
+        """This model as an autoencoder sees it: with Gaussian units in place of bins."""
+        if not self.encoding.has_bins:
+            return self
+        stack = [unbinned_layer(self.stack[0], self.encoding), *self.stack[1:]]
+        return replace(self, encoding=self.encoding.unbinned, stack=stack)
+
+    @property
+    def reconstructing(self) -> tuple["Model", View]:
+        """The model whose visible units a reconstruction has, and the rows' view for them."""
+        return (self.unbinned, "unbinned") if self.task == Reconstruction() else (self, "visible")
 
     @property
     def finetuning(self) -> Record | None:
@@ -148,9 +174,13 @@ class Model:
         )
         return data, self.encoding.apply(data, **leniency)
 
-    def stack_upwards(self) -> list[NetworkLayer]:
-        """The pretrained stack read as a feed-forward network."""
-        return [layer.upwards() for layer in self.stack]
+    def stack_upwards(self, ramps: Ramps | None = None) -> list[NetworkLayer]:
+        """The pretrained stack read as a feed-forward network, on the visible units or on ramps."""
+        first, *upper = (layer.upwards() for layer in self.stack)
+        if ramps:
+            parameters = ramps.from_visible(self.encoding.codes, first.weight, first.bias)
+            first = replace(first.with_parameters(*parameters), ramps=ramps)
+        return [first, *upper]
 
     def unrolled(self) -> list[NetworkLayer]:
         """The pretrained stack as an autoencoder, whose output is the visible units' input."""

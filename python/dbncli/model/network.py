@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from dbncli.architecture import Convolution
 from dbncli.arrays import Floats
+from dbncli.encoding.codes import View
+from dbncli.model.ramps import Ramps
 from dbncli.system.native import core
 
 
@@ -16,6 +18,7 @@ class NetworkLayer:
     bias: Floats
     activation: str  # a key of HIDDEN_TYPES, whose mean it computes, or "softmax"
     convolution: Convolution | None = None
+    ramps: Ramps | None = None  # of a first layer that takes a table's codes: they are its inputs
 
     @property
     def sites(self) -> int:
@@ -31,10 +34,13 @@ class Predictor:
     """A model's network, as inference, the report and the exports see it.
 
     The layers are the fine-tuned ones if there are any, and otherwise the stack read upwards.
+    `features` and `head` are those of an ensemble's first member.
     """
 
     features: list[NetworkLayer]  # one for each layer of the stack
     head: list[NetworkLayer]  # the output layer or the decoder; empty before fine-tuning
+    others: list[list[NetworkLayer]]  # all the layers of each further member
+    view: View  # of the rows that the first layer takes
 
     @property
     def fine_tuned(self) -> bool:
@@ -44,6 +50,10 @@ class Predictor:
     def layers(self) -> list[NetworkLayer]:
         return [*self.features, *self.head]
 
+    @property
+    def members(self) -> list[list[NetworkLayer]]:
+        return [self.layers, *self.others]
+
 
 def native_network(layers: Sequence[NetworkLayer]) -> core.Network:
     """A copy of these layers in the core, which runs and trains them."""
@@ -51,7 +61,8 @@ def native_network(layers: Sequence[NetworkLayer]) -> core.Network:
         [
             (each.weight, each.bias, each.activation, native_geometry(each.convolution))
             for each in layers
-        ]
+        ],
+        layers[0].ramps.native if layers[0].ramps else None,
     )
 
 

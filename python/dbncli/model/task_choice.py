@@ -68,7 +68,7 @@ def _inputs_show_order(rows: RowStore, labels: Array) -> bool | None:
     Each input has a mean for each label. Beyond what chance gives, those means vary by `signal`,
     and that of one label covaries with the next one's by `smoothness`.
     """
-    labelled = np.flatnonzero(np.isfinite(labels))
+    rows, labelled = rows.seen_as("unbinned"), np.flatnonzero(np.isfinite(labels))
     chosen = np.sort(np.random.default_rng(0).permutation(labelled)[: _SAMPLED_CELLS // rows.units])
     chosen = chosen[np.argsort(labels[chosen], kind="stable")]
     _, starts, sizes = np.unique(labels[chosen], return_index=True, return_counts=True)

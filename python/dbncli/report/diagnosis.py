@@ -75,7 +75,7 @@ def _faults(model: Model, trial: Trial | None) -> Iterator[tuple[_Fault, str, in
         for rule in rules:
             if fault := rule(model, stage):
                 yield fault, stage.command, stage.layer
-    if trial and len(trial.excerpt.units) >= _FEWEST_ROWS:
+    if trial and len(trial.excerpt.rows) >= _FEWEST_ROWS:
         command = "finetune" if model.finetuning else "pretrain"
         for layer, each in enumerate(trial.activities, 1):
             if evidence := _stuck_units(layer, each.dead, each.saturated, len(each.means)):

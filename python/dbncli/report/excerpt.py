@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dbncli.arrays import Array, Floats
+from dbncli.arrays import Array
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.targets import class_column, label_texts, plain_labels
 from dbncli.data.spelling import UNSEEN
 from dbncli.encoding.fingerprint import RowsFingerprint
+from dbncli.encoding.rows import RowStore
 from dbncli.inference.streaming import Accepted
 from dbncli.model.model import Model
 from dbncli.model.tasks import Classes, Quantities
@@ -22,7 +23,7 @@ _MOST_CELLS = 1 << 23
 class Excerpt:
     """A sample of the data in random order, so that its first rows are a fair sample too."""
 
-    units: Floats
+    rows: RowStore
     truth: Array  # for a regression, rows by targets, NaN where missing; else labels, or ""
     total: int  # the rows that it was drawn from
     seen_in_training: bool
@@ -32,7 +33,7 @@ def excerpt_of(model: Model, blocks: Iterable[Accepted]) -> Excerpt:
     """Each row draws a lot and the least win, so the choice does not depend on the blocks."""
     size = min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // max(model.sizes)))
     generator, total, fingerprint = np.random.default_rng(0), 0, RowsFingerprint()
-    kept: list[Array] = []  # lots, units and truth
+    kept: list[Array] = []  # lots, codes and truth
     for data, rows in blocks:
         total += len(rows)
         fingerprint.add(rows.sources)
@@ -41,11 +42,16 @@ def excerpt_of(model: Model, blocks: Iterable[Accepted]) -> Excerpt:
         if kept and len(kept[0]) == size:
             chosen = chosen[lots[chosen] < kept[0][-1]]
         if len(chosen):
-            new: list[Array] = [lots[chosen], rows.values(chosen), _truth(model, data[chosen])]
+            new: list[Array] = [
+                lots[chosen],
+                rows.seen_as("codes").values(chosen),
+                _truth(model, data[chosen]),
+            ]
             joined = [np.concatenate(pair) for pair in zip(kept, new, strict=False)] or new
             winners = np.argsort(joined[0])[:size]
             kept = [each[winners] for each in joined]
-    return Excerpt(kept[1], kept[2], total, model.was_trained_on(fingerprint.finish()))
+    rows = RowStore(kept[1], len(kept[1]), model.encoding.units, codebook=model.encoding.codebook)
+    return Excerpt(rows, kept[2], total, model.was_trained_on(fingerprint.finish()))
 
 
 def _truth(model: Model, data: Dataset) -> Array:

@@ -25,6 +25,8 @@ def filter_exhibits(model: Model, index: int, charts: Charts) -> list[Exhibit]:
     versions = {"Filters": stack}
     if model.predictor.fine_tuned:
         tuned = [layer.weight for layer in model.predictor.features[: index + 1]]
+        if ramps := model.predictor.features[0].ramps:
+            tuned[0] = ramps.on_visible(encoding.codes, tuned[0])
         versions = {"Filters, pretrained": stack, "Filters, fine-tuned": tuned}
     rows = 1 if depth > _SHALLOW else 4 // len(versions)
     convolution = model.specs[0].convolution
@@ -39,6 +41,8 @@ def filter_exhibits(model: Model, index: int, charts: Charts) -> list[Exhibit]:
     note += "" if shape and len(shape) == 3 else " Red excites a unit, and blue inhibits it."
     exhibits: list[Exhibit] = []
     for title, weights in versions.items():
+        if len(weights[0]) != len(stack[0]):  # an autoencoder has no bins
+            encoding = encoding.unbinned
         if convolution:
             maps = fields(weights, model.specs, units)
             exhibits.append(field_exhibit(title, note, maps, units, charts))

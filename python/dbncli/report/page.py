@@ -65,7 +65,7 @@ def _on_data(model: Model, trial: Trial, charts: Charts, threads: int) -> _Group
     ]
     return [
         ("", overview),
-        ("", rows.reconstructions(model, trial.excerpt.units, charts, threads)),
+        ("", rows.reconstructions(model, trial.excerpt.rows, charts, threads)),
         ("", [responses.activity_table(trial)]),
         *responses.activity(model, trial, charts),
     ]
@@ -86,7 +86,11 @@ def _facts(model: Model) -> dict[str, str]:
     if len(sizes) > 6:
         sizes = [*sizes[:2], f"({len(sizes) - 3} more)", sizes[-1]]
     if model.finetuning:
-        parameters = sum(each.weight.size + each.bias.size for each in model.predictor.layers)
+        parameters = sum(
+            each.weight.size + each.bias.size
+            for member in model.predictor.members
+            for each in member
+        )
     else:
         parameters = sum(
             e.weight.size + e.visible_bias.size + e.hidden_bias.size for e in model.stack

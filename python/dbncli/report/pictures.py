@@ -21,7 +21,7 @@ MOST_PIXELS = 300_000  # in one grid
 def image_shape(encoding: Encoding) -> tuple[int, ...] | None:
     """Nobody asked for pictures here, so a table that merely has 9 or 16 columns is no image."""
     words = any(isinstance(part, Category) for part in encoding.parts)
-    if encoding.preparation.windows or encoding.counts or words:
+    if encoding.preparation.windows or encoding.counts or encoding.has_bins or words:
         return None
     try:
         shape = picture_shape(encoding, 1)

@@ -6,6 +6,7 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.encoding.encoding import Encoding
+from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.generative.sampling import sample_units
 from dbncli.inference.reconstruction import Reconstructor
@@ -48,12 +49,15 @@ def samples(model: Model, charts: Charts, threads: int) -> list[Exhibit]:
     return _shown("Samples", {"sample": units[:, : model.sizes[0]]}, images, note, encoding, charts)
 
 
-def reconstructions(model: Model, rows: Floats, charts: Charts, threads: int) -> list[Exhibit]:
+def reconstructions(model: Model, excerpt: RowStore, charts: Charts, threads: int) -> list[Exhibit]:
     images = image_shape(model.encoding) is not None
-    rows = rows[: ACROSS if images else 3 if model.encoding.preparation.windows else 4]
+    shown, view = model.reconstructing
+    rows = excerpt.seen_as(view).values(
+        slice(ACROSS if images else 3 if model.encoding.preparation.windows else 4)
+    )
     pairs = {"row": rows, "rebuilt": Reconstructor.of(model).means(rows, threads)}
     note = "Rows as the model sees them, and after a pass up to the top layer and down again."
-    return _shown("Reconstructions", pairs, True, note, model.encoding, charts)
+    return _shown("Reconstructions", pairs, True, note, shown.encoding, charts)
 
 
 def _shown(

@@ -52,7 +52,7 @@ def _validation(record: Record) -> Figures | None:
 def _trial(trial: Trial) -> dict[str, Any]:
     return {
         "rows": trial.excerpt.total,
-        "sampled_rows": len(trial.excerpt.units),
+        "sampled_rows": len(trial.excerpt.rows),
         "seen_in_training": trial.excerpt.seen_in_training,
         "layers": [
             {

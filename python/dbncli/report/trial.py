@@ -7,7 +7,7 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.reading.read import Sources
-from dbncli.encoding.rows import RowStore, whole
+from dbncli.encoding.rows import whole
 from dbncli.inference.metrics import ClassificationMetrics, RegressionMetrics
 from dbncli.inference.prediction import predictor
 from dbncli.inference.reading import rows_for
@@ -59,7 +59,7 @@ class Trial:
 
 def try_out(model: Model, blocks: Iterable[Accepted], threads: int) -> Trial:
     excerpt = excerpt_of(model, blocks)
-    activities, h = [], excerpt.units
+    activities, h = [], excerpt.rows.seen_as(model.predictor.view).values(slice(None))
     for spec, layer in zip(model.specs, model.predictor.features, strict=True):
         h = native_network([layer]).predict(whole(h), threads)
         units = h.reshape(-1, spec.hidden)  # a filter counts once, wherever it is used
@@ -79,7 +79,7 @@ def _answers(model: Model, excerpt: Excerpt, threads: int) -> Answers | None:
         chosen = chosen[: int(_MOST_WORK / task.outputs / (top.size + 100 * sum(top.shape)))]
     if not len(chosen):
         return None
-    rows = RowStore(excerpt.units[chosen], len(chosen), model.sizes[0])
+    rows = excerpt.rows.held(chosen)
     results = predictor(model, False, threads)(rows)
     predicted = np.concatenate([np.stack(list(each.columns.values()), 1) for each in results])
     if not isinstance(task, Classes):

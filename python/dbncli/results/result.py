@@ -42,8 +42,11 @@ class Result:
         return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
 
 
-def as_table(encoding: Encoding, units: Floats, mean: bool) -> Result:
-    """The model's columns and constants, in their order. A withheld constant is left empty."""
+def as_table(
+    encoding: Encoding, units: Floats, mean: bool, generator: np.random.Generator | None = None
+) -> Result:
+    """The model's columns and constants, in their order. A withheld constant is left empty. With a
+    generator, a number is drawn from within its bin, and otherwise it is the bin's mean."""
     columns: dict[int, Array] = {}
     for part, span in encoding.spans():
         if isinstance(part, Presence):
@@ -51,13 +54,9 @@ def as_table(encoding: Encoding, units: Floats, mean: bool) -> Result:
                 known = columns.get(column, np.full(len(units), part.constants.get(column, np.nan)))
                 columns[column] = np.where(present | mean, known, np.nan)
         else:
-            columns |= dict(
-                zip(
-                    part.columns,
-                    encoding.as_cells(part, part.decode(units[:, span], mean)).T,
-                    strict=True,
-                )
-            )
+            own = units[:, span]
+            cells = part.draw(own, generator) if generator else part.decode(own, mean)
+            columns |= dict(zip(part.columns, encoding.as_cells(part, cells).T, strict=True))
     for column in encoding.schema.of_kind("constant"):
         value = encoding.schema.fields[column].value
         columns[column] = np.full(len(units), np.nan if value is None else value)

@@ -17,9 +17,9 @@ from dbncli.system.outputs import open_output
 _SIDE = 800  # small pictures are enlarged to make a grid about this wide
 
 
-def sample_table(model: Model, units: Floats, mean: bool) -> Result:
+def sample_table(model: Model, units: Floats, mean: bool, generator: np.random.Generator) -> Result:
     """Samples as a table, with any label first, if the training data had a column for it."""
-    table = as_table(model.encoding, units, mean)
+    table = as_table(model.encoding, units, mean, None if mean else generator)
     if model.labels is None:
         return table
     (labels,) = model.labels.task.predictions(units[:, model.sizes[0] :]).values()

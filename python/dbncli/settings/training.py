@@ -36,7 +36,7 @@ class EncodingSettings(Settings):
     visible: str | None = _tuned(
         str,
         "The type of unit for numeric columns.",
-        choices=("binary", "gaussian", "categorical", "counts"),
+        choices=("binary", "bins", "gaussian", "categorical", "counts"),
     ).field()
     shape: tuple[int, ...] | None = Option(
         str,
@@ -147,6 +147,9 @@ class FinetuneSettings(Settings):
     from_scratch: bool = Option(
         bool, "Start from random weights, as a control for pretraining."
     ).field(False)
+    members: int | None = Option(
+        int, "Networks in the model's ensemble.", 1, 100, usual="from the cost of the job"
+    ).field()
     epochs: int | None = _EPOCHS.field()
     batch_size: int | None = _BATCH_SIZE.field()
     learning_rate: float | None = _LEARNING_RATE.field()

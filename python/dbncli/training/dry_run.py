@@ -10,6 +10,7 @@ from dbncli.data.dataset import Dataset
 from dbncli.data.fields.values import MISSING, SchemaReader
 from dbncli.data.matrices import dense
 from dbncli.data.schema import Field
+from dbncli.encoding.bins import Bins
 from dbncli.encoding.encoding import Encoding
 from dbncli.phrases import counted, listing
 from dbncli.training.run.job import Job
@@ -56,6 +57,10 @@ def _columns(data: Dataset, encoding: Encoding) -> Iterator[ColumnPlan]:
     for part in reversed(encoding.parts):
         kind = part.unit_groups()[0][0]
         units |= dict.fromkeys(part.columns, _UNITS.get(kind, kind))
+        if isinstance(part, Bins):
+            units |= {
+                c: f"{len(own.shares)} bins" for c, own in zip(part.columns, part.bins, strict=True)
+            }
     for column, field in enumerate(schema.fields):
         name = schema.title(column)
         if column in left_out:

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from dbncli.encoding.binary import Pixels
+from dbncli.encoding.codes import Code
+from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.real import Counts
 from dbncli.errors import InputError
 from dbncli.model.model import Model
@@ -34,9 +36,27 @@ from dbncli.training.defaults.rules import (
 FEWEST_ROWS_TO_VALIDATE = {Classes: 2000, Quantities: 1000}
 
 
+FEWEST_ROWS_FOR_FOLDS = 100
+_MOST_MEMBERS = 6
+_MOST_PLAIN_CODES = 256
+
+
+def takes_ramps(encoding: Encoding) -> bool:
+    """Whether the network's first layer takes a table's codes, and learns a gain for each. Many
+    plain units, such as words or a spectrum, are faster in a dense layer."""
+    plain = encoding.codes.count(Code())
+    needed = any(code.knots for code in encoding.codes)
+    return needed or (encoding.codebook is not None and plain <= _MOST_PLAIN_CODES)
+
+
+def members_for(given: FinetuneSettings, rows: int, model: Model) -> int:
+    return given.members or (_MOST_MEMBERS if takes_ramps(model.encoding) else 1)
+
+
 def for_finetuning(
-    given: FinetuneSettings, rows: int, model: Model, task: Task
+    given: FinetuneSettings, rows: int, model: Model, task: Task, members: int, balance: float
 ) -> ResolvedSupervised:
+    """`balance` is the rarest class's share of the rows, over an equal share."""
     classify = isinstance(task, Classes)
     refuse(given, "backpropagation", *UP_DOWN_ONLY)
     if not classify and (given.class_weight != "none" or given.label_smoothing):
@@ -46,6 +66,9 @@ def for_finetuning(
         )
     convolved, narrowest = bool(model.architecture.filters), min(model.sizes[1:])
     regime = regimes.SUPERVISED_CONVOLUTION if convolved else regimes.SUPERVISED
+    fan_in = model.fan_in
+    if table := takes_ramps(model.encoding):
+        regime, fan_in = regimes.SUPERVISED_TABLE, max(model.sizes[1:])
     # Pixels and words are redundant enough to do without some; a table's columns are not.
     redundant = isinstance(model.encoding.parts[0], Pixels | Counts) and not convolved
     wide = regimes.WIDE.share(model.sizes[0]) if redundant else 0
@@ -54,18 +77,20 @@ def for_finetuning(
         given,
         regime,
         rows,
-        model.fan_in,
+        fan_in,
+        members=members,
+        gain_penalty=1e-4,
         regime=regimes.WIDE.title(regime, wide),
         task="classify" if classify else "regress",
         # Dropout needs units to spare.
         dropout=float(np.interp(narrowest, (32, 64, 128, 200), (0, 0.1, 0.1, 0.2))),
         input_dropout=0.2 * wide,
-        label_smoothing=0.05 if classify else 0.0,
+        label_smoothing=0.05 * balance if classify and not table else 0.0,
     )
 
 
 def for_autoencoding(given: FinetuneSettings, rows: int, model: Model) -> ResolvedBackpropagation:
-    refuse(given, "--task autoencode", *UP_DOWN_ONLY, "class_weight", "label_smoothing")
+    refuse(given, "--task autoencode", *UP_DOWN_ONLY, "class_weight", "label_smoothing", "members")
     defaults = {"task": "autoencode", "dropout": 0.0, "input_dropout": 0.0}
     return filled_for_adam(
         ResolvedBackpropagation, given, regimes.AUTOENCODER, rows, max(model.sizes), **defaults
@@ -73,7 +98,14 @@ def for_autoencoding(given: FinetuneSettings, rows: int, model: Model) -> Resolv
 
 
 def for_up_down(given: FinetuneSettings, rows: int, model: Model) -> ResolvedUpDown:
-    others = ("class_weight", "label_smoothing", "dropout", "input_dropout", "from_scratch")
+    others = (
+        "class_weight",
+        "label_smoothing",
+        "dropout",
+        "input_dropout",
+        "from_scratch",
+        "members",
+    )
     refuse(given, "--task generate", *others)
     encoding, method = model.encoding, given.method or ("cd" if model.labels else "pcd")
     regime = regimes.UP_DOWN_CD if method == "cd" else regimes.UP_DOWN_PCD

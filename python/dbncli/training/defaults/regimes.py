@@ -106,6 +106,14 @@ SUPERVISED = AdamRegime(
     weight_decay=(0.01, 0.2),
     step=2,
 )
+SUPERVISED_TABLE = AdamRegime(
+    name="supervised-table",
+    when="the same, on a table's bins and categories",
+    reason="several short runs, averaged, beat one long one",
+    length=(35, 1500),
+    weight_decay=(0.01, 0.1),
+    step=2.56,
+)
 SUPERVISED_CONVOLUTION = AdamRegime(
     name="supervised-convolution",
     when="the same, with convolutions",

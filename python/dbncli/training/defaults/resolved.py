@@ -77,6 +77,8 @@ class ResolvedBackpropagation(ResolvedFinetuning):
 class ResolvedSupervised(ResolvedBackpropagation):
     class_weight: str
     label_smoothing: float
+    members: int
+    gain_penalty: float
 
 
 @dataclass(frozen=True, kw_only=True)

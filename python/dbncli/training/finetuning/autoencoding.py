@@ -38,18 +38,19 @@ class Autoencoding(NetworkJob):
         self.model, (data, rows) = model, model.accept(data)
         split = split_rows(data, rows, np.arange(len(data)), classes_if_any(data, rows), validation)
         super().__init__(data, model.encoding, rows, split, run, ranks)
-        self.settings = defaults.for_autoencoding(settings, len(split.training), model)
+        self.settings = defaults.for_autoencoding(settings, len(split.training), model.unbinned)
         self.plan = self._plan(None, self.settings)
-        self._require_memory(model.unrolled())
+        self._require_memory(model.unbinned.unrolled())
         self.recipe = self._recipe(self.settings.recorded(settings), **stack_fingerprints(model))
 
     def describe(self) -> str:
         return f"Reconstructing through {self.model.sizes[-1]:,} units; {self._describe_split()}."
 
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
-        model, visible, code = self.model, self.encoding.unit_groups(), self.model.sizes[-1]
-        pca = fit_pca(self.rows, self.split.training, code)
-        rows, layers = self.share.hold(self.rows), model.unrolled()
+        model, unbinned = self.model, self.model.unbinned
+        visible, all_rows = unbinned.encoding.unit_groups(), self.rows.seen_as("unbinned")
+        pca = fit_pca(all_rows, self.split.training, model.sizes[-1])
+        rows, layers = self.share.hold(all_rows), unbinned.unrolled()
         if self.settings.from_scratch:
             means = self.share.mean(rows, self.share.rows)
             *layers, last = random_layers(layers, means, self.plan.generator(0))
@@ -59,8 +60,8 @@ class Autoencoding(NetworkJob):
         objective = Objective(
             visible, settings.weight_decay, settings.input_dropout, settings.dropout
         )
-        examples = Examples(rows), self._held_out()
-        layers, record = self._backpropagate(
-            layers, objective, examples, threads, observer, checkpoint
+        examples = Examples(rows), self._held_out("unbinned")
+        members, record = self._backpropagate(
+            [layers], objective, examples, threads, observer, checkpoint
         )
-        return replace(model, network=Network(layers, Reconstruction(), Targets(), record, pca))
+        return replace(model, network=Network(members, Reconstruction(), Targets(), record, pca))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dbncli.arrays import Array
+from dbncli.encoding.codes import View
 from dbncli.model.model import Record
 from dbncli.model.network import NetworkLayer
 from dbncli.training.learners.network import NetworkLearner, Objective
@@ -35,30 +36,39 @@ def random_layers(
 class NetworkJob(Job):
     plan: Plan
 
-    def _require_memory(self, layers: Sequence[NetworkLayer], more_weights: int = 0) -> None:
+    def _require_memory(
+        self, layers: Sequence[NetworkLayer], more_weights: int = 0, members: int = 1
+    ) -> None:
         weights = more_weights + sum(each.weight.size for each in layers)
-        states = sum(sum(each.weight.shape) + each.sites * (len(each.bias) + 16) for each in layers)
-        self._require_memory_of(40 * weights + 10 * self.plan.batch_size * states, "Fine-tuning")
+        states = sum(
+            (len(each.ramps.columns) if each.ramps else len(each.weight))
+            + len(each.bias)
+            + each.sites * (len(each.bias) + 16)
+            for each in layers
+        )
+        self._require_memory_of(
+            members * (40 * weights + 10 * self.plan.batch_size * states), "Fine-tuning"
+        )
 
-    def _held_out(self, targets: Array | None = None) -> Examples:
+    def _held_out(self, view: View, targets: Array | None = None) -> Examples:
         rows, weights = self.split.validation, self.split.validation_data.choices.weights
         return Examples(
-            self.validation_rows.held(rows),
+            self.validation_rows.held(rows).seen_as(view),
             None if targets is None else targets[rows],
             None if weights is None else weights[rows],
         )
 
     def _backpropagate(
         self,
-        layers: list[NetworkLayer],
+        members: list[list[NetworkLayer]],
         objective: Objective,
         examples: tuple[Examples, Examples],
         threads: int,
         observer: Observer,
         checkpoint: Checkpoint,
-    ) -> tuple[list[NetworkLayer], Record]:
-        """Train the layers on the first `examples`, and validate them on the second."""
-        learner = NetworkLearner(layers, objective, *examples, self.plan, self.share)
+    ) -> tuple[list[list[NetworkLayer]], Record]:
+        """Train the members on the first `examples`, and validate them on the second."""
+        learner = NetworkLearner(members, objective, *examples, self.plan, self.share)
         run_stage(learner, self.plan, threads, observer, checkpoint)
         if learner.best_epoch is not None:
             observer.note(f"Keeping epoch {learner.best_epoch}, the best on the held-out rows.")

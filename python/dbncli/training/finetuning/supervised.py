@@ -4,27 +4,35 @@ from dataclasses import replace
 
 import numpy as np
 
+from dbncli.arrays import Array, Floats, RowNumbers
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.matching import targets_of, with_targets
+from dbncli.data.matrices import blocks
+from dbncli.encoding.codes import View
 from dbncli.encoding.fingerprint import fingerprint
 from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.model.model import Model, Network
-from dbncli.model.network import NetworkLayer
+from dbncli.model.network import NetworkLayer, native_network
 from dbncli.model.task_choice import fit_task, require_labels
 from dbncli.model.tasks import Classes
 from dbncli.settings.reading import Holdout
 from dbncli.settings.training import FinetuneSettings, RunSettings
 from dbncli.training.defaults import finetuning as defaults
+from dbncli.training.finetuning.calibration import Calibration
+from dbncli.training.finetuning.knots import fit_ramps
 from dbncli.training.finetuning.network_job import NetworkJob, random_layers
-from dbncli.training.learners.network import Objective
+from dbncli.training.learners.network import Objective, held_out_outputs
 from dbncli.training.run.checkpoint import Checkpoint
 from dbncli.training.run.examples import Examples
 from dbncli.training.run.job import json_fingerprint, stack_fingerprints
 from dbncli.training.run.loop import Observer
 from dbncli.training.run.ranks import Ranks
 from dbncli.training.splits.holdout import Validation
-from dbncli.training.splits.split import split_rows
+from dbncli.training.splits.members import MemberFolds
+from dbncli.training.splits.split import Split, split_rows
+
+_CALIBRATED_CELLS = 1 << 21  # held-out rows times classes
 
 
 class Finetuning(NetworkJob):
@@ -45,11 +53,8 @@ class Finetuning(NetworkJob):
         if not usable.all():
             notes.append(f"Rows with a missing label: {np.sum(~usable):,} skipped.")
         labelled = np.flatnonzero(usable)
-        few = len(labelled) < defaults.FEWEST_ROWS_TO_VALIDATE[type(task)]
-        if few and isinstance(validation, Holdout) and validation.fraction is None:
-            validation = Holdout(0)
-        classes = self.targets if isinstance(task, Classes) else None
-        split = split_rows(data, rows, labelled, classes, validation)
+        members = defaults.members_for(settings, len(labelled), model)
+        split, self._folds = self._divide(data, rows, labelled, validation, members)
         if isinstance(task, Classes) and len(
             lost := np.setdiff1d(self.targets[labelled], self.targets[split.training])
         ):
@@ -66,12 +71,21 @@ class Finetuning(NetworkJob):
         super().__init__(data, model.encoding, rows, split, run, ranks)
         self.remarks += notes
 
-        self.settings = defaults.for_finetuning(settings, len(split.training), model, task)
-        self.class_weights = np.ones(task.outputs)
-        if self.settings.class_weight == "balanced":
-            self.class_weights = len(labelled) / task.outputs / np.bincount(self.targets[labelled])
+        self.class_weights, balance = np.ones(task.outputs), 1.0
+        if isinstance(task, Classes):
+            evenness = np.bincount(self.targets[labelled]) * task.outputs / len(labelled)
+            balance = float(evenness.min())
+            if settings.class_weight == "balanced":
+                self.class_weights = 1 / evenness
+        self.settings = defaults.for_finetuning(
+            settings, len(split.training), model, task, members, balance
+        )
         self.plan = self._plan(None, self.settings)
-        self._require_memory(model.stack_upwards(), model.sizes[-1] * task.outputs)
+        self._ramps = None
+        if defaults.takes_ramps(model.encoding):
+            self._ramps = fit_ramps(model.encoding, rows, split.training, self.targets)
+        self._pretrained = model.stack_upwards(self._ramps)
+        self._require_memory(self._pretrained, model.sizes[-1] * task.outputs, members)
         self.recipe = self._recipe(
             self.settings.recorded(settings),
             **stack_fingerprints(model),
@@ -79,42 +93,112 @@ class Finetuning(NetworkJob):
             labels=fingerprint(self.targets, self.validation_targets),
         )
 
+    def _divide(
+        self,
+        data: Dataset,
+        rows: RowStore,
+        labelled: RowNumbers,
+        validation: Validation,
+        members: int,
+    ) -> tuple[Split, MemberFolds | None]:
+        """Unless --validation says which rows to hold out, each member holds out others."""
+        classes = self.targets if isinstance(self.task, Classes) else None
+        if isinstance(validation, Holdout) and validation.fraction is None:
+            enough = members > 1 and len(labelled) >= defaults.FEWEST_ROWS_FOR_FOLDS
+            if enough and (folds := MemberFolds.of(data, rows, labelled, classes, members)):
+                return folds.split, folds
+            if len(labelled) < defaults.FEWEST_ROWS_TO_VALIDATE[type(self.task)]:
+                validation = Holdout(0)
+        return split_rows(data, rows, labelled, classes, validation), None
+
     def describe(self) -> str:
-        return f"{self.task.describe()}; {self._describe_split()}."
+        members, rows = self.settings.members, self._describe_split()
+        if self._folds:
+            rows = f"{len(self.split.training):,} rows to train on, of which each holds out others"
+        return f"{self.task.describe()}{f' with {members} networks' * (members > 1)}; {rows}."
 
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
-        training = Examples(self.share.hold(self.rows), self.share.pick(self.targets))
-        settings = self.settings
+        settings, folds = self.settings, self._folds
+        view: View = "codes" if self._ramps else "visible"
+        training = Examples(
+            self.share.hold(self.rows).seen_as(view),
+            self.share.pick(self.targets),
+            trained=self.share.pick(folds.trained.T).T if folds else None,
+        )
+        held_out = replace(
+            self._held_out(view, self.validation_targets), ends=folds.ends if folds else None
+        )
         weights = self.class_weights if isinstance(self.task, Classes) else None
         penalties = settings.weight_decay, settings.input_dropout, settings.dropout
-        layers, record = self._backpropagate(
-            self._initial_layers(training.rows),
-            Objective(self.task, *penalties, settings.label_smoothing, weights),
-            (training, self._held_out(self.validation_targets)),
+        objective = Objective(
+            self.task, *penalties, settings.label_smoothing, weights, settings.gain_penalty
+        )
+        members, record = self._backpropagate(
+            self._initial_members(training.rows),
+            objective,
+            (training, held_out),
             threads,
             observer,
             checkpoint,
         )
-        network = Network(layers, self.task, targets_of(self.data), record)
+        if isinstance(self.task, Classes) and len(held_out.rows) and self.plan.epochs:
+            members = self._calibrated(members, held_out, objective, threads)
+        if settings.class_weight == "balanced":
+            observer.warn(
+                "With --class-weight balanced, the probabilities are those of equally common "
+                "classes. They overstate the rare ones."
+            )
+        network = Network(members, self.task, targets_of(self.data), record)
         return replace(self.model, network=network)
 
-    def _initial_layers(self, rows: RowStore) -> list[NetworkLayer]:
-        generator = self.plan.generator(0)
-        layers = self.model.stack_upwards()
-        if self.settings.from_scratch:
-            layers = random_layers(
-                layers,
-                self.model.specs[0].by_channel(self.share.mean(rows, self.share.rows)),
-                generator,
+    def _initial_members(self, rows: RowStore) -> list[list[NetworkLayer]]:
+        """Every member starts from the stack. Its new output layer starts out predicting each
+        class's frequency, or each target's mean."""
+        generator, outputs, members = self.plan.generator(0), self.task.outputs, []
+        bias = self._log_shares() if isinstance(self.task, Classes) else np.zeros(outputs)
+        means = np.zeros(1)
+        if self.settings.from_scratch and not self._ramps:
+            means = self.model.specs[0].by_channel(self.share.mean(rows, self.share.rows))
+        for _ in range(self.settings.members):
+            layers = self._pretrained
+            if self.settings.from_scratch:
+                layers = random_layers(layers, means, generator)
+            weight = 0.01 * generator.standard_normal((self.model.sizes[-1], outputs), np.float32)
+            members.append(
+                [*layers, NetworkLayer(weight, bias.astype(np.float32), self.task.activation)]
             )
-        # The new layer starts out predicting each class's frequency, or each target's mean.
-        weight = 0.01 * generator.standard_normal(
-            (self.model.sizes[-1], self.task.outputs), np.float32
+        return members
+
+    def _log_shares(self) -> Array:
+        """The logarithm of each class's share of the training rows' weight."""
+        rows, weights = self.split.training, self.data.choices.weights
+        counts = np.bincount(
+            self.targets[rows], None if weights is None else weights[rows], self.task.outputs
         )
-        bias = np.zeros(self.task.outputs, np.float32)
-        if isinstance(self.task, Classes):
-            shares = (
-                np.bincount(self.targets[self.split.training], minlength=len(bias)) + 0.5
-            ) * self.class_weights
-            bias += np.log(shares / shares.sum())
-        return [*layers, NetworkLayer(weight, bias, self.task.activation)]
+        shares = (counts + 0.5) * self.class_weights
+        return np.asarray(np.log(shares / shares.sum()))
+
+    def _calibrated(
+        self,
+        members: list[list[NetworkLayer]],
+        held_out: Examples,
+        objective: Objective,
+        threads: int,
+    ) -> list[list[NetworkLayer]]:
+        count = len(held_out.rows)
+        stride = -(-count * self.task.outputs // _CALIBRATED_CELLS)
+        networks = [
+            native_network([*below, replace(top, activation="linear")]) for *below, top in members
+        ]
+        logits: list[Floats] = []
+        for block in blocks(count, max(held_out.rows.units, self.task.outputs)):
+            outputs = held_out_outputs(
+                networks, held_out.rows.take(block), held_out.ends, block, threads
+            )
+            logits.append(outputs[-block.start % stride :: stride].copy())
+        classes = held_out.targets_of(slice(0, count, stride))
+        weights = objective.row_weights(classes)
+        if held_out.weights is not None:
+            weights = weights * held_out.weights[::stride]
+        found = Calibration.fit(np.concatenate(logits), classes, weights, self._log_shares())
+        return [[*below, found.applied(top)] for *below, top in members]

@@ -26,7 +26,7 @@ class DenoisingLearner(NetworkLearner):
     ) -> None:
         self._layer = layer
         super().__init__(
-            [layer.upwards(), layer.downwards("linear")],
+            [[layer.upwards(), layer.downwards("linear")]],
             Objective(layer.spec.visible, settings.weight_decay, settings.dropout),
             Examples(rows),
             Examples(RowStore(held_out, len(held_out), rows.units)),
@@ -37,7 +37,7 @@ class DenoisingLearner(NetworkLearner):
     def layer(self) -> Layer:
         """Return the layer after its last epoch. The held-out rows have no inputs blanked, so the
         epoch that did best on them would be the one that has learnt to copy its input."""
-        (weight, bias), (decoder, visible_bias) = self._network.parameters()
+        (weight, bias), (decoder, visible_bias) = self._networks[0].parameters()
         return replace(
             self._layer,
             weight=weight,

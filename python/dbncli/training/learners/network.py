@@ -1,6 +1,5 @@
-"""Training a feed-forward network, and keeping its best epoch."""
+"""Training a feed-forward network, or an ensemble of them, and keeping the best epoch."""
 
-import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,12 +12,15 @@ from dbncli.encoding.rows import whole
 from dbncli.model.model import Figures
 from dbncli.model.network import NetworkLayer, native_network
 from dbncli.model.tasks import Task
+from dbncli.system.machine import useful_threads
 from dbncli.system.native import core
 from dbncli.training.learners.best_epoch import BestEpoch
 from dbncli.training.run.checkpoint import State
 from dbncli.training.run.examples import Examples, monitored
 from dbncli.training.run.plan import Plan
 from dbncli.training.run.share import Share
+
+_SEEDS_APART = 0x632BE5AB  # so that no member has the dropout of a nearby --seed
 
 
 @dataclass(frozen=True)
@@ -31,15 +33,48 @@ class Objective:
     dropout: float = 0.0
     label_smoothing: float = 0.0
     class_weights: Array | None = None
+    gain_penalty: float = 0.0
 
     def row_weights(self, targets: Array) -> Array:
         return np.ones(len(targets)) if self.class_weights is None else self.class_weights[targets]
 
 
+def work_per_update(layers: list[NetworkLayer], batch_size: int) -> float:
+    """Estimate an update's cost, in multiplications of a weight by a binary state. It is three
+    dense products, which together cost about seven of those. With ramps, a row uses two weights of
+    each column, but in float32."""
+    used = [
+        (
+            6 * len(each.ramps.columns) * len(each.bias)
+            if each.ramps
+            else each.weight.size * each.sites
+        )
+        for each in layers
+    ]
+    return float(
+        7 * sum(used) * batch_size + 70 * sum(each.weight.size * each.sites for each in layers)
+    )
+
+
+def held_out_outputs(
+    networks: list[core.Network],
+    rows: core.Rows,
+    ends: list[int] | None,
+    block: slice,
+    threads: int,
+) -> Floats:
+    """For a block of held-out rows, the outputs of the members that did not train on them: all
+    together, or with `ends`, one for each row."""
+    if ends is None:
+        return core.predict_together(networks, rows, threads)
+    within = [min(max(end - block.start, 0), len(rows)) for end in ends]
+    return core.predict_apart(networks, rows, within, threads)
+
+
 class NetworkLearner:
     def __init__(
         self,
-        layers: list[NetworkLayer],
+        members: list[list[NetworkLayer]],
         objective: Objective,
         training: Examples,
         held_out: Examples,
@@ -48,17 +83,21 @@ class NetworkLearner:
     ) -> None:
         self._objective, self._training, self._held_out = objective, training, held_out
         self._plan, self._share, goal = plan, share, objective.goal
-        self._layers, self._network = layers, native_network(layers)
-        self._rule = core.Backpropagation(
-            self._network,
-            input_dropout=objective.input_dropout,
-            dropout=objective.dropout,
-            weight_decay=objective.weight_decay,
-            label_smoothing=objective.label_smoothing,
-            seed=share.ranks.own_seed(plan.seed),
-            reconstruct=() if isinstance(goal, Task) else goal,
-            all_reduce=share.ranks.all_reduce(share.weight),
-        )
+        self._members, self._networks = members, list(map(native_network, members))
+        self._rules = [
+            core.Backpropagation(
+                network,
+                input_dropout=objective.input_dropout,
+                dropout=objective.dropout,
+                weight_decay=objective.weight_decay,
+                label_smoothing=objective.label_smoothing,
+                gain_penalty=objective.gain_penalty,
+                seed=share.ranks.own_seed(plan.seed + member * _SEEDS_APART),
+                reconstruct=() if isinstance(goal, Task) else goal,
+                all_reduce=share.ranks.all_reduce(share.weight),
+            )
+            for member, network in enumerate(self._networks)
+        ]
         if isinstance(goal, Task):
             self._trivial_loss = goal.trivial_loss
         else:
@@ -68,12 +107,13 @@ class NetworkLearner:
         self._loss = 0.0  # summed over this epoch's rows
         self._kept_loss = 0.0  # the mean for the epoch whose weights are kept
         self._best = BestEpoch(self._parameters)
-        self.inputs = training.rows.units
-        self._widest = max(self.inputs, *(max(each.weight.shape) for each in layers))
-        # An update is three dense products, which together cost about seven of binary states.
-        weights = sum(each.weight.size * each.sites for each in layers)
-        self.work_per_update = float(7 * weights * (plan.batch_size + 10))
+        self.inputs, self.members, layers = training.rows.units, len(members), members[0]
+        self._widest = max(self.inputs, *(len(each.bias) for each in layers))
+        self.work_per_update = self.members * work_per_update(layers, plan.batch_size)
         self.rounds_per_update = 2 * len(layers)
+        trained = training.trained
+        own_rows = self.members * len(plan.rows) if trained is None else trained[:, plan.rows].sum()
+        self._all_rows_trained = float(share.ranks.sum(np.array([own_rows], float))[0])
 
     @property
     def best_epoch(self) -> int | None:
@@ -81,26 +121,34 @@ class NetworkLearner:
 
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
         targets = self._training.targets_of(rows)
-        loss = self._rule.train(
+        weights, trained = self._objective.row_weights(targets), self._training.trained
+        work = self.work_per_update / self.rounds_per_update / self.members
+        # Ranks must exchange the members' gradients in one order.
+        side_by_side = self._plan.ranks == 1 and useful_threads(work, threads) < threads
+        loss = core.train_members(
+            self._rules,
             self._training.rows.take(rows),
             targets,
-            self._objective.row_weights(targets),
+            [weights] * self.members if trained is None else list(weights * trained[:, rows]),
             self._plan.batch_size,
             first_step,
             rates,
             threads,
+            side_by_side,
         )
         self._loss += float(self._share.ranks.sum(np.array([loss]))[0])
 
     def state(self) -> State:
         losses = np.array([self._loss, self._kept_loss])
-        return {"rule": self._rule.shared_state(), "losses": losses, **self._best.state()}
+        rules = np.stack([rule.shared_state() for rule in self._rules])
+        return {"rules": rules, "losses": losses, **self._best.state()}
 
     def own_state(self) -> bytes:
         return b""
 
     def resume(self, state: State, own: Array | None) -> None:
-        self._rule.resume(state["rule"], None)
+        for rule, saved in zip(self._rules, state["rules"], strict=True):
+            rule.resume(saved, None)
         self._best.resume(state)
         self._loss, self._kept_loss = state["losses"].tolist()
 
@@ -113,7 +161,7 @@ class NetworkLearner:
     def measure(
         self, epoch: int, thorough: bool, threads: int, save_if_due: Callable[[], None]
     ) -> Figures:
-        loss = self._loss / (len(self._plan.rows) * self._plan.ranks)
+        loss = self._loss / self._all_rows_trained
         figures: Figures = {"loss": loss}
         if len(self._held_out.rows):
             validation_loss, others = self._validate(threads, save_if_due)
@@ -124,14 +172,15 @@ class NetworkLearner:
         self._loss = 0.0
         return figures
 
-    def result(self) -> list[NetworkLayer]:
-        parameters = self._best.parameters()
-        return list(
-            map(NetworkLayer.with_parameters, self._layers, parameters[::2], parameters[1::2])
-        )
+    def result(self) -> list[list[NetworkLayer]]:
+        arrays = iter(self._best.parameters())
+        return [
+            [layer.with_parameters(next(arrays), next(arrays)) for layer in layers]
+            for layers in self._members
+        ]
 
     def _parameters(self) -> list[Floats]:
-        return list(itertools.chain.from_iterable(self._network.parameters()))
+        return [array for each in self._networks for pair in each.parameters() for array in pair]
 
     def _validate(self, threads: int, save_if_due: Callable[[], None]) -> tuple[float, Figures]:
         """Measure the held-out rows: their mean loss without dropout, and the task's own figure."""
@@ -141,7 +190,7 @@ class NetworkLearner:
         for block in blocks(len(targets), self._widest):
             save_if_due()
             rows = held_out.rows.take(block)
-            output = self._network.predict(rows, threads)
+            output = held_out_outputs(self._networks, rows, held_out.ends, block, threads)
             if isinstance(goal, Task):
                 smoothing = objective.label_smoothing
                 losses[block], errors[block] = goal.losses(output, targets[block], smoothing)

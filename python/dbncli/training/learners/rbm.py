@@ -30,7 +30,7 @@ def work_per_update(weights: int, batch_size: int, sweeps: int) -> float:
 
 class RbmLearner:
     best_epoch: int | None = None  # an RBM keeps its last epoch, or an average
-    rounds_per_update = 1
+    rounds_per_update = members = 1
 
     def __init__(
         self,

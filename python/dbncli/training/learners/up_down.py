@@ -60,7 +60,7 @@ class UpDownLearner:
         self.inputs = self._rows.units
         weights = sum(layer.weight.size for layer in model.stack)
         self.work_per_update = float(weights * plan.batch_size * (7 + 2 * settings.gibbs_steps))
-        self.rounds_per_update = 2 * len(model.stack) - 1
+        self.rounds_per_update, self.members = 2 * len(model.stack) - 1, 1
 
     @property
     def best_epoch(self) -> int | None:

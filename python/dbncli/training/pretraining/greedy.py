@@ -60,7 +60,9 @@ class Pretraining(Job):
             given = continuation.layer_settings(start, hidden, settings)
         else:
             given = settings.layer_settings(len(hidden))
-            encoding = fit_encoding(data, start, bool(architecture.filters), notes.append)
+            # A real-valued code is for giving numbers back, to more digits than a bin has.
+            convolved, may_bin = bool(architecture.filters), architecture.code == "binary"
+            encoding = fit_encoding(data, start, convolved, notes.append, may_bin)
             data = with_targets(data, encoding.schema.targets)
         inputs = len(encoding.schema.inputs)
         self._opening_notes = (

@@ -18,6 +18,10 @@ class Examples:
     rows: RowStore
     targets: Array | None = None  # an autoencoder has none
     weights: Array | None = None
+    # For an ensemble whose members hold out different rows. Training rows have a matrix of members
+    # by rows, which says who trains on each. Held-out rows come member after member, to these ends.
+    trained: Array | None = None
+    ends: list[int] | None = None
 
     def targets_of(self, rows: RowNumbers | slice) -> Array:
         count = rows.stop - rows.start if isinstance(rows, slice) else len(rows)

@@ -22,6 +22,7 @@ class Learner(Resumable, Protocol):
     inputs: int
     work_per_update: float
     rounds_per_update: int  # Threads meet as often in each as in one update of an RBM.
+    members: int  # networks that each can have a thread, however small they are
 
     @property
     def best_epoch(self) -> int | None:
@@ -75,7 +76,8 @@ def run_stage(
 ) -> None:
     """Train by the plan, from the checkpoint's position. Its history gains the figures of evenly
     spaced epochs, the last and the best among them."""
-    threads = useful_threads(learner.work_per_update / learner.rounds_per_update, threads)
+    work = learner.work_per_update / learner.rounds_per_update / learner.members
+    threads = max(useful_threads(work, threads), min(learner.members, threads))
     checkpoint.resume(learner)
     at = checkpoint.position
     if not checkpoint.same_ranks:  # a run of fewer ranks had more batches in an epoch

@@ -11,6 +11,8 @@ from dbncli.errors import InputError
 from dbncli.training.splits.groups import groups_of, numbered, overlapping
 from dbncli.training.splits.holdout import Validation
 
+_GROUPS_DEALT_WITH_CARE = 1000
+
 
 @dataclass(frozen=True)
 class Split:
@@ -19,12 +21,18 @@ class Split:
     validation: RowNumbers  # rows of validation_data
 
 
+def weighted_rows(data: Dataset, rows: RowNumbers) -> RowNumbers:
+    """Those of the rows whose weight is not 0."""
+    if data.choices.weights is not None and not len(rows := rows[data.choices.weights[rows] > 0]):
+        raise InputError(f"Every usable row of {data.name} has the weight 0.")
+    return rows
+
+
 def split_rows(
     data: Dataset, encoded: RowStore, rows: RowNumbers, classes: Array | None, held: Validation
 ) -> Split:
     """Divide these rows of the data. `classes`, if given, has an entry for every row of it."""
-    if data.choices.weights is not None and not len(rows := rows[data.choices.weights[rows] > 0]):
-        raise InputError(f"Every usable row of {data.name} has the weight 0.")
+    rows = weighted_rows(data, rows)
     if isinstance(held, Dataset):
         return Split(rows, held, np.arange(len(held)))
     if not (count := held.count(len(rows))):
@@ -57,14 +65,43 @@ def folds(
     if count > (most := len(data) if groups is None else groups.max() + 1):
         kind = "distinct rows" if data.choices.groups is None else "groups"
         raise InputError(f"--folds {count}: {data.name} has only {most:,} {kind} to divide.")
-    if ordered or groups is None:
-        fold = (_progress(data, rows, groups, None if ordered else classes) * count).astype(int)
-    else:
-        fold = _dealt(groups, np.zeros_like(rows) if classes is None else numbered(classes), count)
+    fold = _fold_of_each(data, rows, groups, classes, count, ordered)
     splits = [_apart(data, rows, fold == number) for number in range(count)]
     if not all(len(split.training) and len(split.validation) for split in splits):
         raise InputError(f"{data.name} cannot be cut into {count} such folds: give fewer --folds.")
     return splits
+
+
+def folds_if_possible(
+    data: Dataset,
+    encoded: RowStore,
+    rows: RowNumbers,
+    classes: Array | None,
+    count: int,
+    wanted: int,
+) -> list[Split]:
+    """The first `wanted` of `count` folds of these rows, or none if they cannot be cut so. With
+    fewer groups than folds, there are fewer folds, and they repeat."""
+    groups = groups_of(data, encoded, rows)
+    count = min(count, len(rows) if groups is None else groups.max() + 1)
+    own_classes = None if classes is None else classes[rows]
+    fold = _fold_of_each(data, rows, groups, own_classes, count, ordered=False)
+    splits = [_apart(data, rows, fold == number % count) for number in range(wanted)]
+    return splits if all(len(each.training) and len(each.validation) for each in splits) else []
+
+
+def _fold_of_each(
+    data: Dataset,
+    rows: RowNumbers,
+    groups: Array | None,
+    classes: Array | None,
+    count: int,
+    ordered: bool,
+) -> Array:
+    """`groups` and `classes` have an entry for each of these rows, as the result has."""
+    if ordered or groups is None:
+        return (_progress(data, rows, groups, None if ordered else classes) * count).astype(int)
+    return _dealt(groups, np.zeros_like(rows) if classes is None else numbered(classes), count)
 
 
 def _apart(data: Dataset, rows: RowNumbers, marked: Array) -> Split:
@@ -115,13 +152,17 @@ def _stratified_choice(groups: Array, labels: Array, count: int) -> Array:
 
 
 def _dealt(groups: Array, labels: Array, folds: int) -> Array:
-    """Each row's fold. Largest first, a group goes to the fold with fewest rows of its class."""
+    """Each row's fold. Largest first, a group goes to the fold with fewest rows of its class. Small
+    groups cannot upset the balance, so they are dealt in turn, class after class."""
     classes, sizes = _commonest(groups, labels), np.bincount(groups)
     shuffled = np.random.default_rng(0).permutation(len(sizes))
+    by_size = shuffled[np.argsort(-sizes[shuffled], kind="stable")]
+    large, small = by_size[:_GROUPS_DEALT_WITH_CARE], by_size[_GROUPS_DEALT_WITH_CARE:]
     of_class, fold = np.zeros((classes.max() + 1, folds), int), np.empty(len(sizes), int)
     totals = np.zeros(folds, int)
-    for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+    for group in large:
         fold[group] = np.argmin(of_class[classes[group]] * (len(groups) + 1) + totals)
         of_class[classes[group], fold[group]] += sizes[group]
         totals[fold[group]] += sizes[group]
+    fold[small[np.argsort(classes[small], kind="stable")]] = np.arange(len(small)) % folds
     return np.asarray(fold[groups])

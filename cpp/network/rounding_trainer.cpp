@@ -1,17 +1,16 @@
-#include "network/layer_trainer.h"
+#include "network/rounding_trainer.h"
 
 namespace dbn {
 
-LayerTrainer::LayerTrainer(Team& team, Layer& layer)
-    : layer_(layer), first_moment_(layer.fan_in + 1, layer.width), second_moment_(first_moment_) {
+RoundingTrainer::RoundingTrainer(Team& team, Layer& layer) : LayerTrainer(layer) {
   weight_columns_.reshape(layer.width, layer.fan_in, panels_in(layer.fan_in));
   weight_rows_.reshape(layer.fan_in, layer.width, panels_in(layer.width));
-  measure_weights(team);
+  weights_changed(team);
 }
 
 // Each square of the gradient is applied while it is in cache. The whole exists only when it must
 // be averaged with other processes' in between.
-void LayerTrainer::descend(Team& team, AdamStep step, const AllReduce& all_reduce) {
+void RoundingTrainer::descend(Team& team, AdamStep step, const AllReduce& all_reduce) {
   start_gradient(team);
   if (all_reduce) {
     FloatPanels& whole = whole_gradient_;
@@ -34,7 +33,8 @@ void LayerTrainer::descend(Team& team, AdamStep step, const AllReduce& all_reduc
 }
 
 // The biases of a panel go with its first square.
-void LayerTrainer::differentiate(Range inputs, int panel, float* of_weights, float* of_bias) const {
+void RoundingTrainer::differentiate(Range inputs, int panel, float* of_weights,
+                                    float* of_bias) const {
   Sums sums{{of_weights, kPanel, inputs.size(), layer_.columns_in(panel).size()}};
   sums.upcoming[0] = layer_.parameters.at(panel, inputs.begin);
   sums.upcoming[1] = first_moment_.at(panel, inputs.begin);
@@ -45,43 +45,37 @@ void LayerTrainer::differentiate(Range inputs, int panel, float* of_weights, flo
   add_bias_gradient(panel, of_bias);
 }
 
-void LayerTrainer::apply(AdamStep step, Range inputs, int panel, float* of_weights,
-                         float* of_bias) {
-  const auto move = [&](Range rows, float* gradient) {
-    kernels().adam_step(step, {gradient, kPanel, rows.size(), layer_.columns_in(panel).size()},
-                        first_moment_.at(panel, rows.begin), second_moment_.at(panel, rows.begin),
-                        layer_.parameters.at(panel, rows.begin));
-  };
-  move(inputs, of_weights);
+void RoundingTrainer::apply(AdamStep step, Range inputs, int panel, float* of_weights,
+                            float* of_bias) {
+  move(step, inputs, panel, of_weights);
   measure(inputs, panel);
-  step.shrink = 1;  // Biases do not decay.
-  if (inputs.begin == 0) move({layer_.fan_in, layer_.fan_in + 1}, of_bias);
+  if (inputs.begin == 0) move_biases(step, panel, of_bias);
 }
 
-void LayerTrainer::measure(Range inputs, int panel) {
+void RoundingTrainer::measure(Range inputs, int panel) {
   const Tile square = layer_.piece(inputs, panel);
   weight_columns_.measure_columns(square, panel * kPanel, inputs.begin / kPanel);
   weight_rows_.measure_rows(square, inputs.begin, panel);
 }
 
-void LayerTrainer::settle_roundings(Team& team) {
+void RoundingTrainer::settle_roundings(Team& team) {
   team.for_each_panel(
       layer_.width, [&](int panel) { weight_columns_.settle(fine_, panel); }, layer_.fan_in,
       [&](int panel) { weight_rows_.settle(coarse_, panel); });
 }
 
-void LayerTrainer::measure_weights(Team& team) {
+void RoundingTrainer::weights_changed(Team& team) {
   owners(team).for_each_square(team, [&](Range inputs, int panel) { measure(inputs, panel); });
   settle_roundings(team);
 }
 
-int LayerTrainer::round_weights(Range inputs, int panel, WordTile out) const {
+int RoundingTrainer::round_weights(Range inputs, int panel, WordTile out) const {
   fine_.round_columns(layer_.piece(inputs, panel), weight_columns_.of_columns(panel * kPanel),
                       Side::kRight, kNoDither, out);
   return words_for(fine_, inputs.size());
 }
 
-int LayerTrainer::round_transposed_weights(Range inputs, int panel, WordTile out) const {
+int RoundingTrainer::round_transposed_weights(Range inputs, int panel, WordTile out) const {
   const Tile square = layer_.piece(inputs, panel);
   coarse_.round_transposed(square, weight_rows_.of_rows(inputs.begin), out);
   return words_for(coarse_, square.columns);
