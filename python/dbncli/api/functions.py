@@ -91,7 +91,7 @@ def crossvalidate(
 
     `layers` is one architecture, as in `pretrain`, or a list of several to compare. With `refit`,
     the key "model" holds the best of them, trained on all rows. Other options are the command's,
-    such as `group="patient"` or `finetune_epochs=100`.
+    such as `metric="roc_auc"`, `group="patient"` or `finetune_epochs=100`.
     """
     # In a list that is one architecture, the first item is a lone size.
     several = is_list(layers) and all(is_list(each) or "," in str(each) for each in layers)

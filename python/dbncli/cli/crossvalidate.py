@@ -8,6 +8,7 @@ from dbncli.cli import options
 from dbncli.cli.console import number, percent, show_json, table
 from dbncli.cli.settings import TrainingProcess
 from dbncli.errors import InputError
+from dbncli.settings.metrics import METRICS, PROBABILITY_METRICS, Metric
 from dbncli.settings.requests import CrossValidationRequest
 
 _VERDICTS = {
@@ -71,37 +72,50 @@ def command(
 
 
 def _sections(report: dict[str, Any]) -> Iterator[str]:
-    accuracy, results = report["metric"] == "accuracy", report["results"]
-    shown = (
-        percent if accuracy else lambda value: number(value if value is None else round(value, 3))
+    criterion = report["chosen_by"]
+    for name in dict.fromkeys([report["metric"], criterion]):
+        yield from _scores(report, name)
+    metric = METRICS[criterion]
+    results = {each["layers"]: each.get(criterion, each) for each in report["results"]}
+    yield "\n".join(
+        f"{layers}: {_VERDICTS[each['pretraining']]} (a gain in {metric.title} of "
+        f"{_shown(metric, each['gain'])}, against {_shown(metric, each['noise'])})."
+        for layers, each in results.items()
     )
+    baseline = report["baseline"].get(criterion, report["baseline"])
+    if metric.merit(results[report["best"]]["mean"]) <= metric.merit(baseline["mean"]):
+        yield f"No pretrained model beats the baseline's {metric.title}."
+    elif len(results) > 1:
+        yield (
+            f"The best is {report['best']}, by {metric.title}. "
+            "Being chosen on these folds flatters it a little."
+        )
+
+
+def _scores(report: dict[str, Any], name: str) -> Iterator[str]:
+    """A heading and a table for one metric."""
+    metric = METRICS[name]
 
     def spread(scores: dict[str, Any]) -> str:
-        return f"{shown(scores['mean'])} \u00b1 {shown(scores['std'])}"
+        return f"{_shown(metric, scores['mean'])} \u00b1 {_shown(metric, scores['std'])}"
 
-    scored = [
-        n for n, s in zip(report["fold_rows"], results[0]["folds"], strict=True) if s is not None
-    ]
+    baseline = report["baseline"].get(name, report["baseline"])
+    folds = zip(report["fold_rows"], baseline["folds"], strict=True)
+    scored = [rows for rows, score in folds if score is not None]
     yield (
-        f"{'Accuracy' if accuracy else 'R²'} on {len(scored)} held-out folds, "
+        f"{metric.title[0].upper()}{metric.title[1:]} on {len(scored)} held-out folds, "
         f"of {sum(scored):,} labelled rows in all: mean \u00b1 deviation."
     )
-    rows = [[each["layers"], spread(each), spread(each["from_scratch"])] for each in results]
-    baseline = ["commonest class" if accuracy else "mean", spread(report["baseline"]), ""]
-    yield table(
-        [
-            ["layers", "pretrained", "from scratch"],
-            *rows,
-            [f"baseline: {baseline[0]}", *baseline[1:]],
-        ]
-    )
-    yield "\n".join(
-        f"{each['layers']}: {_VERDICTS[each['pretraining']]} "
-        f"({'+' * (each['gain'] >= 0)}{shown(each['gain'])}, against {shown(each['noise'])})."
-        for each in results
-    )
-    best = next(each for each in results if each["layers"] == report["best"])
-    if best["mean"] <= report["baseline"]["mean"]:
-        yield "No pretrained model beats the baseline."
-    elif len(results) > 1:
-        yield f"The best is {report['best']}. Being chosen on these folds flatters it a little."
+    lines = [["layers", "pretrained", "from scratch"]]
+    for result in report["results"]:
+        scores = result.get(name, result)
+        lines.append([result["layers"], spread(scores), spread(scores["from_scratch"])])
+    answer = "constant probabilities" if name in PROBABILITY_METRICS else "commonest class"
+    answer = "mean" if metric.task == "regress" else answer
+    yield table([*lines, [f"baseline: {answer}", spread(baseline), ""]])
+
+
+def _shown(metric: Metric, value: float | None) -> str:
+    if metric.unit == "share":
+        return percent(value)
+    return number(value if value is None or metric.unit == "target" else round(value, 4))

@@ -6,6 +6,7 @@ import click
 from dbncli.cli import options
 from dbncli.cli.console import number, percent, show_json, table
 from dbncli.cli.settings import Process
+from dbncli.settings.metrics import METRICS, PROBABILITY_METRICS
 from dbncli.settings.requests import EvaluateRequest
 
 _LARGEST_SHOWN_CONFUSION = 30
@@ -45,11 +46,7 @@ def _sections(report: dict[str, Any]) -> Iterator[str]:
     yield f"{report['rows']:,} rows{seen if report['seen_in_training'] else ''}."
     lines = [["", "model", "baseline"]]
     if "accuracy" in report:
-        lines += [
-            ["accuracy", percent(report["accuracy"]), percent(report["baseline_accuracy"])],
-            ["error rate", percent(report["error_rate"]), percent(1 - report["baseline_accuracy"])],
-            ["balanced accuracy", percent(report["balanced_accuracy"]), ""],
-        ]
+        lines += _classifier_lines(report)
     for name, each in report.get("per_target", {}).items():
         lines += [
             [f"{name}: RMSE", number(each["rmse"]), number(each["baseline_rmse"])],
@@ -71,6 +68,15 @@ def _sections(report: dict[str, Any]) -> Iterator[str]:
         yield "\n".join(_likelihood_lines(report))
     if "accuracy" in report:
         yield from _class_sections(report)
+
+
+def _classifier_lines(report: dict[str, Any]) -> Iterator[list[str]]:
+    baselines = report | {"baseline_error_rate": 1 - report["baseline_accuracy"]}
+    for name in ("accuracy", "error_rate", "balanced_accuracy", *PROBABILITY_METRICS):
+        title, shown = METRICS[name].title, percent if METRICS[name].unit == "share" else number
+        if name == "average_precision" and report["positive_class"] is not None:
+            title += f" for {report['positive_class']}"
+        yield [title, shown(report[name]), shown(baselines[f"baseline_{name}"])]
 
 
 def _likelihood_lines(report: dict[str, Any]) -> Iterator[str]:

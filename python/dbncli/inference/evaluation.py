@@ -15,12 +15,8 @@ from dbncli.encoding.fingerprint import RowsFingerprint
 from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.generative.likelihood import Likelihood
-from dbncli.inference.metrics import (
-    ClassificationMetrics,
-    RegressionMetrics,
-    Report,
-    RunningVariance,
-)
+from dbncli.inference.classifier_metrics import ClassifierMetrics
+from dbncli.inference.metrics import RegressionMetrics, Report, RunningVariance
 from dbncli.inference.prediction import predictor
 from dbncli.inference.reading import rows_for
 from dbncli.inference.reconstruction import Reconstructor, pca_errors
@@ -28,6 +24,7 @@ from dbncli.inference.streaming import Accepted
 from dbncli.model.model import Model
 from dbncli.model.tasks import Classes, Quantities, Task
 from dbncli.phrases import Tell, listing
+from dbncli.results.result import Result
 from dbncli.settings.requests import EvaluateRequest
 from dbncli.system.machine import thread_count
 
@@ -110,7 +107,7 @@ class _Reconstruction:
 class _Predictions:
     def __init__(self, model: Model, task: Task, threads: int) -> None:
         self._task = task
-        self._predict = predictor(model, False, threads)
+        self._predict = predictor(model, isinstance(task, Classes), threads)
         self._judge = _Classification(task) if isinstance(task, Classes) else _Regression(task)
         self._has_labels, self._rows, self._labelled = False, 0, 0
 
@@ -119,10 +116,16 @@ class _Predictions:
         if not data.target_columns():
             return
         self._has_labels = True
-        if (labelled := self._task.labelled(self._task.targets(data))).any():
-            self._labelled += int(labelled.sum())
-            parts = [np.stack(list(each.columns.values()), axis=1) for each in self._predict(rows)]
-            self._judge.add(data, labelled, np.concatenate(parts)[labelled])
+        labelled = self._task.labelled(self._task.targets(data))
+        if not labelled.any():
+            return
+        self._labelled += int(labelled.sum())
+        actual, start = self._judge.actual(data), 0
+        for result in self._predict(rows):
+            block = slice(start, start + len(result))
+            if labelled[block].any():
+                self._judge.add(actual[block], result, labelled[block])
+            start = block.stop
 
     def report(self) -> Report:
         report = {"unlabelled_rows": self._rows - self._labelled} if self._has_labels else {}
@@ -134,9 +137,10 @@ class _Classification:
         self._task = task
         self._unseen: dict[str, int] = {}  # labels that training never saw, numbered after the rest
         self._spellings: dict[object, str] = {}  # the first of each of those
-        self._metrics = ClassificationMetrics()
+        self._metrics = ClassifierMetrics(task.outputs)
 
-    def add(self, data: Dataset, labelled: Array, predictions: Array) -> None:
+    def actual(self, data: Dataset) -> Array:
+        """Each row's class number."""
         (texts, rows), task, true = label_texts(data), self._task, self._task.targets(data)
         new, places = np.unique(rows[true == UNSEEN], return_inverse=True)
         spelled = (self._spellings.setdefault(meaning(texts[i]), texts[i]) for i in new)
@@ -144,8 +148,12 @@ class _Classification:
         if (count := len(self._unseen)) > _MOST_UNSEEN_LABELS:
             raise InputError(f"{count:,} labels are not among the model's classes: wrong labels?")
         true[true == UNSEEN] = task.outputs + np.array(numbers, int)[places]
-        predicted = np.searchsorted(task.classes, predictions[:, 0])
-        self._metrics.add(true[labelled], predicted)
+        return true
+
+    def add(self, actual: Array, result: Result, labelled: Array) -> None:
+        assert result.matrix is not None
+        probabilities = result.matrix[labelled]
+        self._metrics.add(actual[labelled], probabilities.argmax(axis=1), probabilities)
 
     def report(self) -> Report:
         unseen = list(map(self._task.like_a_class, self._unseen))
@@ -156,8 +164,13 @@ class _Regression:
     def __init__(self, task: Quantities) -> None:
         self._task, self._metrics = task, RegressionMetrics(baseline=np.array(task.centre))
 
-    def add(self, data: Dataset, labelled: Array, predictions: Array) -> None:
-        self._metrics.add(self._task.values(data)[labelled], predictions)
+    def actual(self, data: Dataset) -> Array:
+        """Rows by targets."""
+        return self._task.values(data)
+
+    def add(self, actual: Array, result: Result, labelled: Array) -> None:
+        predicted = np.stack(list(result.columns.values()), axis=1)
+        self._metrics.add(actual[labelled], predicted[labelled])
 
     def report(self) -> Report:
         each = {name: self._metrics.report(i) for i, name in enumerate(self._task.names)}

@@ -51,6 +51,7 @@ class ClassificationMetrics:
             "error_rate": float((total - right.sum()) / total),
             "balanced_accuracy": float(np.mean(right[present] / support[present])),
             "baseline_accuracy": self.baseline_accuracy,
+            "baseline_balanced_accuracy": 1 / int(present.sum()),
             "per_class": {
                 str(name): {
                     "precision": float(right[i] / predicted[i]) if predicted[i] else None,

@@ -10,12 +10,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dbncli.arrays import Array, Floats
+from dbncli.inference.metrics import Report
 from dbncli.model.model import Model
 from dbncli.model.tasks import Classes, Task
 from dbncli.report.stages import Stage, stages
 from dbncli.report.trial import Trial
 
 _FEWEST_ROWS = 30  # with fewer, chance explains too much
+_FEWEST_UNCOMMON_ROWS = 10  # likewise, of those outside the commonest class
 _RECONSTRUCTION = "reconstruction_cross_entropy"
 _TITLES = {
     "untrained": "Not trained",
@@ -229,11 +231,12 @@ def _trivial(model: Model, trial: Trial) -> _Fault | None:
     if not (answers := trial.answers) or len(answers.actual) < _FEWEST_ROWS:
         return None
     if isinstance(model.task, Classes):
-        metrics = answers.classification()
-        accuracy, baseline = metrics.accuracy, metrics.baseline_accuracy
-        poor = accuracy <= baseline < 1
+        report = answers.classifier
+        poor = _no_better_than_shares(report, len(answers.actual))
         evidence = (
-            f"It is right for {accuracy:.1%} of rows; the commonest class, for {baseline:.1%}."
+            f"Its log loss is {report['log_loss']:.3g} and its balanced accuracy "
+            f"{report['balanced_accuracy']:.1%}; the classes' shares alone give "
+            f"{report['baseline_log_loss']:.3g} and {report['baseline_balanced_accuracy']:.1%}."
         )
     else:
         reports = map(answers.regression().report, range(answers.actual.shape[1]))
@@ -243,6 +246,17 @@ def _trivial(model: Model, trial: Trial) -> _Fault | None:
     command = "finetune" if model.finetuning else "pretrain"
     advice = f"Check the labels, then raise {command} --epochs or change --learning-rate."
     return ("no_better_than_baseline", evidence, advice) if poor else None
+
+
+def _no_better_than_shares(report: Report, rows: int) -> bool:
+    """Where a class is rare, accuracy says nothing, and either of two metrics may be poor in a
+    sound model. Calibrated probabilities may never favour the rare class, but have a low log loss.
+    Those of `--class-weight balanced` have a high log loss, but find the class."""
+    return bool(
+        round(rows * (1 - report["baseline_accuracy"])) >= _FEWEST_UNCOMMON_ROWS
+        and report["log_loss"] >= 0.99 * report["baseline_log_loss"]
+        and report["balanced_accuracy"] <= report["baseline_balanced_accuracy"] + 0.05
+    )
 
 
 def _scale(model: Model, layer: int, errors: Array) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.encoding.rows import RowStore
+from dbncli.inference.metrics import Report
 from dbncli.inference.reconstruction import fit_pca
 from dbncli.model.model import Model
 from dbncli.model.tasks import Classes, Quantities
@@ -14,6 +15,7 @@ from dbncli.report.exhibits import Chart, Exhibit, Raster, Remark, Table, cell
 from dbncli.report.pictures import coloured, png
 from dbncli.report.training import at_the_ends
 from dbncli.report.trial import Answers, Trial
+from dbncli.settings.metrics import METRICS, PROBABILITY_METRICS
 
 _MOST_CLASSES, _MOST_TARGETS, _MOST_LAYERS = 20, 12, 4
 
@@ -25,7 +27,7 @@ def predictions(model: Model, trial: Trial, charts: Charts) -> list[Exhibit]:
     if answers is None:
         return [Remark("No labelled row could be judged: see --target, or use dbn evaluate.")]
     if isinstance(task, Classes):
-        return [_confusion(task, answers)]
+        return [_confusion(task, answers), _probabilities(answers.classifier)]
     metrics = answers.regression()
     errors = [metrics.report(i) for i in range(min(task.outputs, _MOST_TARGETS))]
     more = [Remark(f"The first {_MOST_TARGETS} of {task.outputs:,} targets.")]
@@ -66,6 +68,20 @@ def _confusion(task: Classes, answers: Answers) -> Table:
         note,
         [[count / max(1, sum(row)) for count in row] for row in cells],
     )
+
+
+def _probabilities(report: Report) -> Table:
+    rows = [
+        [METRICS[name].title, cell(report[name]), cell(report[f"baseline_{name}"])]
+        for name in PROBABILITY_METRICS
+    ]
+    note = (
+        "The baseline always answers with the classes' shares; that of the calibration error is "
+        "what chance would leave if the probabilities were exact."
+    )
+    if (positive := report["positive_class"]) is not None:
+        note += f" Average precision is for the class {cell(positive)}."
+    return Table("Probabilities", ["", "model", "baseline"], rows, note)
 
 
 def activity_table(trial: Trial) -> Table:

@@ -1,14 +1,15 @@
 """Trying a model on an excerpt of some data: how its units respond, and what it predicts."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.reading.read import Sources
 from dbncli.encoding.rows import whole
-from dbncli.inference.metrics import ClassificationMetrics, RegressionMetrics
+from dbncli.inference.classifier_metrics import ClassifierMetrics
+from dbncli.inference.metrics import ClassificationMetrics, RegressionMetrics, Report
 from dbncli.inference.prediction import predictor
 from dbncli.inference.reading import rows_for
 from dbncli.inference.streaming import Accepted
@@ -41,6 +42,7 @@ class Answers:
 
     actual: Array
     predicted: Array
+    classifier: Report = field(default_factory=dict)  # a classifier's metrics, as in `evaluate`
 
     def classification(self) -> ClassificationMetrics:
         return ClassificationMetrics().add(self.actual, self.predicted)
@@ -80,11 +82,20 @@ def _answers(model: Model, excerpt: Excerpt, threads: int) -> Answers | None:
     if not len(chosen):
         return None
     rows = excerpt.rows.held(chosen)
-    results = predictor(model, False, threads)(rows)
+    results = list(predictor(model, isinstance(task, Classes), threads)(rows))
+    if isinstance(task, Classes):
+        return _classified(task, truth[chosen], np.concatenate([r.numbers() for r in results]))
     predicted = np.concatenate([np.stack(list(each.columns.values()), 1) for each in results])
-    if not isinstance(task, Classes):
-        return Answers(truth[chosen], predicted)
-    return Answers(truth[chosen], predicted[:, 0].astype(str).astype(object))
+    return Answers(truth[chosen], predicted)
+
+
+def _classified(task: Classes, labels: Array, probabilities: Floats) -> Answers:
+    """`labels` holds each row's as text, and `probabilities` is rows by classes."""
+    names = list(dict.fromkeys([*map(str, task.classes), *labels]))
+    numbers = {name: number for number, name in enumerate(names)}
+    actual, predicted = np.array([numbers[label] for label in labels]), probabilities.argmax(axis=1)
+    metrics = ClassifierMetrics(task.outputs).add(actual, predicted, probabilities)
+    return Answers(labels, np.array(names, object)[predicted], metrics.report(names))
 
 
 def trial_on(model: Model, sources: Sources, request: RowsRequest, note: Tell) -> Trial | None:

@@ -1,25 +1,26 @@
 """Cross-validation: encoding, pretraining and fine-tuning are fitted anew for each fold."""
 
 import itertools
-import math
-import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-import scipy.special
 
 from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
 from dbncli.data.reading.read import Sources, check_form
 from dbncli.errors import InputError, RunError
+from dbncli.inference.classifier_metrics import positive_class
 from dbncli.inference.evaluation import evaluate
-from dbncli.inference.metrics import ClassificationMetrics, RegressionMetrics
+from dbncli.inference.metrics import Report
 from dbncli.model.model import Model
 from dbncli.model.task_choice import fit_task, require_labels
 from dbncli.model.tasks import Classes
 from dbncli.phrases import Tell, once_each
+from dbncli.selection.baselines import constant_classifier, constant_regression
+from dbncli.selection.scores import comparison, summary
+from dbncli.settings.metrics import METRICS
 from dbncli.settings.reading import Holdout
 from dbncli.settings.requests import CrossValidationRequest
 from dbncli.system.machine import thread_count, useful_threads
@@ -30,7 +31,7 @@ from dbncli.training.reading import training_data
 from dbncli.training.run.loop import Observer
 from dbncli.training.splits.split import Split, folds
 
-Scores = list[float | None]  # for each fold; None where the metric is undefined
+FoldScores = dict[str, float | None]  # by the metric's name; None where it is undefined
 
 _WORK_PER_WEIGHT = 500  # roughly the multiplications by each weight in one update
 _MOST_SMALL_WEIGHTS = 1_000_000  # a larger layer is too big for each worker to hold copies of
@@ -62,6 +63,9 @@ class CrossValidation:
         strata = self._targets if isinstance(task, Classes) else self._labelled
         self.folds = folds(self._data, jobs[0].rows, strata, request.folds, request.ordered)
         self.notes += list(self._unlearnable(task))[:3] if isinstance(task, Classes) else []
+        self._metric, self._criterion = self._chosen_metrics()
+        self._baselines = list(map(self._baseline, self.folds))
+        self._require_scores()
 
     def describe(self) -> str:
         return f"{self.encoding.describe()}. {self.task.describe()}."
@@ -72,13 +76,39 @@ class CrossValidation:
         stack = self._pretraining(data, Architecture.parse(layers)).run(threads, Observer())
         return self._finetuning(stack, data).run(threads, Observer())
 
+    @property
+    def _task_name(self) -> Literal["classify", "regress"]:
+        return "classify" if isinstance(self.task, Classes) else "regress"
+
+    def _chosen_metrics(self) -> tuple[str, str]:
+        """The metric to report, and the one to choose the best by. Accuracy cannot choose where a
+        class is rare, since every model then has about that of the commonest class."""
+        if (name := self._request.metric) is None:
+            return ("accuracy", "log_loss") if isinstance(self.task, Classes) else ("r2", "r2")
+        if METRICS[name].task != self._task_name:
+            fitting = ", ".join(n for n, each in METRICS.items() if each.task == self._task_name)
+            raise InputError(
+                f"--metric {name} is for --task {METRICS[name].task}, but the task here is to "
+                f"{self._task_name}. Give that --task, or one of these metrics: {fitting}."
+            )
+        return name, name
+
+    def _require_scores(self) -> None:
+        """A metric that is undefined for a fold's baseline will be so for its models too."""
+        if sum(fold[self._metric] is not None for fold in self._baselines) < 2:
+            raise InputError(
+                "Under two folds have enough labelled rows, with labels that differ, to score "
+                f"{self._metric}: give fewer --folds."
+            )
+
     def _pretraining(self, data: Dataset, sizes: Architecture) -> Pretraining:
         asked = self._request
         return Pretraining(data, sizes, asked.columns, asked.pretraining, self._holdout, asked.run)
 
     def _finetuning(self, stack: Model, data: Dataset, from_scratch: bool = False) -> Finetuning:
-        task = "classify" if isinstance(self.task, Classes) else "regress"
-        settings = replace(self._request.finetuning, task=task, from_scratch=from_scratch)
+        settings = replace(
+            self._request.finetuning, task=self._task_name, from_scratch=from_scratch
+        )
         return Finetuning(stack, data, settings, self._holdout, self._request.run)
 
     def _unlearnable(self, task: Classes) -> Iterator[str]:
@@ -110,30 +140,33 @@ class CrossValidation:
             pairs.append(pair)
             done()
         results = [
-            self._result(sizes, *map(list, zip(*pairs[i * count : (i + 1) * count], strict=True)))
+            self._result(sizes, pairs[i * count : (i + 1) * count])
             for i, sizes in enumerate(self.candidates)
         ]
+        merit = METRICS[self._criterion].merit
+        best = max(results, key=lambda each: merit(each.get(self._criterion, each)["mean"]))
         return {
-            "metric": "accuracy" if isinstance(self.task, Classes) else "r2",
+            "metric": self._metric,
+            "chosen_by": self._criterion,
             "rows": len(self._data),
             "fold_rows": [int(self._labelled[fold.validation].sum()) for fold in self.folds],
-            "baseline": _summary(list(map(self._baseline, self.folds))),
+            "baseline": self._figures(lambda name: summary([f[name] for f in self._baselines])),
             "results": results,
-            "best": max(results, key=lambda result: result["mean"])["layers"],
+            "best": best["layers"],
         }
 
     def _fold(
         self, sizes: Architecture, number: int, threads: int
-    ) -> tuple[float | None, float | None]:
+    ) -> tuple[FoldScores, FoldScores]:
         """Train on one fold, and return its scores with and without pretraining."""
         fold, observer = self.folds[number], Observer()
         data = self._data.choosing(threads=threads)
         training, test = data[fold.training], data[fold.validation]
 
-        def score(from_scratch: bool) -> float | None:
+        def score(from_scratch: bool) -> FoldScores:
             model = self._finetuning(stack, training, from_scratch).run(threads, observer)
             report = evaluate(model, [model.accept(test, check_scale=False)], threads)
-            return report.get("accuracy", report.get("r2"))
+            return self._scores(report)
 
         try:
             stack = self._pretraining(training, replace(sizes, inputs=None)).run(threads, observer)
@@ -141,54 +174,37 @@ class CrossValidation:
         except (InputError, RunError) as error:
             raise type(error)(f"In fold {number + 1}: {error}") from error
 
-    def _baseline(self, fold: Split) -> float | None:
-        """The score of always answering with the training rows' commonest class, or their mean."""
-        targets = self._targets
-        seen, true = (targets[rows] for rows in (fold.training, fold.validation))
-        seen, true = seen[self.task.labelled(seen)], true[self.task.labelled(true)]
-        if not len(true):
-            return None
-        if isinstance(self.task, Classes):
-            commonest = np.full(len(true), np.bincount(seen).argmax())
-            return ClassificationMetrics().add(true, commonest).accuracy
-        mean = seen.mean(axis=0, dtype=float)
-        r2: float | None = RegressionMetrics(mean).add(true, mean).report()["r2"]
-        return r2
-
-    def _result(self, sizes: Architecture, pretrained: Scores, scratch: Scores) -> dict[str, Any]:
-        """Summarise one candidate's scores, and judge pretraining's gain against the noise: a 95%
-        interval, widened because folds share training rows (Nadeau and Bengio, 2003)."""
-        gains = [
-            a - b
-            for a, b in zip(pretrained, scratch, strict=True)
-            if a is not None and b is not None
-        ]
-        if (count := len(gains)) < 2:
-            raise InputError(
-                "Under two folds have enough labelled rows to score: give fewer --folds."
+    def _baseline(self, fold: Split) -> FoldScores:
+        task = self.task
+        seen, held_out = (rows[self._labelled[rows]] for rows in (fold.training, fold.validation))
+        if not len(held_out):
+            return self._scores({})
+        if isinstance(task, Classes):
+            classes, balanced = self._targets, self._request.finetuning.class_weight == "balanced"
+            return self._scores(
+                constant_classifier(task, classes[seen], classes[held_out], balanced)
             )
-        error = statistics.stdev(gains) * math.sqrt(1 / count + 1 / (len(self.folds) - 1))
-        error = max(error, 0.5 / self._labelled.sum())  # folds may agree by chance
-        noise = float(scipy.special.stdtrit(count - 1, 0.975) * error)
-        gain = statistics.mean(gains)
-        return {
-            "layers": str(sizes),
-            **_summary(pretrained),
-            "from_scratch": _summary(scratch),
-            "gain": gain,
-            "noise": noise,
-            "pretraining": "helped"
-            if gain > noise
-            else "hurt"
-            if gain < -noise
-            else "within noise",
-        }
+        values = task.values(self._data)
+        return self._scores(constant_regression(values[seen], values[held_out]))
 
+    def _scores(self, report: Report) -> FoldScores:
+        """Pick the scores from one fold's report."""
+        if "against_the_rest" in report and self.task.outputs == 2:
+            # The positive class is that of all the rows, which a fold's own might not be.
+            positive = positive_class(np.bincount(self._targets[self._labelled]))
+            report = report | list(report["against_the_rest"].values())[positive]
+        return {name: report.get(name) for name in (self._metric, self._criterion)}
 
-def _summary(scores: Scores) -> dict[str, Any]:
-    known = [score for score in scores if score is not None]
-    return {
-        "mean": statistics.mean(known) if known else None,
-        "std": statistics.stdev(known) if len(known) > 1 else None,
-        "folds": scores,
-    }
+    def _result(self, sizes: Architecture, pairs: list[tuple[FoldScores, FoldScores]]) -> Report:
+        """Summarise one candidate from each fold's scores with and without pretraining."""
+
+        def compared(name: str) -> Report:
+            pretrained, scratch = ([pair[side][name] for pair in pairs] for side in (0, 1))
+            return comparison(METRICS[name], pretrained, scratch, int(self._labelled.sum()))
+
+        return {"layers": str(sizes)} | self._figures(compared)
+
+    def _figures(self, of_metric: Callable[[str], Report]) -> Report:
+        """The reported metric's figures; and under its name the criterion's, if that differs."""
+        others = {self._criterion} - {self._metric}
+        return of_metric(self._metric) | {name: of_metric(name) for name in others}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from dbncli.architecture import Architecture
 from dbncli.errors import InputError
 from dbncli.hidden_types import HIDDEN_TYPES
+from dbncli.settings.metrics import METRICS
 from dbncli.settings.option import Option, Settings, group
 from dbncli.settings.reading import (
     Holdout,
@@ -97,6 +98,13 @@ class CrossValidationRequest(TrainingRequest):
     ).field(())
     folds: int = Option(int, "The number of folds.", 2, metavar="K").field(5)
     ordered: bool = Option(bool, "Make contiguous folds, for rows in time order.").field(False)
+    metric: str | None = Option(
+        str,
+        f"What to report and choose the best by: {', '.join(METRICS)}.",
+        choices=(*METRICS,),
+        metavar="NAME",
+        usual="accuracy, choosing by log_loss; or r2",
+    ).field()
     columns: EncodingSettings = group(EncodingSettings)
     pretraining: PerLayer = group(PerLayer)
     finetuning: FinetuneSettings = group(FinetuneSettings, _FINETUNING_NAMES)
