@@ -25,6 +25,7 @@ import pyarrow.csv
 import dbncli
 from dbncli.sklearn import DBNClassifier, DBNTransformer
 from processes import peer_command, run
+from synthetic import write_csv
 from tables import at_least, at_most, print_table
 
 DBN = Path(sys.executable).with_name("dbn")
@@ -71,11 +72,7 @@ def mixed_table(rows: int, seed: int) -> pa.Table:
 
 
 def write_mixed(path: Path, rows: int) -> Path:
-    table = mixed_table(rows, seed=rows)
-    with path.open("wb") as file:
-        file.write(",".join(table.column_names).encode() + b"\n")
-        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
-        pyarrow.csv.write_csv(table, file, options)
+    write_csv(path, mixed_table(rows, seed=rows))
     return path
 
 

@@ -48,6 +48,6 @@ def _cpu_field(name: str) -> str:
 def _peer_versions() -> list[str]:
     return [
         f"{name} {package.version}"
-        for name in ("numpy", "scikit-learn", "torch", "onnxruntime")
+        for name in ("numpy", "scikit-learn", "torch", "onnxruntime", "catboost", "lightgbm")
         for package in list(metadata.distributions(name=name))[:1]
     ]

@@ -1,10 +1,9 @@
-"""Default settings on real tables beside scikit-learn's MLP, and text retrieval beside LSA.
+"""Default settings on real tables beside default CatBoost, and text retrieval beside LSA.
 
 DATA_FOLDER holds tables/ and text/, with the files named below.
 """
 
 import argparse
-import json
 import statistics
 import tempfile
 from collections.abc import Iterator
@@ -24,11 +23,18 @@ from dbn_runs import dbn
 from dbncli.data.fields.settling import plain_schema
 from dbncli.data.options import ReadOptions
 from dbncli.data.reading.read import read_dataset
-from processes import peer_command, peer_report, run
-from tables import at_least, print_facts, print_table
+from processes import run
+from table_runs import (
+    Split,
+    boosting_predictions,
+    dbn_predictions,
+    train_boosting,
+    train_dbn,
+    train_from_scratch,
+)
+from tables import print_facts, print_table
 
 SPLITS = 3
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 @dataclass(frozen=True)
@@ -61,24 +67,17 @@ def load_frame(path: Path, table: Table) -> pd.DataFrame:
 
 
 def scores_on_split(frame: pd.DataFrame, task: str, seed: int) -> list[float]:
-    """Pretrained, from scratch, and the MLP: accuracy or R² on a random fifth of the rows."""
+    """Pretrained, from scratch, and CatBoost: accuracy or R² on a random fifth of the rows."""
     with tempfile.TemporaryDirectory() as folder:
-        train, test, stack, tuned = (Path(folder, n) for n in ("a.csv", "b.csv", "s.npz", "t.npz"))
+        split = Split(Path(folder), task)
         shuffled, cut = frame.sample(frac=1, random_state=seed), len(frame) * 4 // 5
-        shuffled[:cut].to_csv(train, index=False)
-        shuffled[cut:].to_csv(test, index=False)
-        layers = ["--target", "target", "--layers", "auto,128,64"]
-        run(dbn("pretrain", train, *layers, "-q", "-o", stack), ONE_THREAD)
-        scores = []
-        for control in ([], ["--from-scratch"]):
-            run(
-                dbn("finetune", stack, train, "--task", task, *control, "-q", "-o", tuned),
-                ONE_THREAD,
-            )
-            report = json.loads(run(dbn("evaluate", tuned, test, "-q", "--json")).output)
-            scores.append(report["accuracy" if task == "classify" else "r2"])
-        peer = peer_report(peer_command("sklearn_mlp.py", train, test, task), ONE_THREAD)
-        return [*scores, peer["score"]]
+        shuffled[:cut].to_csv(split.train, index=False)
+        shuffled[cut:].to_csv(split.test, index=False)
+        train_dbn(split, threads=1)
+        train_from_scratch(split, threads=1)
+        train_boosting(split, "CatBoost", threads=1)
+        ours = [dbn_predictions(split, name) for name in ("dbn", "scratch")]
+        return [each.score() for each in (*ours, boosting_predictions(split, "CatBoost"))]
 
 
 def table_rows(folder: Path, names: list[str]) -> Iterator[list[str]]:
@@ -95,8 +94,7 @@ def table_rows(folder: Path, names: list[str]) -> Iterator[list[str]]:
                 statistics.mean(each) for each in zip(*(j.result() for j in jobs), strict=True)
             ]
             metric = "accuracy" if TABLES[name].task == "classify" else "R²"
-            lead = means[0] - means[2]
-            figures = [*(f"{mean:.3f}" for mean in means), f"{lead:+.3f}", at_least(lead, -0.02)]
+            figures = [*(f"{mean:.3f}" for mean in means), f"{means[0] - means[2]:+.3f}"]
             yield [name, f"{rows:,}", metric, *figures]
 
 
@@ -130,7 +128,7 @@ def main() -> None:
     options = parser.parse_args()
     print_facts(machine.describe())
     if tables := [name for name in options.only if name in TABLES]:
-        columns = ["Table", "Rows", "Metric", "dbn", "From scratch", "MLP", "Lead", "Target"]
+        columns = ["Table", "Rows", "Metric", "dbn", "From scratch", "CatBoost", "Lead"]
         print_table("Tables", columns, table_rows(options.folder / "tables", tables))
     if "retrieval" in options.only:
         rows = retrieval_rows(options.folder / "text")

@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 from scipy import sparse
 
 BLOCK_ROWS = 10_000
@@ -39,6 +41,42 @@ def write_word_counts(path: Path, rows: int, vocabulary: int, mean_length: int) 
         words[own] = generator.choice(vocabulary, own.sum(), p=shares)
     counts = sparse.csr_matrix((np.ones_like(words), (documents, words)), (rows, vocabulary))
     sparse.save_npz(path, counts, compressed=False)
+
+
+def write_customers(path: Path, rows: int, seed: int) -> None:
+    """A CSV file of twelve numbers and four categories, and a noisy `target` of yes or no. Its
+    log-odds have curves, thresholds, products and effects of categories; three numbers and one
+    category are useless. Tables of any seed follow the same rule."""
+    rule, generator = np.random.default_rng(0), np.random.default_rng(seed)
+    x = generator.normal(size=(12, rows))
+    x[1] = 0.6 * x[0] + 0.8 * x[1]
+    sizes = 3, 12, 100, 8
+    kinds = [(size * generator.random(rows) ** 2).astype(int) for size in sizes]
+    effects = [rule.normal(size=size)[kind] for size, kind in zip(sizes, kinds, strict=True)]
+    curves = np.sin(2 * x[0]) + 0.5 * x[1] ** 2 - np.abs(x[2])
+    thresholds = 1.5 * (x[3] > 0.7) - 2 * ((x[4] < -0.5) & (x[5] > 0))
+    products = 0.8 * x[6] * x[7] + effects[0] * x[8]
+    log_odds = curves + thresholds + products + 0.7 * effects[1] + 0.5 * effects[2] - 1
+
+    x[2::3] = np.exp(x[2::3])  # skewed, as amounts of money are
+    columns = {
+        f"number{place}": pa.array(
+            values.round(3), mask=generator.random(rows) < 0.01 * (place % 2)
+        )
+        for place, values in enumerate(x)
+    }
+    for place, (size, kind) in enumerate(zip(sizes, kinds, strict=True)):
+        columns[f"kind{place}"] = np.array([f"level_{level}" for level in range(size)])[kind]
+    columns["target"] = np.where(generator.logistic(size=rows) < log_odds, "yes", "no")
+    write_csv(path, pa.table(columns))
+
+
+def write_csv(path: Path, table: pa.Table) -> None:
+    """Without quotes, which PyArrow would put around the names and all text."""
+    with path.open("wb") as file:
+        file.write(",".join(table.column_names).encode() + b"\n")
+        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+        pyarrow.csv.write_csv(table, file, options)
 
 
 TABLES = {

@@ -34,5 +34,9 @@ def at_most(value: float, target: float) -> str:
     return _verdict(f"at most {target:g}", value <= target)
 
 
+def between(value: float, low: float, high: float) -> str:
+    return _verdict(f"{low:g} to {high:g}", low <= value <= high)
+
+
 def _verdict(target: str, met: bool) -> str:
     return f"{target}: {'met' if met else '**missed**'}"

@@ -5,9 +5,12 @@ import statistics
 from collections.abc import Sequence
 
 
-def add_rounds_option(parser: argparse.ArgumentParser) -> None:
+def add_rounds_option(parser: argparse.ArgumentParser, default: int = 5) -> None:
     parser.add_argument(
-        "--rounds", type=_positive, default=5, help="turns for each contestant (default: 5)"
+        "--rounds",
+        type=_positive,
+        default=default,
+        help="turns for each contestant (default: %(default)s)",
     )
 
 
