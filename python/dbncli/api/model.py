@@ -17,6 +17,7 @@ from dbncli.data.missing import AMONG_NUMBERS
 from dbncli.encoding.rows import RowStore
 from dbncli.generative.imputation import Imputer
 from dbncli.generative.scoring import scorer
+from dbncli.inference.intervals import interval_predictor
 from dbncli.inference.prediction import predictor, transformer
 from dbncli.inference.reading import rows_for
 from dbncli.inference.sampling import sample_tables, write_samples
@@ -26,7 +27,13 @@ from dbncli.model.tasks import Classes, Reconstruction
 from dbncli.report.summary import summarise
 from dbncli.report.trial import trial_on
 from dbncli.results.result import Result
-from dbncli.settings.requests import ImputeRequest, RowsRequest, SampleRequest, TransformRequest
+from dbncli.settings.requests import (
+    ImputeRequest,
+    PredictRequest,
+    RowsRequest,
+    SampleRequest,
+    TransformRequest,
+)
 from dbncli.settings.training import RunSettings
 from dbncli.system.machine import thread_count
 from dbncli.system.outputs import open_output
@@ -78,13 +85,18 @@ class DBN:
         trial = trial_on(self._model, sources, request, warn)
         write_page(os.fspath(path), self._model, trial, names, thread_count(request.threads))
 
-    def predict(self, data: Data, **options: Any) -> Table:
+    def predict(self, data: Data, *, interval: float | None = None, **options: Any) -> Table:
         """Return a label or a value for each row, a column for each of several targets, or an
-        autoencoder's reconstruction."""
-        request = request_of(RowsRequest, options)
-        predict = self._prepare(predictor, False, thread_count(request.threads))
+        autoencoder's reconstruction. With an `interval` such as 0.9, return the command's columns
+        by name: `prediction`, `lower` and `upper`."""
+        request = request_of(PredictRequest, options, interval=interval)
+        threads = thread_count(request.threads)
+        if request.interval is None:
+            predict = self._prepare(predictor, False, threads)
+        else:
+            predict = self._prepare(interval_predictor, request.interval, threads)
         results = self._answers(data, request, lambda _, rows: predict(rows))
-        if isinstance(self._model.task, Reconstruction):
+        if request.interval is not None or isinstance(self._model.task, Reconstruction):
             return _table(results)
         return self._labels(_array(results))
 

@@ -6,7 +6,7 @@ import click
 from dbncli.cli import options
 from dbncli.cli.console import number, percent, show_json, table
 from dbncli.cli.settings import Process
-from dbncli.settings.metrics import METRICS, PROBABILITY_METRICS
+from dbncli.settings.metrics import INTERVAL_LEVEL, METRICS, PROBABILITY_METRICS
 from dbncli.settings.requests import EvaluateRequest
 
 _LARGEST_SHOWN_CONFUSION = 30
@@ -53,6 +53,12 @@ def _sections(report: dict[str, Any]) -> Iterator[str]:
             [f"{name}: MAE", number(each["mae"]), number(each["baseline_mae"])],
             [f"{name}: R\u00b2", number(each["r2"]), ""],
         ]
+        if "interval_coverage" in each:
+            for key, shown in ("coverage", percent), ("width", number):
+                figures = each[f"interval_{key}"], each[f"baseline_interval_{key}"]
+                lines.append(
+                    [f"{name}: {INTERVAL_LEVEL:.0%} interval's {key}", *map(shown, figures)]
+                )
     lines += [
         ["reconstruction cross-entropy", number(report["reconstruction_cross_entropy"]), ""],
         [

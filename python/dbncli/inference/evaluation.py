@@ -16,7 +16,8 @@ from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
 from dbncli.generative.likelihood import Likelihood
 from dbncli.inference.classifier_metrics import ClassifierMetrics
-from dbncli.inference.metrics import RegressionMetrics, Report, RunningVariance
+from dbncli.inference.intervals import columns_of, interval_predictor
+from dbncli.inference.metrics import IntervalMetrics, RegressionMetrics, Report, RunningVariance
 from dbncli.inference.prediction import predictor
 from dbncli.inference.reading import rows_for
 from dbncli.inference.reconstruction import Reconstructor, pca_errors
@@ -25,6 +26,7 @@ from dbncli.model.model import Model
 from dbncli.model.tasks import Classes, Quantities, Task
 from dbncli.phrases import Tell, listing
 from dbncli.results.result import Result
+from dbncli.settings.metrics import INTERVAL_LEVEL
 from dbncli.settings.requests import EvaluateRequest
 from dbncli.system.machine import thread_count
 
@@ -107,8 +109,15 @@ class _Reconstruction:
 class _Predictions:
     def __init__(self, model: Model, task: Task, threads: int) -> None:
         self._task = task
-        self._predict = predictor(model, isinstance(task, Classes), threads)
-        self._judge = _Classification(task) if isinstance(task, Classes) else _Regression(task)
+        self._judge: _Classification | _Regression
+        if isinstance(task, Classes):
+            self._predict, self._judge = predictor(model, True, threads), _Classification(task)
+        elif model.network and model.network.intervals:
+            self._predict = interval_predictor(model, INTERVAL_LEVEL, threads)
+            self._judge = _Regression(task, with_intervals=True)
+        else:
+            self._predict = predictor(model, False, threads)
+            self._judge = _Regression(task, with_intervals=False)
         self._has_labels, self._rows, self._labelled = False, 0, 0
 
     def add(self, data: Dataset, rows: RowStore) -> None:
@@ -161,17 +170,27 @@ class _Classification:
 
 
 class _Regression:
-    def __init__(self, task: Quantities) -> None:
-        self._task, self._metrics = task, RegressionMetrics(baseline=np.array(task.centre))
+    def __init__(self, task: Quantities, with_intervals: bool) -> None:
+        self._task, mean = task, np.array(task.centre)
+        self._errors = RegressionMetrics(baseline=mean)
+        self._intervals = IntervalMetrics(mean, np.array(task.scale)) if with_intervals else None
 
     def actual(self, data: Dataset) -> Array:
         """Rows by targets."""
         return self._task.values(data)
 
     def add(self, actual: Array, result: Result, labelled: Array) -> None:
-        predicted = np.stack(list(result.columns.values()), axis=1)
-        self._metrics.add(actual[labelled], predicted[labelled])
+        def of_kind(kind: str) -> Array:
+            return np.asarray(columns_of(result.columns, kind)[labelled])
+
+        self._errors.add(actual[labelled], of_kind("prediction"))
+        if self._intervals:
+            self._intervals.add(actual[labelled], of_kind("lower"), of_kind("upper"))
 
     def report(self) -> Report:
-        each = {name: self._metrics.report(i) for i, name in enumerate(self._task.names)}
-        return self._metrics.report() | {"per_target": each}
+        each = {name: self._of_target(i) for i, name in enumerate(self._task.names)}
+        return self._of_target(None) | {"per_target": each}
+
+    def _of_target(self, target: int | None) -> Report:
+        of_intervals = self._intervals.report(target) if self._intervals else {}
+        return self._errors.report(target) | of_intervals

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from dbncli.arrays import Array
+from dbncli.settings.metrics import INTERVAL_LEVEL
 
 Report = dict[str, Any]
 
@@ -99,6 +101,29 @@ class RegressionMetrics:
             "baseline_rmse": trivial_squared**0.5,
             "baseline_mae": trivial_absolute,
         }
+
+
+class IntervalMetrics:
+    def __init__(self, mean: Array, deviation: Array) -> None:
+        """The trivial interval for each target is that of a normal distribution with these."""
+        reach = NormalDist().inv_cdf((1 + INTERVAL_LEVEL) / 2) * deviation
+        self.baseline = mean - reach, mean + reach
+        self._rows, self._sums = 0, np.zeros((4, len(mean)))
+
+    def add(self, actual: Array, lower: Array, upper: Array) -> "IntervalMetrics":
+        """Add some rows. The arrays are rows by targets."""
+        self._rows += len(actual)
+        for sums, (low, high) in (self._sums[:2], (lower, upper)), (self._sums[2:], self.baseline):
+            covered = (low <= actual) & (actual <= high)
+            sums += np.sum(np.broadcast_arrays(covered, high - low), axis=1)
+        return self
+
+    def report(self, target: int | None = None) -> Report:
+        """The metrics of one target, or their means over all."""
+        chosen = slice(None) if target is None else slice(target, target + 1)
+        means = (self._sums[:, chosen].mean(axis=1) / self._rows).tolist()
+        names = "interval_coverage", "interval_width"
+        return dict(zip([*names, *(f"baseline_{name}" for name in names)], means, strict=True))
 
 
 class RunningVariance:

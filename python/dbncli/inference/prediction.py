@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from dbncli.arrays import Floats
-from dbncli.data.matrices import computed_blocks
+from dbncli.data.matrices import Outcome, computed_blocks
 from dbncli.encoding.codes import View
 from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
@@ -27,7 +27,7 @@ def transformer(model: Model, layer: int | None, threads: int) -> Answer:
         raise InputError(f"--layer must be from 1 to {len(layers)} for this model, not {layer}.")
     layers = layers[:layer]
     names = [f"h{unit + 1}" for unit in range(model.sizes[len(layers)])]
-    forward = _in_blocks(_through([layers], model.predictor.view), model, threads)
+    forward = in_blocks(_through([layers], model.predictor.view), model, threads)
     return lambda rows: (Result({}, features, names) for features in forward(rows))
 
 
@@ -47,7 +47,7 @@ def predictor(model: Model, probabilities: bool, threads: int) -> Answer:
         columns = task.predictions(output)
         return Result(columns, output, names) if probabilities else Result(columns)
 
-    forward = _in_blocks(_outputs(model), model, threads)
+    forward = in_blocks(_outputs(model), model, threads)
     return lambda rows: map(result, forward(rows))
 
 
@@ -71,9 +71,9 @@ def _through(members: list[list[NetworkLayer]], view: View) -> _Compute:
     )
 
 
-def _in_blocks(
-    compute: _Compute, model: Model, threads: int
-) -> Callable[[RowStore], Iterator[Floats]]:
+def in_blocks(
+    compute: Callable[[RowStore, slice, int], Outcome], model: Model, threads: int
+) -> Callable[[RowStore], Iterator[Outcome]]:
     inputs = (
         len(model.encoding.codes)
         if model.network and model.predictor.view == "codes"

@@ -15,12 +15,13 @@ from dbncli.encoding.encoding import Encoding
 from dbncli.errors import InputError
 from dbncli.hidden_types import HIDDEN_TYPES
 from dbncli.model.format1 import migrated
+from dbncli.model.intervals import Intervals
 from dbncli.model.layer import Layer
 from dbncli.model.layer_spec import LayerSpec, architecture_of, layer_specs
 from dbncli.model.model import Labels, Model, Network, Record
 from dbncli.model.network import NetworkLayer
 from dbncli.model.ramps import Ramps
-from dbncli.model.tasks import Reconstruction, Task
+from dbncli.model.tasks import Quantities, Reconstruction, Task
 from dbncli.system.inputs import ZIP_MAGIC, open_input
 from dbncli.system.machine import require_memory
 from dbncli.system.outputs import open_output
@@ -40,6 +41,15 @@ class _NetworkMeta(msgspec.Struct):
     record: Record
     members: Annotated[int, msgspec.Meta(ge=1)] = 1
     ramps: Ramps | None = None
+    intervals: list[Intervals] = []
+
+    def __post_init__(self) -> None:
+        targets = self.task.outputs if isinstance(self.task, Quantities) else 0
+        codes = len(self.ramps.columns) if self.ramps else 0
+        if self.intervals and (
+            len(self.intervals) != targets or any(e.codes_needed > codes for e in self.intervals)
+        ):
+            raise ValueError("the intervals do not fit the network")
 
 
 class _Meta(_Version):
@@ -107,7 +117,9 @@ def model_bytes(model: Model) -> memoryview:
     network_meta = None
     if network := model.network:
         members, ramps = len(network.members), network.members[0][0].ramps
-        network_meta = _NetworkMeta(network.task, network.targets, network.record, members, ramps)
+        network_meta = _NetworkMeta(
+            network.task, network.targets, network.record, members, ramps, network.intervals
+        )
         for member, layers in enumerate(network.members):
             for index, layer in enumerate(layers):
                 prefix = _network_prefix(member, index)
@@ -180,7 +192,7 @@ def _read_network(parameters: "_Parameters", meta: _NetworkMeta, model: Model) -
         [parameters.network_layer(_network_prefix(member, i), each) for i, each in enumerate(like)]
         for member in range(meta.members)
     ]
-    return Network(members, task, meta.targets, meta.record, pca)
+    return Network(members, task, meta.targets, meta.record, pca, meta.intervals)
 
 
 def read_stack(arrays: Mapping[str, Array], specs: Sequence[LayerSpec], name: str) -> list[Layer]:

@@ -1,6 +1,6 @@
 """A trained model: the stack of RBMs, the fine-tuned network beside it, and how each was made."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -15,6 +15,7 @@ from dbncli.encoding.codes import View
 from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError
+from dbncli.model.intervals import Intervals
 from dbncli.model.layer import Layer
 from dbncli.model.layer_spec import LayerSpec, architecture_of
 from dbncli.model.network import NetworkLayer, Predictor
@@ -63,6 +64,7 @@ class Network:
     targets: Targets
     record: Record
     pca: tuple[Floats, Floats] | None = None  # an autoencoder's baseline: components and mean
+    intervals: list[Intervals] = field(default_factory=list)  # a regression's, for each target
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from dbncli.arrays import Array
 from dbncli.inference.classifier_metrics import ClassifierMetrics
-from dbncli.inference.metrics import RegressionMetrics, Report
+from dbncli.inference.metrics import IntervalMetrics, RegressionMetrics, Report
 from dbncli.model.tasks import Classes
 
 
@@ -22,6 +22,8 @@ def constant_classifier(task: Classes, seen: Array, held_out: Array, balanced: b
 
 
 def constant_regression(seen: Array, held_out: Array) -> Report:
-    """Always answer with the mean. The arrays are rows by targets."""
+    """Always answer with the mean, and a normal interval around it. Both are rows by targets."""
     mean = seen.mean(axis=0, dtype=float)
-    return RegressionMetrics(mean).add(held_out, mean).report()
+    intervals = IntervalMetrics(mean, seen.std(axis=0, dtype=float))
+    intervals.add(held_out, *intervals.baseline)
+    return RegressionMetrics(mean).add(held_out, mean).report() | intervals.report()

@@ -13,6 +13,7 @@ from dbncli.data.reading.read import Sources, check_form
 from dbncli.errors import InputError, RunError
 from dbncli.inference.classifier_metrics import positive_class
 from dbncli.inference.evaluation import evaluate
+from dbncli.inference.intervals import require_intervals
 from dbncli.inference.metrics import Report
 from dbncli.model.model import Model
 from dbncli.model.task_choice import fit_task, require_labels
@@ -165,6 +166,8 @@ class CrossValidation:
 
         def score(from_scratch: bool) -> FoldScores:
             model = self._finetuning(stack, training, from_scratch).run(threads, observer)
+            if self._metric == "interval_coverage":
+                require_intervals(model)
             report = evaluate(model, [model.accept(test, check_scale=False)], threads)
             return self._scores(report)
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+INTERVAL_LEVEL = 0.9  # at which intervals are judged
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -21,6 +23,10 @@ def _low(score: float) -> float:
     return -score
 
 
+def _near_the_level(coverage: float) -> float:
+    return -abs(coverage - INTERVAL_LEVEL)
+
+
 METRICS = {
     "accuracy": Metric("accuracy", "classify", _high, "share"),
     "error_rate": Metric("error rate", "classify", _low, "share"),
@@ -32,6 +38,7 @@ METRICS = {
     "rmse": Metric("RMSE", "regress", _low, "target"),
     "mae": Metric("MAE", "regress", _low, "target"),
     "r2": Metric("R²", "regress", _high),
+    "interval_coverage": Metric("interval coverage", "regress", _near_the_level, "share"),
 }
 # Those that judge a classifier's probabilities, and not just its likeliest class.
 PROBABILITY_METRICS = ("log_loss", "roc_auc", "average_precision", "calibration_error")

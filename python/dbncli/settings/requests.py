@@ -115,6 +115,8 @@ class CrossValidationRequest(TrainingRequest):
             raise InputError("Give the layers' sizes, such as --layers auto,500,200.")
         if not isinstance(self.validation, Holdout):
             raise InputError("crossvalidate takes a fraction in --validation.")
+        if self.metric == "interval_coverage" and self.validation.fraction == 0:
+            raise InputError("Intervals need held-out rows: leave --validation 0 out.")
         if self.finetuning.task in ("autoencode", "generate"):
             raise InputError("crossvalidate measures predictions: --task classify or regress.")
 
@@ -125,6 +127,22 @@ class RowsRequest(Settings):
 
     reading: ReadSettings = group(ReadSettings)
     threads: int | None = _THREADS.field()
+
+
+@dataclass(frozen=True)
+class PredictRequest(RowsRequest):
+    interval: float | None = Option(
+        float,
+        "Add lower and upper, which hold this share of a regression's targets, such as 0.9.",
+        metavar="LEVEL",
+    ).field()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.interval is not None and not 0 < self.interval < 1:
+            raise InputError(
+                f"--interval must be between 0 and 1, such as 0.9, not {self.interval:g}."
+            )
 
 
 @dataclass(frozen=True)

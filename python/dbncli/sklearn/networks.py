@@ -26,6 +26,7 @@ from dbncli.api import DBN, finetune, pretrain
 from dbncli.api.arguments import Data
 from dbncli.arrays import Array
 from dbncli.data.spelling import places_among
+from dbncli.inference.intervals import columns_of
 
 _Options = Mapping[str, Any] | None
 
@@ -277,3 +278,14 @@ class DBNRegressor(RegressorMixin, _Network):  # type: ignore[misc]
         data = self._checked(X)
         values = self.model_.predict(data, **self._run_options)
         return np.asarray(values).reshape(-1, *self._target_shape)
+
+    def predict_interval(self, X: Data, level: float = 0.9) -> tuple[Array, Array]:
+        """Return the lower and the upper ends of intervals that hold this share of the targets.
+        Each has the shape of `predict`'s result."""
+        data = self._checked(X)
+        columns = self.model_.predict(data, interval=level, **self._run_options)
+        assert isinstance(columns, dict)
+        lower, upper = (
+            columns_of(columns, end).reshape(-1, *self._target_shape) for end in ("lower", "upper")
+        )
+        return lower, upper

@@ -20,6 +20,7 @@ from dbncli.settings.reading import Holdout
 from dbncli.settings.training import FinetuneSettings, RunSettings
 from dbncli.training.defaults import finetuning as defaults
 from dbncli.training.finetuning.calibration import Calibration
+from dbncli.training.finetuning.intervals import fit_intervals
 from dbncli.training.finetuning.knots import fit_ramps
 from dbncli.training.finetuning.network_job import NetworkJob, random_layers
 from dbncli.training.learners.network import Objective, held_out_outputs
@@ -149,6 +150,9 @@ class Finetuning(NetworkJob):
                 "classes. They overstate the rare ones."
             )
         network = Network(members, self.task, targets_of(self.data), record)
+        if not isinstance(self.task, Classes):
+            codes = self.model.encoding.codes if self._ramps else ()
+            network = replace(network, intervals=fit_intervals(members, held_out, codes, threads))
         return replace(self.model, network=network)
 
     def _initial_members(self, rows: RowStore) -> list[list[NetworkLayer]]:
