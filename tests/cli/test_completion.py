@@ -39,6 +39,7 @@ def plain(*words):
         ("zsh", "dbn pre", plain("pretrain", "predict")),
         ("fish", "dbn predict m.npz --pro", plain("--proba")),
         ("fish", "dbn finetune m.npz x.csv --task re", plain("regress")),
+        ("bash", "dbn explain m.npz x.csv --of s", plain("score")),
         ("zsh", "dbn pretrain x.csv --method p", plain("pcd", "pt")),
         ("bash", "dbn pretrain x.csv --method cd,pc", plain("cd,pcd")),
         ("bash", "dbn pretrain x.csv --epochs ", []),
@@ -62,7 +63,7 @@ def test_bash_completes_through_the_script():
     script = f"""
         eval "$(_DBN_COMPLETE=bash_source {shlex.quote(str(DBN))})"
         read -r -a registered < <(complete -p dbn)
-        COMP_WORDS=(dbn exp) COMP_CWORD=1
+        COMP_WORDS=(dbn expo) COMP_CWORD=1
         "${{registered[-2]}}" {shlex.quote(str(DBN))}
         echo "${{COMPREPLY[@]}}"
     """

@@ -17,10 +17,12 @@ from dbncli.data.missing import AMONG_NUMBERS
 from dbncli.encoding.rows import RowStore
 from dbncli.generative.imputation import Imputer
 from dbncli.generative.scoring import scorer
+from dbncli.inference.explanation import Explainer
 from dbncli.inference.intervals import interval_predictor
 from dbncli.inference.prediction import predictor, transformer
 from dbncli.inference.reading import rows_for
 from dbncli.inference.sampling import sample_tables, write_samples
+from dbncli.inference.streaming import Accepted
 from dbncli.model.file import model_bytes, model_from_bytes, save_model
 from dbncli.model.model import Model
 from dbncli.model.tasks import Classes, Reconstruction
@@ -28,6 +30,7 @@ from dbncli.report.summary import summarise
 from dbncli.report.trial import trial_on
 from dbncli.results.result import Result
 from dbncli.settings.requests import (
+    ExplainRequest,
     ImputeRequest,
     PredictRequest,
     RowsRequest,
@@ -106,6 +109,18 @@ class DBN:
         predict = self._prepare(predictor, True, thread_count(request.threads))
         return _array(self._answers(data, request, lambda _, rows: predict(rows)))
 
+    def explain(
+        self, data: Data, *, of: str | None = None, summary: bool = False, **options: Any
+    ) -> dict[str, Array]:
+        """Return, by the name of each input column, its share in each row's prediction or score.
+        With `summary=True`, return `column` and `importance`, greatest first."""
+        request = request_of(ExplainRequest, options, of=of, summary=summary)
+        explainer = self._prepare(Explainer, request.of, thread_count(request.threads))
+        if request.summary:
+            return explainer.summary(self._blocks(data, request, **explainer.leniency)).columns
+        results = list(self._answers(data, request, explainer, **explainer.leniency))
+        return dict(zip(results[0].matrix_names, _array(results).T, strict=True))
+
     def transform(self, data: Data, *, layer: int | None = None, **options: Any) -> Array:
         """Return the features of the top layer, or of this one, counted from 1."""
         request = request_of(TransformRequest, options, layer=layer)
@@ -183,10 +198,14 @@ class DBN:
         answer: Callable[[Dataset, RowStore], Iterator[Result]],
         **leniency: bool,
     ) -> Iterator[Result]:
+        for block in self._blocks(data, request, **leniency):
+            yield from answer(*block)
+
+    def _blocks(self, data: Data, request: RowsRequest, **leniency: bool) -> Iterator[Accepted]:
         sources, threads = sources_of(data), thread_count(request.threads)
         for block in rows_for(self._model, sources, request.reading, warn, threads, **leniency):
             assert isinstance(block, tuple)
-            yield from answer(*block)
+            yield block
 
 
 def _typed_cells(given: Column, filled: Column) -> Array:

@@ -10,6 +10,7 @@ from dbncli.data.options import ReadOptions
 from dbncli.encoding.rows import RowStore
 from dbncli.errors import InputError, RowError
 from dbncli.inference.reading import rows_for
+from dbncli.inference.streaming import Accepted
 from dbncli.model.file import load_model
 from dbncli.model.model import Model
 from dbncli.results.files import result_format, with_inputs, write_results
@@ -48,14 +49,7 @@ def answer_rows(
 ) -> None:
     """Write `answer`'s result for each row. Under --on-error blank, a bad row gets an empty
     result, and a message even with --quiet."""
-    reading = ReadOptions(
-        **vars(request.reading),
-        keep=out.keep,
-        live=out.on_error is not None and is_stream(out.output),
-        skip_bad_rows=out.on_error == "blank",
-    )
-    threads = thread_count(request.threads)
-    blocks = rows_for(model, data_paths, reading, out.note, threads, **leniency)
+    blocks = _blocks(model, data_paths, request, out, **leniency)
     labelled = result_format(out.output) == ".npz"
 
     def results() -> Iterator[Result | None]:
@@ -66,4 +60,27 @@ def answer_rows(
             else:
                 yield from with_inputs(answer(*block), block[0], labelled)
 
-    write_results(results(), out.output, threads)
+    write_results(results(), out.output, thread_count(request.threads))
+
+
+def usable_rows(
+    model: Model, data_paths: list[str], request: RowsRequest, out: RowOutput, **leniency: bool
+) -> Iterator[Accepted]:
+    """For a result that sums rows up. Under --on-error blank, a bad row only gets a message."""
+    for block in _blocks(model, data_paths, request, out, **leniency):
+        if isinstance(block, RowError):
+            say(f"Left out: {block}")
+        else:
+            yield block
+
+
+def _blocks(
+    model: Model, data_paths: list[str], request: RowsRequest, out: RowOutput, **leniency: bool
+) -> Iterator[Accepted | RowError]:
+    reading = ReadOptions(
+        **vars(request.reading),
+        keep=out.keep,
+        live=out.on_error is not None and is_stream(out.output),
+        skip_bad_rows=out.on_error == "blank",
+    )
+    return rows_for(model, data_paths, reading, out.note, thread_count(request.threads), **leniency)

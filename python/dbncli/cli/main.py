@@ -14,6 +14,7 @@ from dbncli import __version__
 from dbncli.cli import (
     crossvalidate,
     evaluate,
+    explain,
     export,
     finetune,
     impute,
@@ -56,6 +57,7 @@ def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> N
         evaluate.command,
         crossvalidate.command,
         predict.command,
+        explain.command,
         transform.command,
         sample.command,
         score.command,

@@ -169,6 +169,9 @@ class Flags(Part, frozen=True, dict=True):
         whole = (np.mod(self.low, 1) == 0) & (np.mod(self.high, 1) == 0) & self.two_valued
         return replace(_range_formula(self), whole=whole)
 
+    def typical(self) -> Array:
+        return self.best_guess(self._arrays[2])
+
     def encode(self, source: Array) -> Floats:
         units = np.clip(self._units(source), 0, 1)
         return np.where(np.isnan(units), self._arrays[2], units).astype(np.float32)
@@ -210,6 +213,9 @@ class Presence(Part, frozen=True):
 
     def formula(self) -> Formula:
         return Formula("presence", self.columns, low=1.0)
+
+    def typical(self) -> Array:
+        return np.zeros(len(self.columns))  # any number will do: the cell is filled
 
     def encode(self, source: Array) -> Floats:
         return np.asarray(~np.isnan(source), np.float32)

@@ -51,6 +51,9 @@ class Category(Part, frozen=True, dict=True):
     def read(self, reader: SchemaReader) -> Array:
         return reader.categories(self.columns[0])[:, None]
 
+    def typical(self) -> Array:
+        return np.array([np.argmax(self.shares)])
+
     def encode(self, source: Array) -> Floats:
         unknown = np.float32(self.shares[1] if self.binary else np.nan)
         return np.where(source < 0, unknown, source.astype(np.float32))

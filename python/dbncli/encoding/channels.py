@@ -28,6 +28,9 @@ class Channels(Part, frozen=True):
     def formula(self) -> Formula:
         return self._by_column().formula()
 
+    def typical(self) -> Array:
+        return self._by_column().typical()
+
     def encode(self, source: Array) -> Floats:
         return self.each.encode(self.by_channel(source)).reshape(source.shape)
 

@@ -163,25 +163,33 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
     def constants_in(self, data: Dataset) -> Iterator[tuple[int, Field, list[str], Array]]:
         """For each column that was constant in training and that the data has: its position there,
         its field, its distinct cells with "" for a missing one, and each row's place among them."""
-        found = locate(data, self.schema) if self.schema.constants else {}
-        for column in filter(found.__contains__, self.schema.constants):
-            cells, field = data.column(found[column]), self.schema.fields[column]
+        for column, position in self._find_constants(data).items():
+            cells, field = data.column(position), self.schema.fields[column]
             as_text = isinstance(field.value, str)  # else 5% is the number 0.05
             texts, rows = (cells if as_text else dataclasses.replace(cells, written=None)).texts()
             gaps = category_places(texts, field, data.choices.missing, declared=False) == MISSING
             gaps &= [not field.is_its_constant(text) for text in texts]
-            yield found[column], field, np.where(gaps, "", texts).tolist(), rows
+            yield position, field, np.where(gaps, "", texts).tolist(), rows
+
+    def penalties_of_constants(self, data: Dataset) -> dict[int, Array]:
+        """For each constant column that the data has, each row's penalty for a change in it."""
+        columns, penalties = {found: c for c, found in self._find_constants(data).items()}, {}
+        for position, field, texts, rows in self.constants_in(data):
+            changed = [bool(text) and not field.is_its_constant(text) for text in texts]
+            penalties[columns[position]] = NOVELTY * np.array(changed)[rows]
+        return penalties
 
     def penalty_of_unused(self, data: Dataset) -> Array:
         """Each row's penalty for constants that changed and features that training never had."""
         total = np.zeros(len(data))
         if isinstance(data.content, NumberRows) and data.content.unknown is not None:
             total += NOVELTY * data.content.unknown
-        for _, field, texts, rows in self.constants_in(data):
-            total += (
-                NOVELTY * np.array([bool(t) and not field.is_its_constant(t) for t in texts])[rows]
-            )
-        return total
+        return sum(self.penalties_of_constants(data).values(), total)
+
+    def _find_constants(self, data: Dataset) -> dict[int, int]:
+        """The position in the data of each constant column that it has."""
+        found = locate(data, self.schema) if self.schema.constants else {}
+        return {column: found[column] for column in self.schema.constants if column in found}
 
     def _total(
         self, rows: RowStore, chosen: RowNumbers | slice, of_part: Callable[[AnyPart, Array], Array]

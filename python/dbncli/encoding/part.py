@@ -43,6 +43,11 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
         """Read its columns from a file: a compact matrix of rows by columns, called its source."""
         return reader.numbers(self.columns)
 
+    def typical(self) -> Array:
+        """A row of its source that is typical of training. A part that knows none gives missing
+        cells, which leave its units at their means."""
+        return np.full(len(self.columns), np.nan)
+
     def encode(self, source: Array) -> Floats:
         """The codes, rows by codes, for some dense rows of its source."""
         raise NotImplementedError

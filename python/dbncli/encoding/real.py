@@ -97,6 +97,9 @@ class Numbers(Part, frozen=True, dict=True):
         constants = {name: getattr(self, name) for name in names}
         return Formula("number", self.columns, whole=self.step, **constants)
 
+    def typical(self) -> Array:
+        return self._scaling.shift  # the medians
+
     def encode(self, source: Array) -> Floats:
         units = self.standardised(source).astype(np.float32)
         units[np.isnan(units)] = 0

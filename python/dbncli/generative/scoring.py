@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -25,29 +24,40 @@ _WORK_PER_ROW = 2e5
 
 
 def scorer(model: Model, threads: int) -> Callable[[Dataset, RowStore], Iterator[Result]]:
+    """Gives each row's score, less what the columns that have no units take off it."""
+    model.require_energy("score")
+    of_block = score_of_block(model, threads)
+
+    def score(data: Dataset, rows: RowStore) -> Iterator[Result]:
+        unused = model.encoding.penalty_of_unused(data)
+
+        def result(block: slice, threads: int) -> Result:
+            return Result({"score": of_block(rows, block, threads, unused[block])})
+
+        return computed_blocks(result, len(rows), max(model.sizes), threads)
+
+    return score
+
+
+def score_of_block(model: Model, threads: int) -> Callable[..., Array]:
     """Minus the free energy of a lone RBM, or for a stack the terms of the variational bound at its
     hidden units' means; per word for counts; less what the encoding hides."""
-    model.require_energy("score")
-    stack, encoding, widest = Stack.of(model), model.encoding, max(model.sizes)
+    stack, encoding = Stack.of(model), model.encoding
     words = units_of_type(encoding.unit_groups(), "counts") if encoding.counts else None
     offset, draws = model.score_offset or 0.0, 0
     if model.score_offset is None and stack.ups:
         offset, draws = _as_first_released(model, threads)
 
-    def scores(rows: RowStore, unused: Array, block: slice, threads: int) -> Result:
+    def scores(rows: RowStore, block: slice, threads: int, unused: Array | float = 0.0) -> Array:
         v = rows.values(block)
         noises = [_Strata(draw, draws) if draws else None for draw in range(max(1, draws))]
         values = np.mean([stack.bound(v, noise, threads)[0] for noise in noises], axis=0)
-        values -= offset + encoding.penalty(rows, block, v) + unused[block]
+        values -= offset + encoding.penalty(rows, block, v) + unused
         if words is not None:
             values /= np.maximum(1, v[:, words].sum(axis=1))
-        return Result({"score": values})
+        return np.asarray(values)
 
-    def score(data: Dataset, rows: RowStore) -> Iterator[Result]:
-        of_block = partial(scores, rows, encoding.penalty_of_unused(data))
-        return computed_blocks(of_block, len(rows), widest, threads)
-
-    return score
+    return scores
 
 
 def with_score_offset(model: Model, rows_trained: int, threads: int) -> Model:

@@ -37,12 +37,15 @@ class Stack:
         downs = tuple(layer.generator().rbm() for layer in lower)
         return cls(ups, downs, top.rbm(), top.spec.labels)
 
-    def class_probabilities(self, v: Floats, threads: int) -> Floats:
+    def class_logits(self, v: Floats, threads: int) -> Array:
         """Rows by classes. After a pass of means upwards, p(label) is proportional to exp(-F(h,
         label))."""
         for rbm in self.ups:
             v = rbm.hidden_means(whole(v), threads)
-        return _posterior(self._negative_energies(v, threads))
+        return self._negative_energies(v, threads)
+
+    def class_probabilities(self, v: Floats, threads: int) -> Floats:
+        return _posterior(self.class_logits(v, threads))
 
     def bound(self, v: Floats, uniforms: Uniforms | None, threads: int) -> tuple[Array, Floats]:
         """Each row's bound plus log Z, from one draw of q; and the top RBM's visible states, with

@@ -1,6 +1,7 @@
 """Running a model on rows. Results come block by block, so memory does not grow with the data."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from dbncli.arrays import Floats
@@ -49,6 +50,16 @@ def predictor(model: Model, probabilities: bool, threads: int) -> Answer:
 
     forward = in_blocks(_outputs(model), model, threads)
     return lambda rows: map(result, forward(rows))
+
+
+def raw_outputs(model: Model) -> _Compute:
+    """A classifier's logits, or a regressor's standardised predictions: rows by outputs."""
+    if not model.predictor.fine_tuned:
+        return _on_values(Stack.of(model).class_logits, "interpolated")
+    members = [
+        [*below, replace(top, activation="linear")] for *below, top in model.predictor.members
+    ]
+    return _through(members, model.predictor.view)
 
 
 def _outputs(model: Model) -> _Compute:

@@ -151,6 +151,17 @@ class TransformRequest(RowsRequest):
 
 
 @dataclass(frozen=True)
+class ExplainRequest(RowsRequest):
+    of: str | None = Option(
+        str,
+        "What to divide among the columns.",
+        choices=("prediction", "score"),
+        usual="the prediction, if the model makes one",
+    ).field()
+    summary: bool = Option(bool, "Write each column's importance over the rows.").field(False)
+
+
+@dataclass(frozen=True)
 class EvaluateRequest(RowsRequest):
     likelihood: bool = Option(bool, "Add the log-likelihood of the pretrained stack.").field(False)
     ais_steps: int | None = Option(
