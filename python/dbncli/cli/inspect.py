@@ -120,6 +120,8 @@ def _text(model: "Model", summary: dict[str, Any]) -> str:
         for title, key in (("Classes", "classes"), ("Targets", "names")):
             if key in finetuning:
                 sections.append(f"{title}: " + printable(", ".join(map(str, finetuning[key]))))
+        if (members := finetuning["members"]) > 1:
+            sections.append(f"An ensemble of {members} networks, of which this is the first:")
         sections.append(_parameters("network", finetuning["network"]))
     if data := summary["data"]:
         rows = ([number, *each.values()] for number, each in enumerate(data["layers"], 1))

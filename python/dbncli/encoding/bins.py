@@ -80,8 +80,10 @@ class Bins(Numbers, frozen=True, dict=True):
         self._require_one_each(self.bins)
         for each in self.bins:
             sizes = {len(each.edges) + 1, len(each.means), len(each.shares), len(each.varied)}
-            if len(sizes) > 1 or not each.edges or min(each.shares) <= 0:
+            if len(sizes) > 1 or not each.edges:
                 raise ValueError("the bins' lists do not fit together")
+            if not all(0 < share < 1 for share in each.shares):
+                raise ValueError("a bin's share is not between 0 and 1")
             in_turn = np.insert(each.knots, range(1, len(each.knots)), each.edges)
             if np.abs(in_turn).max() > 100 or np.diff(in_turn).min() < 0.1**DECIMALS / 4:
                 raise ValueError("the bins are not in order")
@@ -109,11 +111,15 @@ class Bins(Numbers, frozen=True, dict=True):
         own, place = self.bins[index], unit - self._starts[index]
         name = column_name(self.columns[index])
 
-        def spelled(value: float) -> str:
-            return f"{self.unstandardised(np.full((1, len(self.bins)), value), True)[0, index]:.6g}"
+        def spelled(value: float, rounding: float = 0.1**DECIMALS / 2) -> str:
+            """With the fewest digits that keep it within its rounding."""
+            around = value + rounding * np.array([[-1], [0], [1]])
+            low, cell, high = self.unstandardised(np.tile(around, len(self.bins)), True)[:, index]
+            shortened = (float(f"{cell:.{digits}g}") for digits in range(1, 18))
+            return f"{next(each for each in shortened if low <= each <= high):.15g}"
 
         if not own.varied[place]:
-            return f"{name} = {spelled(own.means[place])}"
+            return f"{name} = {spelled(own.means[place], rounding=0)}"
         if place in (0, len(own.edges)):
             return f"{name} {'≥' if place else '<'} {spelled(own.edges[-1 if place else 0])}"
         return f"{name} {spelled(own.edges[place - 1])} to {spelled(own.edges[place])}"

@@ -54,6 +54,8 @@ class Ramps(msgspec.Struct, frozen=True, dict=True):
         kinds = [(column.categories, bool(column.knots)) for column in self.columns]
         if kinds != [(code.categories, bool(code.knots)) for code in codes] or not self.native:
             raise ValueError("the ramps do not fit the columns")
+        if np.abs(self.means).max() > np.finfo(np.float32).max:
+            raise ValueError("the ramps' means are not finite")
 
     def from_visible(
         self, codes: Sequence[Code], weight: Floats, bias: Floats

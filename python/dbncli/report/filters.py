@@ -53,7 +53,7 @@ def filter_exhibits(model: Model, index: int, charts: Charts) -> list[Exhibit]:
             exhibits.append(Picture(title, picture, note))
         else:
             lists = [
-                strongest_units(encoding, each, _NAMES)
+                strongest_units(encoding, _one_bin_each(each, encoding), _NAMES)
                 for each in _on_inputs(weights, units, encoding)
             ]
             titles = [f"h{unit + 1}" for unit in units]
@@ -82,6 +82,17 @@ def _on_inputs(weights: Sequence[Floats], units: Array, encoding: Encoding) -> A
             filters[start : start + size] -= filters[start : start + size].mean(axis=0)
         start += size
     return _normalised(filters).T
+
+
+def _one_bin_each(weights: Array, encoding: Encoding) -> Array:
+    """The weights with only the strongest bin of each number, whose neighbours say much the same
+    and would crowd other columns out."""
+    kept, start = weights.copy(), 0
+    for code in encoding.codes:
+        own = kept[start : (start := start + code.visible_units)]
+        if code.edges:
+            own[np.arange(len(own)) != np.abs(own).argmax()] = 0
+    return kept
 
 
 def _normalised(filters: Array) -> Array:

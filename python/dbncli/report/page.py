@@ -96,6 +96,8 @@ def _facts(model: Model) -> dict[str, str]:
             e.weight.size + e.visible_bias.size + e.hidden_bias.size for e in model.stack
         )
     facts = {"Layers": " \u2013 ".join(sizes), "Parameters": f"{parameters:,}"}
+    if (members := len(model.predictor.members)) > 1:
+        facts["Ensemble"] = f"{members} networks"
     for record in model.records[-1:]:
         facts |= {"Training rows": f"{record.rows:,}", "Held out": f"{record.validation_rows:,}"}
     return facts

@@ -35,6 +35,7 @@ def summarise(model: Model, trial: Trial | None = None) -> dict[str, Any]:
     if model.finetuning:
         summary["finetuning"] = _run(model.finetuning) | {
             **msgspec.to_builtins(model.task),
+            "members": len(model.predictor.members),
             "network": [
                 {"weight": _statistics(layer.weight), "bias": _statistics(layer.bias)}
                 for layer in model.predictor.layers

@@ -152,6 +152,7 @@ class _Network(_Stack):
         finetune_epochs: int | None = None,
         finetune_learning_rate: float | None = None,
         dropout: float | None = None,
+        members: int | None = None,
         finetune_options: _Options = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -167,6 +168,7 @@ class _Network(_Stack):
         self.finetune_epochs = finetune_epochs
         self.finetune_learning_rate = finetune_learning_rate
         self.dropout = dropout
+        self.members = members
         self.finetune_options = finetune_options
 
     def _require_targets(self, y: Any) -> None:
@@ -184,6 +186,7 @@ class _Network(_Stack):
             "epochs": self.finetune_epochs,
             "learning_rate": self.finetune_learning_rate,
             "dropout": self.dropout,
+            "members": self.members,
             "weights": weights
             if emphasis is None
             else emphasis * (1 if weights is None else weights),
@@ -200,8 +203,8 @@ class DBNClassifier(ClassifierMixin, _Network):  # type: ignore[misc]
     """A stack that is pretrained, then fine-tuned to classify.
 
     It has the parameters of `DBNTransformer`, and those of fine-tuning: `finetune_epochs`,
-    `finetune_learning_rate`, `dropout`, and any others of `dbncli.finetune` in `finetune_options`.
-    `class_weight` is "balanced", or a dictionary from labels to weights.
+    `finetune_learning_rate`, `dropout`, `members`, and any others of `dbncli.finetune` in
+    `finetune_options`. `class_weight` is "balanced", or a dictionary from labels to weights.
     """
 
     def __init__(
@@ -214,6 +217,7 @@ class DBNClassifier(ClassifierMixin, _Network):  # type: ignore[misc]
         finetune_epochs: int | None = None,
         finetune_learning_rate: float | None = None,
         dropout: float | None = None,
+        members: int | None = None,
         finetune_options: _Options = None,
         class_weight: str | Mapping[Any, float] | None = None,
         random_state: Any = 0,
@@ -227,6 +231,7 @@ class DBNClassifier(ClassifierMixin, _Network):  # type: ignore[misc]
             finetune_epochs=finetune_epochs,
             finetune_learning_rate=finetune_learning_rate,
             dropout=dropout,
+            members=members,
             finetune_options=finetune_options,
             random_state=random_state,
             n_jobs=n_jobs,
