@@ -36,6 +36,13 @@ def rows(values):
     return core.Rows(np.ascontiguousarray(values, np.float32), np.arange(len(values)))
 
 
+def backpropagate(learner, rows, targets, weights, batch_size, first_step, rates, threads):
+    """Trains a lone network, and returns its summed loss."""
+    return core.train_members(
+        [learner], rows, targets, [weights], batch_size, first_step, rates, threads, False
+    )
+
+
 def rounding_step(terms, coarse=True):
     """The step to which fine-tuning rounds a factor of a sum of so many terms, as a share of the
     factor's largest magnitude."""

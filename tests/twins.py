@@ -146,6 +146,17 @@ def _states_of(kind, size):
     )
 
 
+def ramp_units(columns, codes):
+    """The centred inputs of a layer with ramps, as cpp/network/ramps.h defines them. A column is
+    its number of categories, its knots, and its units' means."""
+    units = []
+    for (categories, knots, means), code in zip(columns, np.float64(codes).T, strict=True):
+        ramps = [np.interp(code, pair, [0, 1]) for pair in itertools.pairwise(knots)]
+        own = code[:, None] == np.arange(categories) if categories else np.c_[code, *ramps]
+        units.append(np.where(np.isnan(code)[:, None], 0, own - np.array(means)))
+    return np.hstack(units)
+
+
 def normal_bins(edges):
     """The standard normal's mass below, between and above these edges."""
     return np.diff([0, *(math.erfc(-edge / math.sqrt(2)) / 2 for edge in edges), 1])

@@ -42,6 +42,27 @@ def test_full_batch_finetuning_is_that_of_one_process(dbn, convolved):
         assert np.abs(one[name] - three[name]).mean() < moved / 100
 
 
+@pytest.mark.parametrize("validation", ["", "--validation 0"])
+def test_so_is_that_of_an_ensemble_on_ramps(dbn, rng, validation):
+    """With folds, each rank divides by its own number of a member's rows. Those differ by the
+    square root of a fold's, which is a few hundredths of all."""
+    x = rng.normal(size=(600, 5))
+    np.savez("table.npz", X=x, y=x[:, 0] + np.abs(x[:, 1]))
+    dbn("pretrain table.npz --layers auto,12,6 --epochs 5 --mpi -o stack.npz", before=TWO)
+    line = f"finetune stack.npz table.npz --members 3 --batch-size 600 --dropout 0 {validation}"
+    line += " --input-dropout 0 --learning-rate 0.01 --epochs"
+    in_int16 = {"DBN_ISA": "portable"}
+    dbn(f"{line} 0 -o start.npz")
+    dbn(f"{line} 5 -o one.npz", env=in_int16)
+    dbn(f"{line} 5 --mpi -o two.npz", before=TWO, env=in_int16)
+    start, one, two = (np.load(f"{name}.npz") for name in ("start", "one", "two"))
+    names = [name for name in one if "network" in name and name.endswith("weight")]
+    assert len(names) == 9
+    for name in names:
+        moved = np.abs(one[name] - start[name]).mean()
+        assert np.abs(one[name] - two[name]).mean() < moved / (100 if validation else 20)
+
+
 def test_the_likelihood_is_that_of_one_process(dbn):
     """Rows alternate between two patterns, so each rank sees one: alone, it would learn half."""
     images, labels = patterns(1000, classes=2)

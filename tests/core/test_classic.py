@@ -7,7 +7,7 @@ import pytest
 
 import twins
 from dbncli.system.native import core
-from helpers import EPSILON, assert_gradient, rows
+from helpers import EPSILON, assert_gradient, backpropagate, rows
 
 COUNT = 30_000
 TOLERANCE = 3 / COUNT**0.5 + 1 / 2047  # six deviations of a mean of values in 0..1, and rounding
@@ -109,7 +109,7 @@ def test_autoencoder_gradients(isa, rng, sizes, linear, dropout):
     kinds = ["linear" if i in (linear, len(layers) - 1) else "binary" for i in range(len(layers))]
     network = core.Network([(*pair, kind, None) for pair, kind in zip(layers, kinds, strict=True)])
     learner = core.Backpropagation(network, dropout, seed=3, reconstruct=runs)
-    learner.train(rows(x), np.empty((count, 0)), np.ones(count), count, 0, [0.0], 2)
+    backpropagate(learner, rows(x), np.empty((count, 0)), np.ones(count), count, 0, [0.0], 2)
     for index, layer in enumerate(layers):
         expected = np.vstack(twins.finite_differences(loss, layer))
         gradient = core.probes.mean_gradient(learner, index) * 10

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit, log_softmax, logsumexp
 
 from dbncli.system.native import core
-from helpers import EPSILON, rounding_step, rows
+from helpers import EPSILON, backpropagate, rounding_step, rows
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -173,7 +173,7 @@ def test_backpropagation_matches_finite_differences(rng, shapes):
 
     network = classifier(layers, [each.geometry for each in tied])
     rule, start = core.Backpropagation(network), [np.vstack(p).astype(float) for p in layers]
-    total = rule.train(rows(v), labels, np.ones(5), 5, 0, np.zeros(1), 2)
+    total = backpropagate(rule, rows(v), labels, np.ones(5), 5, 0, np.zeros(1), 2)
     assert total / 5 == pytest.approx(loss(start), abs=4 * rounding_step(200, coarse=False))
     # Eight products each round two factors, with a deviation of under half a step. Such errors add
     # in squares. Eight deviations allow for a random direction, and for entries far below the
@@ -241,7 +241,7 @@ def test_threads_change_nothing(rng):
         layers = [(tied.filters, tied.b), (np.eye(36 * 20, 2), np.zeros(2))]
         network = classifier(layers, [tied.geometry])
         tuning = core.Backpropagation(network, 0.1, 0.2)
-        tuning.train(v, np.arange(50) % 2, np.ones(50), 20, 0, np.full(3, 0.1), threads)
+        backpropagate(tuning, v, np.arange(50) % 2, np.ones(50), 20, 0, np.full(3, 0.1), threads)
         results.append([*tied.rbm.parameters(), *network.parameters()[0]])
     assert all(map(np.array_equal, *results))
 

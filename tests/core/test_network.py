@@ -7,7 +7,7 @@ import pytest
 
 import twins
 from dbncli.system.native import core
-from helpers import EPSILON, assert_gradient, rounding_step, rows
+from helpers import EPSILON, assert_gradient, backpropagate, rounding_step, rows
 
 
 def random_layers(rng, sizes):
@@ -64,8 +64,10 @@ def test_gradients(isa, rng, count, sizes, dropout):
         (twins.uniforms(3, layer, 0, 3, count, units) < 1 - shares[layer]) / (1 - shares[layer])
         for layer, units in enumerate(sizes[:-1])
     ]
-    learner = core.Backpropagation(network_of(layers, "softmax"), dropout / 2, dropout, 0, 0.1, 3)
-    total = learner.train(rows(x), labels, np.ones(count), count, 0, [0.0], 2)
+    learner = core.Backpropagation(
+        network_of(layers, "softmax"), dropout / 2, dropout, 0, 0.1, seed=3
+    )
+    total = backpropagate(learner, rows(x), labels, np.ones(count), count, 0, [0.0], 2)
 
     tolerance = len(layers) * rounding_step(max(sizes), coarse=False)
     assert total / count == pytest.approx(loss(layers, x, labels, 0.1, masks), abs=tolerance)
@@ -120,8 +122,8 @@ def test_the_three_products_at_any_size(isa, rng, count, inputs, outputs, size, 
 
     # The loss is half the squared length of the output, if the targets are zero.
     output, error = rounded_product(x, size * weight, coarse=False)
-    total = learner_with(size * weight).train(
-        rows(x), 0 * gradient, np.ones(count), count, 0, [0.0], 3
+    total = backpropagate(
+        learner_with(size * weight), rows(x), 0 * gradient, np.ones(count), count, 0, [0.0], 3
     )
     assert abs(np.sqrt(2 * total) - np.linalg.norm(output)) <= np.linalg.norm(error)
 
@@ -132,7 +134,7 @@ def test_the_three_products_at_any_size(isa, rng, count, inputs, outputs, size, 
     assert np.all(np.abs(found - expected) <= error)
 
     learner = learner_with(0 * weight)
-    learner.train(rows(size * x), targets, np.ones(count), count, 0, [0.0], 3)
+    backpropagate(learner, rows(size * x), targets, np.ones(count), count, 0, [0.0], 3)
     expected, error = rounded_product(size * x.T, gradient, coarse=True)
     assert np.all(np.abs(core.probes.mean_gradient(learner, 0)[:-1] * 10 - expected) <= error)
 
@@ -147,7 +149,7 @@ def test_many_small_terms_balance_a_large_one(isa):
 
     learner = core.Backpropagation(core.Network([(np.zeros((1, 1)), [0], "linear", None)]))
     ones = np.ones((count, 1))
-    learner.train(rows(ones), -count * gradient[:, None], ones[:, 0], count, 0, [0.0], 1)
+    backpropagate(learner, rows(ones), -count * gradient[:, None], ones[:, 0], count, 0, [0.0], 1)
     assert abs(core.probes.mean_gradient(learner, 0)[0, 0] * 10) < tolerance
 
     learner = core.Backpropagation(core.Network([(ones.T, np.zeros(count), "linear", None)]))
@@ -158,7 +160,9 @@ def test_weights_that_are_not_numbers_show_in_the_loss(isa, rng):
     layers = random_layers(rng, (70, 70, 3))
     layers[0][0][69, 69] = np.nan
     learner = core.Backpropagation(network_of(layers, "softmax"))
-    assert np.isnan(learner.train(rows(np.ones((2, 70))), np.arange(2), [1, 1], 2, 0, [0], 2))
+    assert np.isnan(
+        backpropagate(learner, rows(np.ones((2, 70))), np.arange(2), [1, 1], 2, 0, [0], 2)
+    )
 
 
 @pytest.mark.parametrize("output", ["linear", "softmax"])
@@ -173,7 +177,7 @@ def test_gradients_of_weighted_rows(isa, rng, output):
         return weights @ ((predicted - targets) ** 2).sum(axis=1) / 2 / 20
 
     learner = core.Backpropagation(network_of(layers, output))
-    total = learner.train(rows(x), targets, weights, 20, 0, [0.0], 1)
+    total = backpropagate(learner, rows(x), targets, weights, 20, 0, [0.0], 1)
     assert total / 20 == pytest.approx(weighted_loss(), abs=2 * rounding_step(6, coarse=False))
     expected = twins.finite_differences(weighted_loss, flat(layers))
     for index in range(2):
@@ -195,7 +199,7 @@ def test_several_steps_of_adam(isa, rng):
         batch = slice(6 * t - 6, 6 * t)
         now = [(array[:-1], array[-1]) for array in arrays]
         exact = twins.finite_differences(lambda b=batch, n=now: loss(n, x[b], labels[b]), arrays)
-        learner.train(rows(x[batch]), labels[batch], np.ones(6), 6, t - 1, [rate], 1)
+        backpropagate(learner, rows(x[batch]), labels[batch], np.ones(6), 6, t - 1, [rate], 1)
         for i, array in enumerate(arrays):
             mean = core.probes.mean_gradient(learner, i).astype(float)
             gradient = (mean - 0.9 * first[i]) / 0.1
@@ -215,6 +219,6 @@ def test_any_number_of_threads_gives_the_same_bits(isa, rng):
     for threads in (1, 2, 3, 6, 16):
         network = network_of(layers, "softmax")
         learner = core.Backpropagation(network, 0.1, 0.2, 0.01, 0.05)
-        total = learner.train(rows(x), labels, np.ones(400), 150, 0, [0.01] * 3, threads)
+        total = backpropagate(learner, rows(x), labels, np.ones(400), 150, 0, [0.01] * 3, threads)
         results.add((total, *(array.tobytes() for array in flat(network.parameters()))))
     assert len(results) == 1

@@ -12,7 +12,7 @@ from dbncli.errors import InputError
 from dbncli.model.task_choice import has_classes
 from dbncli.model.tasks import Classes
 from dbncli.settings.training import EncodingSettings
-from helpers import finetune, houses, patterns, pretrain, report_of, write_csv
+from helpers import EPSILON, finetune, houses, patterns, pretrain, report_of, write_csv
 
 
 @pytest.fixture
@@ -34,16 +34,24 @@ def units(encoding, data):
 
 def test_each_kind_of_column(table):
     data = table(houses(300), target="price,rent,grade")
-    encoding = fit(data)
-    # area, age and visits; district; garden; floors; and whether age is filled
+    encoding = fit(data, visible="gaussian")
+    # area, age, floors and visits; district; garden; and whether age is filled
     groups = [f"{kind[0]}{size}" for kind, size in encoding.unit_groups()]
-    assert groups == ["g3", "s3", "b1", "b1", "b1"]
+    assert groups == ["g4", "s3", "b1", "b1"]
     assert encoding.describe_left_out().startswith(
         "Left out: country (constant); sold (dates); id (identifiers or free text)"
     )
     values = units(encoding, data)
-    assert np.all(values[:, 3:6].sum(axis=1) == 1) and np.abs(values).max() <= 8
-    np.testing.assert_allclose(values[:, [0, 2]].std(axis=0), 1, atol=0.1)
+    assert np.all(values[:, 4:7].sum(axis=1) == 1) and np.abs(values).max() <= 8
+    np.testing.assert_allclose(values[:, [0, 3]].std(axis=0), 1, atol=0.1)
+
+    # area, age and visits; district; garden; floors; and whether age is filled
+    binned = fit(data)
+    sizes = [size for _, size in binned.unit_groups()]
+    assert [kind for kind, _ in binned.unit_groups()] == ["softmax"] * 4 + ["binary"] * 3
+    assert min(sizes[:3]) > 10 and sizes[3:] == [3, 1, 1, 1]
+    totals = np.add.reduceat(units(binned, data), np.cumsum([0, *sizes[:-1]]), axis=1)
+    np.testing.assert_allclose(totals[:, :4], 1, atol=16 * EPSILON)
 
 
 RNG = np.random.default_rng(0)
@@ -56,9 +64,11 @@ FLAGS = RNG.random((300, 60)) < 0.2
         (FLAGS[:, :3], {"binary"}),
         (FLAGS * 2 - 1, {"binary"}),
         (patterns(300)[0] / 255, {"binary"}),
-        (RNG.random((300, 100)), {"gaussian"}),  # min-max-scaled sensors
-        (RNG.poisson(0.5, (300, 100)), {"gaussian"}),
-        (np.c_[FLAGS, RNG.random((300, 2))], {"binary", "gaussian"}),
+        (RNG.random((300, 100)), {"softmax"}),  # min-max-scaled sensors
+        (RNG.poisson(0.5, (300, 100)), {"softmax"}),
+        (RNG.random((300, 300)), {"gaussian"}),  # an embedding
+        (RNG.normal(size=(300, 6, 6)), {"gaussian"}),  # a photograph
+        (np.c_[FLAGS, RNG.random((300, 2))], {"binary", "softmax"}),
         (scipy.sparse.csr_array(FLAGS), {"binary"}),
         (scipy.sparse.csr_array(RNG.poisson(0.2, (300, 100))), {"counts"}),
         (scipy.sparse.random_array((300, 2000), density=0.01, rng=0) / 5, {"gaussian"}),
@@ -73,6 +83,7 @@ def test_unit_types_follow_the_data(array, kinds):
     [
         ("binary", "binary"),
         ("gaussian", "gaussian"),
+        ("bins", "softmax"),
         ("categorical", "softmax"),
         ("counts", "counts"),
     ],
@@ -110,20 +121,24 @@ def test_a_stray_word_is_reported_and_can_be_settled(table):
     data = table(columns, target="price")
     with pytest.raises(InputError, match="line 42, column area: 'big' is not a number"):
         fit(data)
-    assert units(fit(data, numeric="area"), data)[40, 0] == 0
+    assert units(fit(data, numeric="area", visible="gaussian"), data)[40, 0] == 0
+    shares = (binned := fit(data, numeric="area")).parts[0].bins[0].shares
+    np.testing.assert_array_equal(units(binned, data)[40, : len(shares)], np.float32(shares))
     assert fit(data, categorical="area").unit_groups()[0][0] == "softmax"
     assert fit(table({"children": ["0", "1", "2", "3+"] * 25})).unit_groups() == [("softmax", 4)]
 
 
-def test_another_scale_is_refused_but_not_an_outlier(rng):
+@pytest.mark.parametrize("visible", ["bins", "gaussian"])
+def test_another_scale_is_refused_but_not_an_outlier(rng, visible):
     values = rng.normal([50, 1000, 7], [5, 300, 1], (200, 3))
-    encoding = fit(Dataset.from_array(values))
+    encoding = fit(Dataset.from_array(values), visible=visible)
     for scaled in (values * 1000, values / 1000, (values - values.mean(0)) / values.std(0)):
         with pytest.raises(InputError, match="another scale"):
             encoding.apply(Dataset.from_array(scaled))
     values[0] = 1e30
     for part in (values, values[:1]):
-        assert np.abs(units(encoding, Dataset.from_array(part))).max() <= 8.001
+        codes = encoding.apply(Dataset.from_array(part)).seen_as("codes").values(slice(None))
+        assert np.abs(codes).max() <= 8.001
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,17 @@ import json
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 import scipy.io
 
+import twins
 from dbncli.architecture import Architecture
 from dbncli.cli.main import dbn as commands
 from dbncli.data.options import ReadOptions
@@ -37,12 +39,16 @@ MANUAL = (ROOT / "docs/exports.md").read_text(encoding="utf-8")
 ROWS, WINDOW = 24, 8
 GRADES = {"high": "élevé 高", "low": "низкий 🏠"}
 RECORDING = {"target": "state", "window": str(WINDOW)}
-# The data, how it is read, how it is pretrained, and the task that it is fine-tuned for.
+THREE = {"members": 3}
+# The data, how it is read, how it is trained, and the task that it is fine-tuned for.
 KINDS = {
     "bare": ("bits", {}, None, None),
     "pretrained": ("table", {"ignore": "price,rent,grade"}, {}, None),
-    "classifier": ("table", {"target": "grade", "ignore": "price,rent"}, {}, "classify"),
-    "regression": ("table", {"target": "price,rent", "ignore": "grade"}, {}, "regress"),
+    "classifier": ("table", {"target": "grade", "ignore": "price,rent"}, THREE, "classify"),
+    "regression": ("table", {"target": "price,rent", "ignore": "grade"}, THREE, "regress"),
+    "gaussian": ("table", {"target": "grade"}, {"visible": "gaussian"}, "classify"),
+    "one_layer": ("table", {"target": "price"}, {"hidden": (5,), "members": 2}, "regress"),
+    "lone": ("table", {"target": "grade"}, {"members": 1}, "classify"),
     "joint": ("table", {"target": "grade", "ignore": "price"}, {"joint_labels": True}, None),
     "joint_counts": (
         "counts",
@@ -56,7 +62,10 @@ KINDS = {
     "up_down": ("pixels", {"ignore": "digit"}, {}, "generate"),
     "linear_code": ("pixels", {"ignore": "digit"}, {"code": "linear"}, None),
     "linear_classifier": ("pixels", {"target": "digit"}, {"code": "linear"}, "classify"),
+    "linear_members": ("pixels", {"target": "digit"}, {"code": "linear", "members": 2}, "classify"),
     "autoencoder": ("table", {"ignore": "price,grade"}, {"code": "linear"}, "autoencode"),
+    "gaussian_autoencoder": ("table", {"ignore": "price"}, {"visible": "gaussian"}, "autoencode"),
+    "joint_autoencoder": ("table", {"target": "grade"}, {"joint_labels": True}, "autoencode"),
     "count_autoencoder": ("counts", {"ignore": "topic"}, {"visible": "counts"}, "autoencode"),
     "denoising": ("counts", {"ignore": "topic"}, {"method": "autoencoder"}, None),
     "windows": ("recording", RECORDING, {}, "classify"),
@@ -96,7 +105,7 @@ def columns_of(kind, count, seed):
     return {f"p{i}": gappy(each, 0.02) for i, each in enumerate(pixels)} | {"digit": 7 * digits}
 
 
-def train(data, task, hidden=(6, 4), visible=None, method=None, **top):
+def train(data, task, hidden=(6, 4), visible=None, method=None, members=None, **top):
     # Large first weights, so that every unit of the input shows in the result.
     layers = {"epochs": [2], "init_std": [0.4]} | ({"method": [method]} if method else {})
     shape, holdout, run = Architecture(None, hidden, **top), Holdout(0), RunSettings()
@@ -107,7 +116,7 @@ def train(data, task, hidden=(6, 4), visible=None, method=None, **top):
     if task is None:
         return model
     job = {"generate": UpDown, "autoencode": Autoencoding}.get(task, Finetuning)
-    settings = FinetuneSettings(task=task, epochs=8, learning_rate=0.03)
+    settings = FinetuneSettings(task=task, members=members, epochs=8, learning_rate=0.03)
     return job(model, data, settings, holdout, run).run(1, Observer())
 
 
@@ -116,9 +125,22 @@ def run(*words):
     commands.main([*map(str, words), "--quiet"], standalone_mode=False)
 
 
-def rounding(steps, v):
+def first_inputs(model, rows):
+    """The inputs of an export's first layer, and a bound on their error. A ramp magnifies the
+    rounding of its number by its slope."""
+    values = rows.seen_as(model.predictor.view).values(slice(None))
+    if (ramps := model.predictor.layers[0].ramps) is None:
+        return values, 4 * EPSILON * (1 + np.abs(values))
+    columns, errors = list(map(msgspec.structs.astuple, ramps.columns)), []
+    for column, code in zip(columns, values.T, strict=True):
+        step = 4 * EPSILON * (1 + np.abs(code)) * (not column[0])
+        low, high = (twins.ramp_units([column], (code + each)[:, None]) for each in (-step, step))
+        errors.append(high - low + 4 * EPSILON)
+    return twins.ramp_units(columns, values) + ramps.means, np.hstack(errors)
+
+
+def rounding(steps, v, error):
     """A first-order bound on the float32 error of any output."""
-    error = 4 * EPSILON * (1 + np.abs(v))
     for step in steps:
         if isinstance(step, Linear):
             size = np.abs(v) @ np.abs(step.weight) + np.abs(step.bias)
@@ -143,11 +165,12 @@ class Case:
 
     def __post_init__(self):
         self.model = model = load_model(str(self.path))
-        self.chain, self.windows = Chain.of(model), model.encoding.preparation.windows
+        shown = model.reconstructing[0]
+        self.chain, self.windows = Chain.of(shown), model.encoding.preparation.windows
         write_csv(new := self.path.with_suffix(".csv"), self.table)
         data = read_dataset(str(new), ReadOptions(remembered=model.encoding.preparation))
-        self.units = model.accept(data)[1].values(slice(None))
-        self.tolerance = rounding(self.chain.plain(), self.units)
+        self.units, self.errors = first_inputs(model, model.accept(data)[1])
+        self.tolerance = rounding(self.chain.plain(), self.units, self.errors)
 
         def result(*words):
             run(words[0], self.path, new, *words[1:], "-o", out := new.with_suffix(".out.csv"))
@@ -165,9 +188,12 @@ class Case:
     def raw_windows(self):
         return np.c_[self.table["a"], self.table["b"]].reshape(ROWS, -1)
 
+    def check_units(self, actual):
+        agree(actual, self.units, 2 * self.errors.max(axis=0))
+
     def check_features(self, layer, actual):
-        steps = self.chain.steps[: self.chain.feature_steps[layer]]
-        agree(actual, self.features[layer], rounding(steps, self.units))
+        steps = self.chain.members[0][: self.chain.feature_steps[layer]]
+        agree(actual, self.features[layer], rounding(steps, self.units, self.errors))
 
     def check_prediction(self, actual, probabilities):
         task = self.model.task
@@ -231,7 +257,7 @@ def snippets(language):
 
 def test_the_models_cover_every_part_of_an_encoding(cases):
     parts = [part for case in cases.values() for part in case.model.encoding.parts]
-    kinds = {"Pixels", "Flags", "Presence", "Numbers", "Counts", "Category"}
+    kinds = {"Pixels", "Flags", "Presence", "Numbers", "Bins", "Counts", "Category"}
     assert {type(part).__name__ for part in parts} == kinds
     assert any(any(getattr(part, "knee", [])) for part in parts)
     assert {getattr(part, "binary", None) for part in parts} == {None, False, True}
@@ -282,12 +308,12 @@ def test_pytorch(cases, kind):
     if case.windows and m["window"]["spectrum"]:
         x = manual["spectra"](m, x)
     v = manual["encode"](m, x)
-    agree(v.numpy(), case.units, 8 * EPSILON * (1 + np.abs(case.units).max()))
+    case.check_units(v.numpy())
     case.check_prediction(manual["predict"](net, m, x), net(v).detach().numpy())
     joint = case.model.labels is not None and case.model.network is None
     assert len(m["feature_steps"]) == len(case.features) - joint
     for layer, end in enumerate(m["feature_steps"]):
-        case.check_features(layer, net[:end](v).detach().numpy())
+        case.check_features(layer, net[:end](v).detach().numpy()[:, : m["feature_widths"][layer]])
 
 
 OCTAVE = """
@@ -308,7 +334,8 @@ for name = argv()'
   end
   v = dbn_encode(m, x);
   out = struct('units', v, 'last', dbn_forward(m.steps, v), 'columns', {m.columns});
-  out.features = arrayfun(@(n) {dbn_forward(m.steps(1:n), v)}, m.feature_steps);
+  features = @(n, width) {dbn_forward(m.steps(1:n), v)(:, 1:width)};
+  out.features = arrayfun(features, m.feature_steps, m.feature_widths);
   out.prediction = dbn_predict(m, x);
   if isinteger(out.prediction)
     out.prediction = strsplit(strtrim(sprintf('%d ', out.prediction)));
@@ -338,8 +365,10 @@ def octave(cases):
 @pytest.mark.parametrize("kind", KINDS)
 def test_octave(cases, octave, kind):
     case, out = cases[kind], octave[kind]
-    agree(out["units"], case.units, 8 * EPSILON * (1 + np.abs(case.units).max()))
+    case.check_units(out["units"])
     prediction = out["prediction"]
+    if KINDS[kind][-1] == "regress":  # JSON flattens a lone column
+        prediction = np.reshape(prediction, (ROWS, -1))
     if KINDS[kind][-1] == "autoencode":
         columns = {n: prediction[c * ROWS : (c + 1) * ROWS] for c, n in enumerate(out["columns"])}
         prediction = {name: cells for name, cells in columns.items() if cells[0] != []}
@@ -389,9 +418,15 @@ def test_what_a_format_cannot_hold_is_refused(cases, monkeypatch, suffix, module
         exported(cases["up_down"].model, suffix)
 
 
+@pytest.mark.parametrize("kind", ["joint", "classifier", "one_layer", "linear_members"])
+def test_the_plain_steps_are_no_larger_than_is_counted(cases, kind):
+    chain = cases[kind].chain
+    made = sum(e.weight.nbytes + e.bias.nbytes for e in chain.plain() if isinstance(e, Linear))
+    assert made <= chain.plain_bytes <= made * (1 if len(chain.members) == 1 else 1.2)
+
+
 def test_copies_for_labels_are_counted_before_they_are_made(cases, monkeypatch):
     chain = cases["joint"].chain
-    assert chain.plain_bytes == replace(chain, steps=chain.plain()).plain_bytes
     monkeypatch.setattr(mat_file, "_LARGEST_VARIABLE", chain.plain_bytes - 1)
     monkeypatch.delattr(LabelEnergies, "plain")
     with pytest.raises(InputError, match="2 GB"):

@@ -150,7 +150,7 @@ def test_a_tied_layer_starts_with_the_likelihood_of_the_one_below(rng):
 def test_a_density_is_in_the_datas_own_units(rng, heavy):
     """Its integral over the column is 1, by the trapezoid rule."""
     values = 500 + 40 * (rng.standard_cauchy((400, 1)) if heavy else rng.normal(size=(400, 1)))
-    model = pretrain(Dataset.from_array(values), (3,), epochs=20)
+    model = pretrain(Dataset.from_array(values), (3,), visible="gaussian", epochs=20)
     (part,) = model.encoding.parts
     assert (part.knee[0] > 0) == heavy
     units = np.linspace(-5, 5, 81) * part.scale[0] + part.centre[0]
@@ -158,6 +158,30 @@ def test_a_density_is_in_the_datas_own_units(rng, heavy):
     log_density = np.array([report(model, [[x]] * np.ones((1, 1)))["log_likelihood"] for x in grid])
     slope = np.cosh(units) * part.knee[0] if heavy else 1
     assert np.trapezoid(np.exp(log_density) * slope, units) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("shape", ["normal", "heavy", "point mass"])
+def test_so_is_that_of_bins(rng, shape):
+    """In standardised units the density is even within a bin, and exponential beyond the outer
+    edges. So the midpoint rule is exact in the former, and Gauss-Laguerre's in the latter."""
+    values = rng.standard_cauchy((200, 1)) if shape == "heavy" else rng.normal(size=(200, 1))
+    values = 500 + 40 * np.where((shape == "point mass") & (values < 0), 0, values)
+    model = pretrain(Dataset.from_array(values), (3,), epochs=20)
+    (part,), (nodes, weights) = model.encoding.parts, np.polynomial.laguerre.laggauss(3)
+    (bins,), (knee,), (scale,) = part.bins, part.knee, part.scale
+    assert knee > 0 or shape != "heavy"
+    edges, below, above = np.array(bins.edges), bins.widths[0], bins.widths[-1]
+    points = np.r_[
+        edges[0] - below * nodes, edges[:-1] + np.diff(edges) / 2, edges[-1] + above * nodes
+    ]
+    lengths = np.r_[
+        below * weights * np.exp(nodes), np.diff(edges), above * weights * np.exp(nodes)
+    ]
+    units = points * scale + part.centre[0]
+    grid = part.shift[0] + (np.sinh(units) * knee if knee else units)
+    log_density = np.array([report(model, np.full((1, 1), x))["log_likelihood"] for x in grid])
+    slopes = scale * (np.cosh(units) * knee if knee else 1)
+    assert np.sum(np.exp(log_density) * slopes * lengths) == pytest.approx(1, abs=1e-5)
 
 
 @pytest.mark.parametrize("method", ["pcd", "pt"])

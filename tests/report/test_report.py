@@ -92,7 +92,7 @@ def hostile(tmp_path_factory):
     columns = {name: rng.normal(labels == i, 0.2) for i, name in enumerate(HOSTILE[:3])}
     write_csv(path, columns | {"c": rng.choice(HOSTILE[:2], 120), "y": np.array(HOSTILE)[labels]})
     data = read_dataset(str(path), ReadOptions(target="y"))
-    return finetune(pretrain(data, (6, 5), epochs=3), data, epochs=40), data
+    return finetune(pretrain(data, (6, 5), epochs=3), data, epochs=40, members=3), data
 
 
 def test_sound_runs_get_no_diagnosis(clothes, sound, trained):
@@ -131,8 +131,8 @@ def test_bad_finetuning_is_diagnosed(clothes, sound, rng):
     assert "not_learning" in kinds(finetune(sound, clothes, epochs=4, learning_rate=1e-8))
     hasty = finetune(sound, clothes, epochs=20, learning_rate=1, schedule="constant")
     assert "rate_too_high" in kinds(hasty)
-    layers = [replace(each, weight=100 * each.weight) for each in hasty.network.layers]
-    swollen = replace(hasty.network, layers=layers)
+    layers = [replace(each, weight=100 * each.weight) for each in hasty.network.members[0]]
+    swollen = replace(hasty.network, members=[layers])
     assert "huge_weights" in kinds(replace(hasty, network=swollen))
     assert all(each.advice.startswith("Lower finetune --learning-rate") for each in diagnose(hasty))
 
@@ -144,10 +144,10 @@ def test_a_linear_unit_can_be_dead_but_not_saturated():
 
 def test_data_shows_stuck_units_and_useless_predictions(clothes, sound):
     tuned = finetune(sound, clothes, epochs=0)
-    first, second, last = tuned.network.layers
+    first, second, last = tuned.network.members[0]
     stuck = np.where(np.arange(16) < 10, -100, 100).astype("f4")
     network = replace(
-        tuned.network, layers=[first, replace(second, bias=second.bias + stuck), last]
+        tuned.network, members=[[first, replace(second, bias=second.bias + stuck), last]]
     )
     broken = replace(tuned, network=network)
     assert kinds(broken, clothes) - kinds(broken) == {"dead_units", "no_better_than_baseline"}
@@ -163,7 +163,7 @@ def test_the_excerpt_is_bounded_spread_and_independent_of_blocks():
     blocks = (model.accept(data[i : i + 900], check_scale=False) for i in range(0, 20_000, 900))
     rows = whole.truth.astype(int)
     assert np.array_equal(excerpt_of(model, blocks).truth, whole.truth)
-    assert np.allclose(whole.units[:, 0] * 20_000, rows, atol=0.01)
+    assert np.allclose(whole.rows.values(slice(None))[:, 0] * 20_000, rows, atol=0.01)
     assert (whole.total, len(set(rows))) == (20_000, 2000)
     assert np.bincount(rows // 2000).min() > 120
 
@@ -187,6 +187,18 @@ def test_names_stay_text(hostile):
     assert page.tags.count("script") == 1 and "<img src=x" not in page.html
     assert not re.search(r"https?:|(src|href)=\"(?!data:|#)", page.html)
     assert f"Right for {report_of(*hostile)['accuracy']:.1%}" in page.html
+
+
+def test_an_ensemble_and_its_bins_are_shown(hostile, dbn):
+    model, _ = hostile
+    assert "3 networks" in Page(model).text
+    save_model(model, "ensemble.npz")
+    assert b"An ensemble of 3 networks" in dbn("inspect ensemble.npz").stdout
+    assert summarise(model)["finetuning"]["members"] == 3
+    for version in filter_exhibits(model, 0, charts=None):
+        for _, names in version.lists:
+            bins = [re.fullmatch(r"(.+) ([<≥] \S+|\S+ to \S+)", name) for name, _ in names]
+            assert sorted(match[1] for match in bins if match) == sorted(HOSTILE[:3])
 
 
 def _images(channels=None, **top):
@@ -216,6 +228,15 @@ def _houses(target):
     return pretrain(data, (4, 1), epochs=0), data
 
 
+def _table(job, task, **top):
+    data = _houses("grade")[1]
+    sizes, brief = Architecture(None, (4, 2), **top), PerLayer({"epochs": [1]})
+    stack = Pretraining(data, sizes, EncodingSettings(), brief, Holdout(None), RunSettings())
+    settings = FinetuneSettings(task=task, epochs=1)
+    tuning = job(stack.run(1, Observer()), data, settings, Holdout(None), RunSettings())
+    return tuning.run(1, Observer()), data
+
+
 def _many_classes():
     data = Dataset.from_array(np.arange(20_000.0).reshape(-1, 2), np.arange(10_000))
     return finetune(pretrain(data, (2,), epochs=0), data, epochs=0, task="classify"), data
@@ -240,6 +261,12 @@ KINDS = {
     ),
     "one target": (lambda: _houses("price"), ">target<"),
     "two targets": (lambda: _tuned(*_houses("price,rent")), "rent: predicted against actual"),
+    "binned autoencoder": (lambda: _table(Autoencoding, "autoencode"), ">rebuilt 1<"),
+    "binned up-down": (lambda: _table(UpDown, "generate", joint_labels=True), "Confusion matrix"),
+    "binned image": (
+        lambda: (pretrain(_images()[1], (3,), visible="bins", epochs=1), _images()[1]),
+        "144 binned",
+    ),
     "counts": (lambda: _file("a.svm", WORDS, method="autoencoder"), ">word 8<"),
     "sequences": (lambda: _file("a.fasta", PROTEINS), ">position 4 = "),
     "windows": (lambda: _file("a.csv", SIGNAL, window="8", spectrum=True), ">bin 2<"),

@@ -108,6 +108,14 @@ def test_data_frames_keep_their_text_and_gaps():
     assert regressor.score(test[inputs], test[["price", "rent"]]) > 0.85
 
 
+@pytest.mark.parametrize("kind", [DBNClassifier, DBNRegressor])
+def test_members_is_a_parameter(rng, kind):
+    X, y = rng.normal(size=(40, 2)), np.arange(40) % 2
+    for members in (1, 3):
+        model = kind(4, epochs=1, finetune_epochs=1).set_params(members=members).fit(X, y).model_
+        assert model.summary()["finetuning"]["members"] == members
+
+
 def test_weights_of_rows_and_of_classes_move_the_answer(rng):
     X, y = rng.normal(size=(300, 1)), np.arange(300) % 2
 

@@ -61,7 +61,7 @@ def several_slices_an_epoch(monkeypatch):
     monkeypatch.setattr("dbncli.training.run.loop._BATCHES_PER_SLICE", 4)
 
 
-@pytest.mark.parametrize("kind", ["binary", "gaussian", "counts"])
+@pytest.mark.parametrize("kind", ["binary", "gaussian", "bins", "counts"])
 @pytest.mark.parametrize(
     "settings",
     [
@@ -75,7 +75,8 @@ def several_slices_an_epoch(monkeypatch):
 def test_pretraining(tmp_path, rng, kind, settings):
     values = {
         "binary": patterns(200)[0],
-        "gaussian": rng.normal(size=(200, 70)),
+        "gaussian": rng.normal(size=(200, 7, 10)),
+        "bins": np.where(rng.random((200, 6)) < 0.1, np.nan, rng.normal(size=(200, 6))),
         "counts": scipy.sparse.csr_array(rng.poisson(0.4, (200, 70))),
     }[kind]
     assert_stops_change_nothing(pretraining(Dataset.from_array(values), **settings), tmp_path / "c")
@@ -88,6 +89,16 @@ def test_finetuning(tmp_path, validation):
     job = Finetuning(
         pretrain(data, (20,), epochs=1), data, settings, Holdout(validation), RunSettings()
     )
+    assert_stops_change_nothing(job, tmp_path / "c")
+
+
+@pytest.mark.parametrize("validation", [None, 0.0, 0.2])
+def test_an_ensemble_on_ramps(tmp_path, rng, validation):
+    values = rng.normal(size=(200, 5))
+    data = Dataset.from_array(values, values[:, 0] > 0)
+    settings = FinetuneSettings(members=3, epochs=3, batch_size=32, dropout=0.2, input_dropout=0.1)
+    stack = pretrain(data, (20,), epochs=1)
+    job = Finetuning(stack, data, settings, Holdout(validation), RunSettings())
     assert_stops_change_nothing(job, tmp_path / "c")
 
 

@@ -4,6 +4,7 @@ import functools
 import itertools
 import runpy
 from dataclasses import astuple, replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -27,7 +28,8 @@ METHODS = [None, "cd", "pcd", "pt", "autoencoder"]
 
 
 @functools.cache
-def table(binary, real=0, categorical=0):
+def table(binary, real=0, categorical=0, binned=False):
+    """The real columns are Gaussian units, unless they are `binned`."""
     rng = np.random.default_rng(0)
     columns = [
         rng.permuted(np.tile(np.arange(30)[:, None] % 2, binary), axis=0),
@@ -37,7 +39,7 @@ def table(binary, real=0, categorical=0):
     first = binary + real + 1
     names = ",".join(map(str, range(first, first + categorical))) or None
     data = Dataset.from_array(np.hstack(columns).astype(np.float32))
-    return data, fit_encoding(data, EncodingSettings(categorical=names))
+    return data, fit_encoding(data, EncodingSettings(categorical=names), may_bin=binned)
 
 
 def resolved(columns, hidden, method=None, rows=5000, **top):
@@ -52,13 +54,15 @@ def rates(*arguments, **options):
 
 @functools.cache
 def untrained(columns, hidden):
-    return pretrain(table(*columns)[0], hidden, epochs=0)
+    data, encoding = table(*columns)
+    with mock.patch("dbncli.training.pretraining.greedy.fit_encoding", return_value=encoding):
+        return pretrain(data, hidden, epochs=0)
 
 
 def finetuning_rates(columns, hidden, rows=5000):
     model, given = untrained(columns, hidden), FinetuneSettings()
     each = (
-        finetuning.for_finetuning(given, rows, model, Classes(["a", "b"])),
+        finetuning.for_finetuning(given, rows, model, Classes(["a", "b"]), 1, 1.0),
         finetuning.for_autoencoding(given, rows, model),
         *(finetuning.for_up_down(replace(given, method=m), rows, model) for m in ("cd", "pcd")),
     )
@@ -82,6 +86,10 @@ def walks_over_columns():
     for others in (30, 199, 400):
         yield [(others, 0, categorical) for categorical in range(4)]
         yield [(0, others, categorical) for categorical in range(4)]
+    for others in (0, 30):  # With more columns of numbers, none is binned.
+        yield [(others, size, 0, True) for size in SIZES if others + size <= 256]
+    for others in (2, 30, 199):
+        yield [(others, real, 0, True) for real in range(12)]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -127,10 +135,11 @@ def test_one_more_hidden_unit_or_row_changes_no_rate_of_finetuning_much(columns)
 
 
 @pytest.mark.parametrize(("method", "hidden"), [("cd", 400), ("pcd", 30)])
-def test_a_real_column_among_many_binary_ones_is_fitted(method, hidden, rng):
+def test_a_real_column_among_many_binary_ones_is_fitted(method, hidden, rng, monkeypatch):
     images, labels = patterns(1000)
     real = 10.0 * labels + rng.normal(0, 3, len(labels))
     data = Dataset.from_array(np.column_stack([real, images.reshape(len(real), -1) > 0]))
+    monkeypatch.setattr("dbncli.encoding.fit._MOST_BINNED_COLUMNS", 0)
     model = pretrain(data, (hidden,), method=method, epochs=100)
     assert model.recipe.settings["learning_rate"][0] > 0.03
     # Given its class, the column keeps 7% of its variance.
@@ -138,10 +147,11 @@ def test_a_real_column_among_many_binary_ones_is_fitted(method, hidden, rng):
 
 
 @pytest.mark.parametrize("method", ["cd", "pcd"])
-def test_a_real_column_does_not_diverge_without_centering(method, rng):
+def test_a_real_column_does_not_diverge_without_centering(method, rng, monkeypatch):
     data = Dataset.from_array(
         np.column_stack([rng.normal(size=1000), rng.random((1000, 40)) < 0.3])
     )
+    monkeypatch.setattr("dbncli.encoding.fit._MOST_BINNED_COLUMNS", 0)
     model = pretrain(data, (500,), method=method, centering="off", epochs=30)
     assert abs(model.stack[0].log_variance[0]) < 1  # the column is noise of variance 1
 

@@ -10,6 +10,7 @@ from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
 from dbncli.settings.reading import Holdout
 from dbncli.settings.training import FinetuneSettings, LayerSettings, PerLayer, RunSettings
+from dbncli.training.finetuning.calibration import Calibration
 from dbncli.training.finetuning.up_down import UpDown
 from dbncli.training.pretraining.greedy import Pretraining
 from dbncli.training.run.loop import Observer
@@ -17,6 +18,7 @@ from dbncli.training.run.plan import Plan
 from helpers import finetune, patterns, pretrain, report_of
 
 DATA = Dataset.from_array(*patterns(300))
+TABLE = Dataset.from_array(patterns(300)[0].mean(axis=2), patterns(300)[1])
 
 
 PRETRAINING_CHANGES = {
@@ -42,6 +44,7 @@ PRETRAINING_CHANGES = {
 }
 FINETUNING_CHANGES = {
     "from_scratch": True,
+    "members": 2,
     "task": "regress",
     "class_weight": "balanced",
     "epochs": 3,
@@ -87,12 +90,13 @@ def test_every_pretraining_setting_changes_the_weights(name):
     assert not np.array_equal(*(model.stack[-1].weight for model in models))
 
 
+@pytest.mark.parametrize("data", [DATA, TABLE], ids=["pixels", "ramps"])
 @pytest.mark.parametrize("name", FINETUNING_CHANGES)
-def test_every_finetuning_setting_changes_the_weights(name):
-    stack = pretrain(DATA, (8,), epochs=2)
+def test_every_finetuning_setting_changes_the_weights(name, data):
+    stack = pretrain(data, (8,), epochs=2)
     changes = ({}, {name: FINETUNING_CHANGES[name]})
-    models = [finetune(stack, DATA, **{"epochs": 2} | change) for change in changes]
-    assert not np.array_equal(*(model.network.layers[0].weight for model in models))
+    models = [finetune(stack, data, **{"epochs": 2, "members": 1} | change) for change in changes]
+    assert not np.array_equal(*(model.network.members[0][0].weight for model in models))
     assert models[0].recipe != models[1].recipe
 
 
@@ -140,7 +144,8 @@ def test_small_shapes(rows, columns, hidden):
         assert report_of(finetune(model, data), data)["accuracy"] == 1
 
 
-def test_the_best_epoch_is_kept(rng):
+def test_the_best_epoch_is_kept(rng, monkeypatch):
+    monkeypatch.setattr(Calibration, "applied", lambda _, layer: layer)
     noise = Dataset.from_array(DATA.content.values, rng.integers(3, size=len(DATA)))
     held_out = Dataset.from_array(patterns(100, seed=1)[0], rng.integers(3, size=100))
     network = finetune(
@@ -148,7 +153,7 @@ def test_the_best_epoch_is_kept(rng):
     ).network
     losses = [entry["validation_loss"] for entry in network.record.history]
     assert network.record.best_epoch == np.argmin(losses) + 1 < 100
-    (w1, b1), (w2, b2) = ((each.weight, each.bias) for each in network.layers)
+    (w1, b1), (w2, b2) = ((each.weight, each.bias) for each in network.members[0])
     drive = twins.sigmoid(held_out.content.values / 255 @ w1 + b1) @ w2 + b2
     kept = np.mean(
         np.logaddexp.reduce(drive, axis=1)
