@@ -26,6 +26,7 @@ from dbncli.export.onnx_model import to_onnx
 from dbncli.generative.sampling import sample_units
 from dbncli.generative.scoring import scorer
 from dbncli.inference.evaluation import evaluate
+from dbncli.inference.explanation import Explainer
 from dbncli.inference.streaming import accepted_blocks
 from dbncli.model.file import load_model, save_model
 from dbncli.report.summary import summarise
@@ -136,12 +137,13 @@ def with_one_value_changed(node, rng):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("target", ["grade", "price"])
-def test_models(tmp_path, rng, target):
+@pytest.mark.parametrize(("target", "visible"), [("grade", "bins"), ("price", "gaussian")])
+def test_models(tmp_path, rng, target, visible):
     path, opened = str(tmp_path / "model.npz"), 0
     write_csv(tmp_path / "h.csv", houses(40))
     data = read_dataset(str(tmp_path / "h.csv"), ReadOptions(target=target))
-    save_model(finetune(pretrain(data, (3, 2), epochs=1), data, epochs=1), path)
+    stack = pretrain(data, (3, 2), visible=visible, epochs=1)
+    save_model(finetune(stack, data, members=2, epochs=1), path)
     content, arrays = Path(path).read_bytes(), dict(np.load(path))
     for number in range(3 * ROUNDS):
         name = rng.choice(list(arrays)[1:])
@@ -162,6 +164,7 @@ def test_models(tmp_path, rng, target):
             as_table(model.encoding, next(sample_units(model, 2, 2, False, 0, 1)), False)
             evaluate(model, [accepted := model.accept(data)], 1)
             list(scorer(model, 1)(*accepted))
+            list(Explainer(model, None, 1)(*model.accept(data[:1])))
     assert 0 < opened < 3 * ROUNDS
 
 

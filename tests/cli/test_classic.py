@@ -112,11 +112,12 @@ def test_a_deep_autoencoder(dbn, options):
     assert dbn.json("evaluate classifier.npz test.npz")["accuracy"] > 0.9
 
 
-def test_tables_come_back_in_their_own_units(dbn):
+@pytest.mark.parametrize("units", ["--visible gaussian --epochs 100", "--epochs 300"])
+def test_tables_come_back_in_their_own_units(dbn, units):
     columns = houses(300)
     columns["grade"][::3] = ""
     write_csv("h.csv", columns)
-    dbn("pretrain h.csv --target grade --layers auto,24,12 --joint-labels --epochs 100 -o m.npz")
+    dbn(f"pretrain h.csv --target grade --layers auto,24,12 --joint-labels {units} -o m.npz")
     dbn("finetune m.npz h.csv --task generate --epochs 20 -o g.npz")
     report = dbn.json("evaluate g.npz h.csv")
     assert report["accuracy"] > report["baseline_accuracy"] + 0.1

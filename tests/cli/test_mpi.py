@@ -1,5 +1,6 @@
 """Several ranks on this machine, under the `mpich` wheel's launcher."""
 
+import json
 import os
 import signal
 import subprocess
@@ -44,8 +45,8 @@ def test_full_batch_finetuning_is_that_of_one_process(dbn, convolved):
 
 @pytest.mark.parametrize("validation", ["", "--validation 0"])
 def test_so_is_that_of_an_ensemble_on_ramps(dbn, rng, validation):
-    """With folds, each rank divides by its own number of a member's rows. Those differ by the
-    square root of a fold's, which is a few hundredths of all."""
+    """With folds, each rank divides by its own number of a member's rows, which differ by a few
+    hundredths. So the weights agree less closely, and least where their gradient is a near tie."""
     x = rng.normal(size=(600, 5))
     np.savez("table.npz", X=x, y=x[:, 0] + np.abs(x[:, 1]))
     dbn("pretrain table.npz --layers auto,12,6 --epochs 5 --mpi -o stack.npz", before=TWO)
@@ -56,11 +57,14 @@ def test_so_is_that_of_an_ensemble_on_ramps(dbn, rng, validation):
     dbn(f"{line} 5 -o one.npz", env=in_int16)
     dbn(f"{line} 5 --mpi -o two.npz", before=TWO, env=in_int16)
     start, one, two = (np.load(f"{name}.npz") for name in ("start", "one", "two"))
-    names = [name for name in one if "network" in name and name.endswith("weight")]
-    assert len(names) == 9
+    ending, count = ("weight", 9) if validation else ("network0.weight", 3)
+    names = [name for name in one if "network" in name and name.endswith(ending)]
+    assert len(names) == count
     for name in names:
         moved = np.abs(one[name] - start[name]).mean()
         assert np.abs(one[name] - two[name]).mean() < moved / (100 if validation else 20)
+    alone, shared = (json.loads(str(e["meta"]))["network"]["record"]["history"] for e in (one, two))
+    assert shared[0] == pytest.approx(alone[0], rel=1e-3)
 
 
 def test_the_likelihood_is_that_of_one_process(dbn):

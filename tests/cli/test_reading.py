@@ -39,7 +39,7 @@ def test_a_dry_run_tells_all_and_writes_nothing(dbn):
         r"skipped line 1 \(a title",
         r"\nid +left out: identifiers",
         r"\ndistrict +3 categories, softmax +0 +=Centre, North, Sud-Ouest",
-        rf"\nage +number, Gaussian +{np.sum(houses(100)['age'] == 'NA')} ",
+        rf"\nage +number, \d+ bins +{np.sum(houses(100)['age'] == 'NA')} ",
         r"\ngrade +target",
         r"\nepochs +7",
     ]:
@@ -66,7 +66,7 @@ def test_a_code_for_no_reading_is_missing_everywhere(dbn, rng):
     np.testing.assert_allclose(exported.ravel(), np.load("p.npy"), rtol=1e-5)
 
     advice = re.search(r"If it is a reading, give (.*)", note)[1]
-    shown = dbn(f"pretrain s.csv --dry-run {advice}").stdout.decode()
+    shown = dbn(f"pretrain s.csv --dry-run --visible gaussian {advice}").stdout.decode()
     assert re.search(r"\na +number, Gaussian +0 +-200 to", shown)
 
 

@@ -91,7 +91,15 @@ def test_a_stray_decimal_comma_does_not_change_later_rows(dbn, rng):
             last = [live.stdout.readline() for _ in range(lines)][-1]
         live.communicate()
     assert dbn("score n.npz -", stdin=(rows[0][:4] + rows[2]).encode()).stdout.endswith(last)
-    assert float(dbn("score n.npz -", stdin=b"a,b\n1e200,10\n").stdout.split()[1]) < -1e70
+
+
+@pytest.mark.parametrize(("visible", "ceiling"), [("bins", -1e35), ("gaussian", -1e70)])
+def test_a_number_beyond_float32_gets_a_score(dbn, rng, visible, ceiling):
+    """The log density falls with its distance under bins, and with the square under a Gaussian."""
+    write_csv("n.csv", {name: rng.normal(10, 1, 200) for name in "ab"})
+    dbn(f"pretrain n.csv --layers auto,3 --epochs 1 --visible {visible} -o n.npz")
+    score = float(dbn("score n.npz -", stdin=b"a,b\n1e200,10\n").stdout.split()[1])
+    assert -np.inf < score < ceiling
 
 
 def test_memory_does_not_grow_with_the_rows(grader):

@@ -219,7 +219,8 @@ def test_documents_are_word_counts_and_sparse_images_are_pixels():
 @pytest.mark.parametrize("scale", [1, 255])
 def test_measurements_beside_flags_are_not_pixels(scale):
     table = np.c_[RNG.integers(40, 220, (500, 20)) / scale, RNG.random((500, 40)) < 0.15]
-    assert unit_types(table) == ["gaussian"] * 20 + ["binary"] * 40
+    kinds = unit_types(table)
+    assert set(kinds[:-40]) == {"softmax"} and kinds[-40:] == ["binary"] * 40
 
 
 @pytest.mark.parametrize("first", [0, 101])
