@@ -195,10 +195,10 @@ def test_an_ensemble_and_its_bins_are_shown(hostile, dbn):
     save_model(model, "ensemble.npz")
     assert b"An ensemble of 3 networks" in dbn("inspect ensemble.npz").stdout
     assert summarise(model)["finetuning"]["members"] == 3
-    for version in filter_exhibits(model, 0, charts=None):
-        for _, names in version.lists:
-            bins = [re.fullmatch(r"(.+) ([<≥] \S+|\S+ to \S+)", name) for name, _ in names]
-            assert sorted(match[1] for match in bins if match) == sorted(HOSTILE[:3])
+    pretrained, _ = filter_exhibits(model, 0, charts=None)
+    for _, names in pretrained.lists:
+        bins = [re.fullmatch(r"(.+) ([<≥] \S+|\S+ to \S+)", name) for name, _ in names]
+        assert sorted(match[1] for match in bins if match) == sorted(HOSTILE[:3])
 
 
 def _images(channels=None, **top):
