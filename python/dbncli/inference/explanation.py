@@ -156,11 +156,12 @@ def _scores(model: Model, threads: int) -> Callable[[RowStore, slice, int], Arra
 def _typical_row(model: Model) -> list[Array]:
     """For each part, a typical cell of each column. Pixels share one range and keep no statistics
     of their own, but the first RBM knows which of them are usually on."""
-    usually_on = np.resize(model.stack[0].base() > 0, model.encoding.units).astype(np.float32)
-    return [
-        part.decode(usually_on[span], False) if isinstance(part, Pixels) else part.typical()
-        for part, span in model.encoding.spans()
-    ]
+    encoding, typical = model.encoding, [part.typical() for part in model.encoding.parts]
+    usually_on = np.resize(model.stack[0].base() > 0, encoding.units).astype(np.float32)
+    for part, span in encoding.spans():
+        if isinstance(part, Pixels):
+            typical[encoding.parts.index(part)] = part.decode(usually_on[span], False)
+    return typical
 
 
 def _result_columns(encoding: Encoding) -> tuple[list[str], dict[int, int]]:
