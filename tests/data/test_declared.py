@@ -26,10 +26,7 @@ def thrice(*values):
         (thrice("2E3", "7", "1.10"), ["1.10", "2E3", "7"]),
         (thrice("NA", "EU", "null"), ["EU", "NA", "null"]),
         (pd.Categorical(thrice(205, 999, 7)), ["205", "7", "999"]),
-        (
-            pd.PeriodIndex(thrice("2020-01", "2020-02", "1969-12"), freq="M"),
-            ["1969-12", "2020-01", "2020-02"],
-        ),
+        (pd.PeriodIndex(thrice("2020", "2021", "1969"), freq="Y"), ["1969", "2020", "2021"]),
     ],
 )
 def test_declared_text_and_categories_are_codes(read, cells, categories):
@@ -37,7 +34,7 @@ def test_declared_text_and_categories_are_codes(read, cells, categories):
     assert settle(read()).fields[0].categories == categories
 
 
-def test_an_index_dates_and_records_are_left_out(read):
+def test_an_index_and_records_are_left_out(read):
     times = np.arange(COUNT).astype("datetime64[ns]")
     frame = pd.DataFrame({"x": X, "when": times, "key": X[::-1]}).set_index("key")
     table = pa.Table.from_pandas(frame).append_column(
@@ -46,7 +43,7 @@ def test_an_index_dates_and_records_are_left_out(read):
     pyarrow.parquet.write_table(table, "data")
     assert [each.kind for each in settle(read()).fields] == [
         "number",
-        "date",
+        "time",
         "identifier",
         "nested",
     ]

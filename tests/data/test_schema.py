@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse
 
 from dbncli.data.dataset import Dataset
-from dbncli.data.fields.settling import settle
+from dbncli.data.fields.settling import MOST_CATEGORIES, settle
 from dbncli.data.fields.values import MISSING, SchemaReader
 from dbncli.data.spelling import UNSEEN
 from dbncli.encoding.fit import fit_encoding
@@ -192,9 +192,32 @@ def test_identifiers(field_of, name, cells, kind):
     assert (field.kind, bool(field.categories)) == (kind, kind == "category")
 
 
-def test_lone_values_among_common_ones_are_not_kept(field_of):
-    field, notes = field_of(["unknown", "other"] * 50 + [f"Ann {i}" for i in range(30)])
-    assert field.categories == ["other", "unknown"] and "30 values" in notes
+def test_rare_and_unseen_values_share_a_category_that_holds_none_of_them(read):
+    notes, cells = [], ["unknown", "other"] * 50 + [f"Ann {i % 25}" for i in range(30)]
+    schema = settle(read(csv(c=cells, x=RNG.normal(size=130))), note=notes.append)
+    (field, _), later = schema.fields, read("c,x\nAnn 3,0\nBob,0\nOther,0\n,0\n(other),0\n")
+    assert (field.categories, field.rare_values) == (["other", "unknown", "(other)"], 25)
+    assert "25 values" in notes[0]
+    assert SchemaReader(later, schema).categories(0).tolist() == [2, 2, 0, MISSING, 2]
+
+
+def test_a_few_rare_values_keep_their_own_categories(field_of):
+    field, notes = field_of(repeated(a=50, b=50, c=1, d=2))
+    assert (field.categories, field.rare_values, notes) == (["a", "b", "c", "d"], 0, "")
+
+
+def test_values_beyond_the_limit_are_rare(field_of):
+    towns = [f"town {i}" for i in range(MOST_CATEGORIES + 7)]
+    field, _ = field_of(towns * 3 + towns[7:])
+    assert (set(field.categories), field.rare_values) == ({*towns[7:], "(other)"}, 7)
+
+
+def test_thousands_of_whole_numbers_can_be_asked_for_as_categories(read):
+    codes = [*range(2000)] * 3 + [*range(2000, 2100)]
+    (field, _) = settle(read(csv(c=codes, x=RNG.normal(size=6100))), categorical=[0]).fields
+    assert (len(field.categories), field.rare_values) == (2001, 100)
+    with pytest.raises(InputError, match="with decimals"):
+        settle(read(), categorical=[1])
 
 
 def unit_types(array):

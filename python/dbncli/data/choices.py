@@ -21,6 +21,7 @@ class Choices:
     weights: Array | None = None
 
     missing: list[str] | None = None  # the words of --missing; None for the usual ones
+    day_first: bool | None = None  # True for --day-first, and False for --month-first
     categorical_target: bool = False  # each spelling of a label is a class
     any_scale: bool = False  # rows on another scale than the training data's are only noted
     threads: int = 1  # that may share the work of encoding the rows

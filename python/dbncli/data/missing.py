@@ -23,6 +23,11 @@ def words_for_missing_numbers(given: Iterable[str] | None) -> frozenset[str]:
     return INFINITIES.union(chosen)
 
 
+def words_for_missing_times(given: Iterable[str] | None) -> frozenset[str]:
+    """The same among dates and times, where pandas writes NaT."""
+    return words_for_missing_numbers(given) | {"nat"}
+
+
 def numbers_among(words: Iterable[str]) -> list[float]:
     """The values of the words that are numeric codes, such as -999."""
     numbers = []

@@ -18,19 +18,39 @@ from dbncli.data.spelling import meaning
 
 Position = Annotated[int, msgspec.Meta(ge=0)]
 
-# Only numbers and categories become units. An unread column is a target, or one that the user
-# set aside.
+# The category that a column's rare values share, with those that training never had.
+OTHER = "(other)"
+
 Kind = Literal[
-    "number", "category", "constant", "empty", "date", "identifier", "text", "nested", "unread"
+    "number",
+    "category",
+    "time",  # dates, times of day, or both
+    "constant",
+    "empty",
+    "date",  # times that are left out: a recording's, those that never vary, and all of format 1
+    "identifier",
+    "text",
+    "nested",
+    "unread",  # a target, or a column that the user set aside
 ]
 _REASONS = {
     "constant": "constant",
     "empty": "empty",
     "date": "dates",
+    "time": "dates",
     "identifier": "identifiers",
     "text": "identifiers or free text",
     "nested": "lists or records",
 }
+
+
+class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the cells of a column of times cannot say for themselves."""
+
+    dated: bool = True  # else the cells are times of day alone
+    day_first: bool | None = None  # in 01/02/2024; None if training had no such date
+    # A year of two digits is one of the hundred from this one on.
+    first_year: Annotated[int, msgspec.Meta(ge=0, le=9900)] = 1950
 
 
 class Field(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -42,6 +62,8 @@ class Field(msgspec.Struct, frozen=True, omit_defaults=True):
     missing: list[str] = []
     categories: list[str] = []  # "" is the first if missing cells are a category of their own
     lenient: bool = False  # any word counts as a missing number
+    rare_values: Position = 0  # how many share the last category, which is then OTHER
+    time: TimeFormat = TimeFormat()
     # A constant is withheld unless it is too short to hide. Then it has a digest, and its value is
     # None for a number, and "" for text.
     value: float | str | None = None

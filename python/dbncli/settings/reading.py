@@ -104,6 +104,8 @@ class ReadSettings(Settings):
         metavar="WORDS",
         parse=_missing_words,
     ).field()
+    day_first: bool = Option(bool, "Dates such as 01/02/2024 begin with the day.").field(False)
+    month_first: bool = Option(bool, "Such dates begin with the month.").field(False)
     any_scale: bool = Option(bool, "Take data on another scale than the model's, clipped.").field(
         False
     )
@@ -113,6 +115,11 @@ class ReadSettings(Settings):
     encoding: str | None = Option(
         str, "For text that is not UTF-8, UTF-16 or Windows-1252.", metavar="NAME"
     ).field()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.day_first and self.month_first:
+            raise InputError("Give only one of --day-first and --month-first.")
 
 
 @dataclass(frozen=True)

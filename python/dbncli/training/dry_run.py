@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from dbncli.arrays import Array
 from dbncli.data.dataset import Dataset
+from dbncli.data.fields.stamps import DAY
 from dbncli.data.fields.values import MISSING, SchemaReader
 from dbncli.data.matrices import dense
-from dbncli.data.schema import Field
+from dbncli.data.schema import OTHER, Field, TimeFormat
 from dbncli.encoding.bins import Bins
 from dbncli.encoding.encoding import Encoding
 from dbncli.phrases import counted, listing
@@ -63,7 +65,9 @@ def _columns(data: Dataset, encoding: Encoding) -> Iterator[ColumnPlan]:
             }
     for column, field in enumerate(schema.fields):
         name = schema.title(column)
-        if column in left_out:
+        if field.kind == "time":
+            yield _time_plan(name, field.time, reader.seconds(column))
+        elif column in left_out:
             yield ColumnPlan(name, f"left out: {left_out[column]}")
         elif field.kind == "unread":
             role = "group" if column in choices.grouped_by else "ignored"
@@ -73,7 +77,8 @@ def _columns(data: Dataset, encoding: Encoding) -> Iterator[ColumnPlan]:
             names = [text[:20] for text in field.categories if text]
             missing = int(np.sum(reader.categories(column) == gap))
             kind = f"{counted(len(names), 'category', 'categories')}, {units[column]}"
-            yield ColumnPlan(name, kind, missing, listing(names, 6))
+            rare = f"; {OTHER} stands for {field.rare_values:,}" * bool(field.rare_values)
+            yield ColumnPlan(name, kind, missing, listing(names, 6) + rare)
         else:
             numbers = dense(reader.numbers([column]))
             span = f"{np.fmin.reduce(numbers)[0]:.6g} to {np.fmax.reduce(numbers)[0]:.6g}"
@@ -81,3 +86,19 @@ def _columns(data: Dataset, encoding: Encoding) -> Iterator[ColumnPlan]:
             yield ColumnPlan(
                 name, f"number, {units[column]}", int(np.isnan(numbers).sum()), span + marks
             )
+
+
+def _time_plan(name: str, way: TimeFormat, seconds: Array) -> ColumnPlan:
+    filled = seconds[~np.isnan(seconds)]
+    if not len(filled):
+        return ColumnPlan(name, "time", len(seconds))
+    ends = np.array([filled.min(), filled.max()]).astype("datetime64[s]").astype(str)
+    dates, clocks = zip(*(end.split("T") for end in ends), strict=True)
+    if not way.dated:
+        kind, span = "time of day", clocks
+    elif np.any(filled % DAY):
+        kind, span = "date and time", tuple(end.replace("T", " ") for end in ends)
+    else:
+        kind, span = "date", dates
+    order = {True: ", day first", False: ", month first", None: ""}[way.day_first]
+    return ColumnPlan(name, kind + order, len(seconds) - len(filled), " to ".join(span))

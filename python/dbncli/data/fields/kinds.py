@@ -1,7 +1,4 @@
-"""Whether a column holds numbers, codes or dates: as its file declares, or its cells show."""
-
-import re
-from collections.abc import Mapping
+"""Whether a column holds numbers or codes: as its file declares, or its cells show."""
 
 import numpy as np
 
@@ -13,14 +10,6 @@ from dbncli.data.missing import words_for_missing_numbers
 
 _MOST_LEVELS = 20  # with more different numbers, a column holds measurements
 _ROWS_TO_SHOW_FRACTIONS = 100
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d{{4}}"
-    r"|\d\d?/\d\d?/\d\d|[0-3]\d[-.][0-3]\d[-.]\d\d"
-    rf"|\d\d?(st|nd|rd|th|\.)?[- /]{_MONTH}[- /,]+\d{{2,4}}|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}})"
-    r"([ t,].*)?|\d\d:\d\d|\d\d?:\d\d(:\d\d.*| ?[ap]m)",
-    re.IGNORECASE,
-)
 
 
 def holds_numbers(column: Column, given: list[str] | None = None) -> bool:
@@ -74,10 +63,3 @@ def has_leading_zeros(column: Column) -> bool:
     """Whether the column holds whole numbers of which some are written like the postcode 01067."""
     whole = not fractional(column.numbers[:_ROWS_TO_SHOW_FRACTIONS]).any()
     return bool(whole and column.written and column.written.are_padded_digits)
-
-
-def are_dates(counts: Mapping[str, int]) -> bool:
-    """Given how often a column has each text, whether most of its cells are dates or times."""
-    commonest = sorted(counts, key=counts.__getitem__, reverse=True)[:1000]
-    dates = sum(counts[text] for text in commonest if _DATE.fullmatch(text))
-    return 2 * dates > sum(counts[text] for text in commonest)

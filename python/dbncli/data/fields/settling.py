@@ -10,24 +10,27 @@ import numpy as np
 
 from dbncli.arrays import Array
 from dbncli.data.band import Band
-from dbncli.data.column import Column
+from dbncli.data.column import Column, fractional
 from dbncli.data.content import NumberRows, Table
 from dbncli.data.dataset import Dataset
-from dbncli.data.fields.categories import Tally, tally
+from dbncli.data.fields.categories import tally
 from dbncli.data.fields.gaps import Gaps
 from dbncli.data.fields.identifiers import is_clock, may_identify, numbers_identify, texts_identify
-from dbncli.data.fields.kinds import are_dates, columns_of_numbers, holds_numbers, spells_numbers
+from dbncli.data.fields.kinds import columns_of_numbers, spells_numbers
 from dbncli.data.fields.matching import targets_of
+from dbncli.data.fields.times import settle_times
 from dbncli.data.missing import words_for_missing_numbers
-from dbncli.data.schema import Field, Kind, Schema
+from dbncli.data.schema import OTHER, Field, Kind, Schema
 from dbncli.errors import InputError
 from dbncli.phrases import Tell, counted, keep_quiet, listing
 
-MOST_CATEGORIES = 500
+MOST_CATEGORIES = 10_000
 OFTEN_MISSING = 0.05  # the share of empty cells from which emptiness is an input of its own
 SHORT_CONSTANT = 3  # the most characters or digits in a constant that a model holds as it is
 
-_MOST_LONE_VALUES = 20  # more categories of one row each are names or free text
+_FEWEST_ROWS = 3  # a value in fewer is rare
+_MOST_RARE_VALUES = 20  # more share one category: they teach little, and may be names or free text
+_FEW_CATEGORIES = 500  # up to so many, --categorical keeps even the rare ones apart
 _PLAINLY_DISTINCT = 10_000
 _DECLARED_KINDS: dict[str | None, Kind] = {
     "date": "date",
@@ -63,8 +66,9 @@ def settle(
         data = replace(data, content=data.content.for_column_reads())
     settler = _Settler(data, set(numeric), set(categorical), note)
     fields = list(schema.fields)
+    times = settler.times(schema.inputs)
     for position in settler.unusual(schema.inputs):
-        fields[position] = settler.field(position)
+        fields[position] = times.get(position) or settler.field(position)
     if isinstance(data.content, Table) and data.content.alphabet:
         letters = sorted({letter for each in fields for letter in each.categories})
         for position in schema.inputs:
@@ -120,6 +124,17 @@ class _Settler:
             band.numbers, lambda i: names[band.positions[i]] if names else "", files
         )
 
+    def times(self, inputs: list[int]) -> dict[int, Field]:
+        """The columns of dates and times. They are settled together, since one of them may show the
+        order of day and month for all."""
+        data, named = self._data, self._numeric | self._categorical
+        texts = set(np.flatnonzero(~self._numbers).tolist()).intersection(inputs) - named
+        fields = {}
+        for position, way in settle_times(data, sorted(texts)).items():
+            name = data.names[position] if data.names else None
+            fields[position] = Field(name, "time", time=way) if way else Field(name, "date")
+        return fields
+
     def field(self, position: int) -> Field:
         data, column = self._data, self._data.column(position)
         name = data.names[position] if data.names else None
@@ -166,17 +181,13 @@ class _Settler:
         data, title = self._data, self._data.title(position)
         name = data.names[position] if data.names else None
         if len(column.words) > max(_PLAINLY_DISTINCT, 0.9 * len(column)) and not asked:
-            return Field(
-                name, "date" if are_dates(dict.fromkeys(column.words[:100], 1)) else "text"
-            )
+            return Field(name, "text")
         found = tally(column, self._given, self._gaps.words, as_spelled=asked)
         counts, blank = found.counts, found.blanks >= OFTEN_MISSING * len(column)
         if isinstance(data.content, Table) and data.content.alphabet:
             return Field(name, "category", categories=list(counts))
         if not counts:
             return Field(name, "empty")
-        if not asked and are_dates(counts):
-            return Field(name, "date")
         if len(counts) == 1 and not blank:
             (value,) = counts
             return Field(name, missing=found.missing).as_constant(
@@ -184,26 +195,33 @@ class _Settler:
             )
         if not asked and texts_identify(counts, name or "", column.declared == "category"):
             return Field(name, "text")
-        if asked and len(counts) > MOST_CATEGORIES and holds_numbers(column):
+        if asked and len(counts) > _FEW_CATEGORIES and fractional(column.numbers).any():
             raise InputError(
-                f"Column {title} of {data.name} has {len(counts):,} different numbers: too many "
-                f"for categories (the limit is {MOST_CATEGORIES})."
+                f"Column {title} of {data.name} has {len(counts):,} different numbers with "
+                f"decimals: too many for categories (the limit is {_FEW_CATEGORIES})."
             )
-        for remark in found.remarks() + _numbers_as_codes(column, asked):
+        if not (kept := _with_own_units(counts, asked)):
+            return Field(name, "text")
+        rare = len(counts) - len(kept)
+        pooling = [f"its rarest {counted(rare, 'value')} share the category {OTHER}"] * bool(rare)
+        for remark in found.remarks() + _numbers_as_codes(column, asked) + pooling:
             self._note(f"Column {title}: {remark}.")
-        return Field(
-            name, "category", found.missing, [""] * blank + self._kept(found, title, asked)
-        )
+        categories = [""] * blank + kept + [OTHER] * bool(rare)
+        return Field(name, "category", found.missing, categories, rare_values=rare)
 
-    def _kept(self, found: Tally, title: str, asked: bool) -> list[str]:
-        """The categories that get a unit, in their order."""
-        counts = found.counts
-        many_lone = not asked and list(counts.values()).count(1) > _MOST_LONE_VALUES
-        ranked = sorted(counts, key=lambda text: -counts[text])[:MOST_CATEGORIES]
-        kept = {text for text in ranked if counts[text] > 1 or not many_lone}
-        if rare := len(counts) - len(kept):
-            self._note(f"Column {title}: its rarest {counted(rare, 'value')} count as missing.")
-        return [text for text in counts if text in kept]
+
+def _with_own_units(counts: dict[str, int], asked: bool) -> list[str]:
+    """The values that are categories of their own, in their order. The rest share one."""
+    common = [text for text in counts if counts[text] >= _FEWEST_ROWS]
+    few_are_rare = len(counts) - len(common) <= _MOST_RARE_VALUES
+    # A column that the user asked for is not reduced to its shared category.
+    mostly_rare = 2 * sum(map(counts.__getitem__, common)) < sum(counts.values())
+    keeps_rare = few_are_rare or (asked and (len(counts) <= _FEW_CATEGORIES or mostly_rare))
+    ranked = sorted(counts if keeps_rare else common, key=lambda text: -counts[text])
+    kept = set(ranked[:MOST_CATEGORIES])
+    if len(kept) < len(counts):
+        kept.discard(OTHER)  # as in a file that `dbn sample` wrote
+    return [text for text in counts if text in kept]
 
 
 def _numbers_as_codes(column: Column, asked: bool) -> list[str]:

@@ -1,10 +1,11 @@
-"""Reading a file by a schema: each cell becomes a number or a category's place. Nothing here is
-guessed, so what a row becomes never depends on the other rows."""
+"""Reading a file by a schema: each cell becomes a number, a time or a category's place. Nothing
+here is guessed, so what a row becomes never depends on the other rows."""
 
 import re
 import shlex
 from collections.abc import Callable, Sequence
 
+import msgspec
 import numpy as np
 
 from dbncli.arrays import Array
@@ -14,6 +15,7 @@ from dbncli.data.column import Column
 from dbncli.data.content import NumberRows, Table
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.matching import locate
+from dbncli.data.fields.times import checked_seconds
 from dbncli.data.matrices import (
     Matrix,
     assembled,
@@ -31,7 +33,7 @@ from dbncli.data.missing import (
     numbers_among,
     words_for_missing_numbers,
 )
-from dbncli.data.schema import Field, Schema
+from dbncli.data.schema import OTHER, Field, Schema
 from dbncli.data.spelling import UNSEEN, Spellings, meaning
 from dbncli.errors import RowError
 from dbncli.phrases import Tell, counted, keep_quiet, listing
@@ -101,8 +103,20 @@ class SchemaReader:
         irregular[[self.positions[c] for c in self.schema.coded if c in self.positions]] = True
         return irregular
 
+    def seconds(self, column: int) -> Array:
+        """For each row of a column of times, as float64, the seconds on its wall clock since 1970,
+        or since midnight if the column has no dates. NaN for a missing cell."""
+        choices, way = self.data.choices, self.schema.fields[column].time
+        if choices.day_first is not None:
+            way = msgspec.structs.replace(way, day_first=choices.day_first)
+        cells = self.data.column(self.positions[column])
+        return checked_seconds(
+            cells, way, choices.missing, lambda row: self.place(row, column), self._missing_option
+        )
+
     def categories(self, column: int) -> Array:
-        """For each row, its place among the column's categories, or MISSING, or UNSEEN."""
+        """For each row, its place among the column's categories, or MISSING, or UNSEEN. Where rare
+        values share a category, so do unseen ones."""
         field = self.schema.fields[column]
         cells = self.data.column(self.positions[column])
         texts, rows = cells.texts()
@@ -110,16 +124,17 @@ class SchemaReader:
         if unseen := [texts[i][:30] for i in np.flatnonzero(places == UNSEEN)]:
             self.note(
                 f"Column {self.schema.title(column)}: {np.sum(places[rows] == UNSEEN):,} of "
-                f"{len(rows):,} cells are not among the model's categories, and count as missing "
-                f"({listing(unseen, 3)})."
+                f"{len(rows):,} cells are not among the model's categories, and count as "
+                f"{OTHER if field.rare_values else 'missing'} ({listing(unseen, 3)})."
             )
+        if field.rare_values:
+            places[places == UNSEEN] = len(field.categories) - 1
         if "" in field.categories:
             places[places == MISSING] = field.categories.index("")
         return storage.keep(places[rows], np.int16)
 
     def _advice_on_word(self, row: int, column: int) -> str:
-        """--missing replaces the usual words and codes, so it is given all that the file needs."""
-        data, fields = self.data, self.schema.fields
+        data = self.data
         numeric = [data.column(self.positions[c]) for c in self.schema.of_kind("number")]
         line = re.fullmatch(r"(?:line|row) (\d+)", data.origin.line_of(row))
         if line and len(numeric) > 1 and all(each[row : row + 1].word_counts() for each in numeric):
@@ -127,22 +142,29 @@ class SchemaReader:
             header = f"If that line is the header, give {option}. "
         else:
             header = "If that line is a header, add --header. " * (not row and not data.names)
-        words = {
-            *(data.choices.missing or ()),
-            *list(data.column(self.positions[column]).word_counts())[:8],
-        }
+        option = self._missing_option(list(data.column(self.positions[column]).word_counts())[:8])
+        return (
+            f"{header}Mend the cell; or, if such words mean a missing one, give {option}; or, in "
+            "`dbn pretrain`, name the column in --numeric (any word is then missing) or in "
+            "--categorical."
+        )
+
+    def _missing_option(self, strays: list[str]) -> str:
+        """--missing replaces the usual words and codes, so it is given all that the file needs."""
+        data, fields = self.data, self.schema.fields
+        words = {*(data.choices.missing or ()), *strays}
         if data.choices.missing is None:
+            strict = [
+                data.column(self.positions[c])
+                for c in self.schema.of_kind("number", "time")
+                if c in self.positions
+            ]
             words |= {code for field in fields if field.kind == "number" for code in field.missing}
-            words |= {w for each in numeric for w in each.words if w.lower() in AMONG_NUMBERS}
+            words |= {w for each in strict for w in each.words if w.lower() in AMONG_NUMBERS}
             words |= {
                 w for i in range(data.width) for w in SURE_MARKS.intersection(data.column(i).words)
             }
-        listed = shlex.quote(",".join(sorted(word[:30] for word in words)))
-        return (
-            f"{header}Mend the cell; or, if such words mean a missing one, give "
-            f"--missing={listed}; or, in `dbn pretrain`, name the column in --numeric "
-            "(any word is then missing) or in --categorical."
-        )
+        return "--missing=" + shlex.quote(",".join(sorted(word[:30] for word in words)))
 
     def _of_matrix(self, matrix: Matrix, columns: Sequence[int]) -> Matrix:
         """The matrix itself wherever it can serve as it is."""

@@ -5,10 +5,12 @@ quotes. Tokens keep their quotes until their column is complete, so that `'?'` a
 distinct from a missing value and a brace.
 """
 
+import contextlib
 import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -38,6 +40,11 @@ _DECLARED: dict[str, Declared] = {
     "string": "text",
     "date": "date",
 }
+# The letters of Java's date formats, as `strptime` has them.
+_DATE_CODES = {
+    **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"},
+    **{"d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S", "a": "%p"},
+}
 
 _Lines = Iterator[tuple[int, list[str]]]  # Each line has its number and its tokens.
 
@@ -57,6 +64,7 @@ class _Attribute:
     kind: str
     zero: str  # A sparse row that leaves the attribute out stands for this token.
     values: frozenset[str] = frozenset()  # A nominal attribute declares these.
+    date_format: str = ""  # A date attribute may declare this, in Java's letters.
 
 
 def read_arff(text: str, name: str, options: ReadOptions) -> Dataset:
@@ -167,7 +175,8 @@ def _attribute(tokens: list[str], place: str) -> _Attribute:
             f"{place}: {name} has the unknown type {declared}. Declare it as numeric, string, "
             "date or {a,b}, and quote a name that has spaces."
         )
-    return _Attribute(name, kind, "0" if kind == "numeric" else "''")
+    date_format = _unquoted(tokens[2]) if kind == "date" and tokens[2:] else ""
+    return _Attribute(name, kind, "0" if kind == "numeric" else "''", date_format=date_format)
 
 
 def _weight(token: str, place: str) -> float:
@@ -211,7 +220,18 @@ def _column(
             continue
         line = lines[tokens.index(token)]
         raise InputError(f"{name}, line {line}, column {attribute.name}: {token[:40]} {fault}.")
+    if attribute.date_format and not attribute.date_format.startswith("yyyy-MM-dd"):
+        cells = {token: c and _as_iso(c, attribute.date_format) for token, c in cells.items()}
     return [cells[token] for token in tokens]
+
+
+def _as_iso(cell: str, date_format: str) -> str:
+    """The date in a spelling that leaves no doubt, or as it is if the format does not fit it."""
+    codes = re.sub(r"([a-zA-Z])\1*|'", lambda run: _DATE_CODES.get(run[0], run[0]), date_format)
+    with contextlib.suppress(ValueError, re.error):
+        moment = datetime.strptime(cell, codes.replace("'", ""))
+        return str(moment if "y" in date_format else moment.time())
+    return cell
 
 
 def _are_numbers(texts: Sequence[str]) -> bool:

@@ -28,6 +28,7 @@ def with_companions(data: Dataset, options: ReadOptions) -> Dataset:
     stored = options.schema and options.schema.missing
     data = data.choosing(
         missing=stored if options.missing is None else options.missing,
+        day_first=options.day_first if options.day_first or options.month_first else None,
         any_scale=options.any_scale,
         threads=options.threads,
     )
