@@ -131,7 +131,11 @@ class DBN:
         """Return a number for each row: the lower, the more unusual."""
         request = request_of(RowsRequest, options)
         score = self._prepare(scorer, thread_count(request.threads))
-        return _array(self._answers(data, request, score, check_scale=False, any_size=True))
+        return _array(
+            self._answers(
+                data, request, score, check_scale=False, any_size=True, times_needed=False
+            )
+        )
 
     def impute(
         self, data: Data, *, draw: bool = False, seed: int = RunSettings.seed, **options: Any
@@ -149,7 +153,7 @@ class DBN:
                 columns = {name: _typed_cells(block.column(i), c) for i, (name, c) in filled}
                 yield replace(result, columns=columns)
 
-        table = _table(self._answers(data, request, fill, gaps_expected=True))
+        table = _table(self._answers(data, request, fill, gaps_expected=True, times_needed=False))
         log.info(f"Filled {imputer.filled:,} cells.")
         if isinstance(table, dict) and isinstance(data, np.ndarray) and data.ndim == 2:
             return np.stack(list(table.values()), axis=1, dtype=object)  # text beside numbers

@@ -24,5 +24,5 @@ def command(
 
     model = open_model(model_path, data_paths, request, out)
     imputer = Imputer(model, request.draw, request.run.seed, thread_count(request.threads))
-    answer_rows(model, data_paths, request, out, imputer, gaps_expected=True)
+    answer_rows(model, data_paths, request, out, imputer, gaps_expected=True, times_needed=False)
     out.note(f"Filled {imputer.filled:,} cells.")

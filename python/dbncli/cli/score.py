@@ -22,4 +22,6 @@ def command(model_path: str, data_paths: list[str], request: RowsRequest, out: R
 
     model = open_model(model_path, data_paths, request, out)
     score = scorer(model, thread_count(request.threads))
-    answer_rows(model, data_paths, request, out, score, check_scale=False, any_size=True)
+    answer_rows(
+        model, data_paths, request, out, score, check_scale=False, any_size=True, times_needed=False
+    )

@@ -37,7 +37,6 @@ _REASONS = {
     "constant": "constant",
     "empty": "empty",
     "date": "dates",
-    "time": "dates",
     "identifier": "identifiers",
     "text": "identifiers or free text",
     "nested": "lists or records",
@@ -126,8 +125,8 @@ class Schema(msgspec.Struct, frozen=True, dict=True):
 
     @cached
     def used(self) -> list[int]:
-        """The columns that become units."""
-        return self.of_kind("number", "category")
+        """The columns that the model takes."""
+        return self.of_kind("number", "category", "time")
 
     @cached
     def coded(self) -> list[int]:
@@ -147,7 +146,10 @@ class Schema(msgspec.Struct, frozen=True, dict=True):
     def code_rows(self, columns: Sequence[int], given: list[str] | None) -> Array:
         """The numbers that mean a missing cell, with those of --missing `given`, as a matrix with
         a column for each of these. One that has fewer than another is filled up with infinity."""
-        own = [numbers_among([*self.fields[column].missing, *(given or ())]) for column in columns]
+        fields = map(self.fields.__getitem__, columns)
+        own = [
+            [] if f.kind == "time" else numbers_among([*f.missing, *(given or ())]) for f in fields
+        ]
         rows = list(itertools.zip_longest(*own, fillvalue=np.inf))
         return np.array(rows, float).reshape(len(rows), len(columns))
 

@@ -1,12 +1,13 @@
 """A column of categories, which becomes a softmax group, or one binary unit if it has two."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from dbncli.arrays import Array, Floats
 from dbncli.data.fields.values import MISSING, SchemaReader
-from dbncli.data.schema import Schema
+from dbncli.data.schema import Position, Schema
 from dbncli.data.spelling import UNSEEN
 from dbncli.encoding.codes import Code
 from dbncli.encoding.formula import Formula
@@ -15,11 +16,13 @@ from dbncli.encoding.part import NOVELTY, Part
 
 class Category(Part, frozen=True, dict=True):
     """A column of categories. Its cells are places among the categories that the schema lists. One
-    that is missing or unseen is each category with its share of the training rows."""
+    that is missing or unseen is each category with its share of the training rows; but where
+    rare values share a category, it is that one."""
 
     shares: list[float]
     binary: bool
     blank: bool  # the first category is that of missing cells
+    rare_values: Position = 0  # how many share the last category
 
     def __post_init__(self) -> None:
         if len(self.columns) != 1 or not self.shares or (self.binary and len(self.shares) != 2):
@@ -27,11 +30,18 @@ class Category(Part, frozen=True, dict=True):
 
     @classmethod
     def fit(cls, reader: SchemaReader, column: int, softmax: bool) -> "Category":
-        categories, places = reader.schema.fields[column].categories, reader.categories(column)
+        field, places = reader.schema.fields[column], reader.categories(column)
+        categories = field.categories
         counts = np.bincount(places[places >= 0], minlength=len(categories))
         shares = counts / counts.sum() if counts.any() else np.full(len(counts), 1 / len(counts))
         binary = len(categories) == 2 and not softmax
-        return cls(columns=[column], shares=shares.tolist(), binary=binary, blank="" in categories)
+        return cls(
+            columns=[column],
+            shares=shares.tolist(),
+            binary=binary,
+            blank="" in categories,
+            rare_values=field.rare_values,
+        )
 
     def unit_groups(self) -> list[tuple[str, int]]:
         return [("binary", 1) if self.binary else ("softmax", len(self.shares))]
@@ -46,7 +56,8 @@ class Category(Part, frozen=True, dict=True):
     def formula(self) -> Formula:
         first = int(self.binary)  # two categories share one unit, which is on for the second
         places = np.arange(first, len(self.shares))
-        return Formula("category", self.columns * len(places), places, fill=self.shares[first:])
+        fill = (places == places[-1]).astype(float) if self.rare_values else self.shares[first:]
+        return Formula("category", self.columns * len(places), places, fill=fill)
 
     def read(self, reader: SchemaReader) -> Array:
         return reader.categories(self.columns[0])[:, None]
@@ -55,12 +66,20 @@ class Category(Part, frozen=True, dict=True):
         return np.array([np.argmax(self.shares)])
 
     def encode(self, source: Array) -> Floats:
-        unknown = np.float32(self.shares[1] if self.binary else np.nan)
-        return np.where(source < 0, unknown, source.astype(np.float32))
+        unknown = self.shares[1] if self.binary else np.nan
+        unknown = len(self.shares) - 1 if self.rare_values else unknown
+        return np.where(source < 0, np.float32(unknown), source.astype(np.float32))
 
     def decode(self, units: Floats, mean: bool) -> Array:
         chosen = (units[:, 0] > 0.5).astype(int) if self.binary else units.argmax(axis=1)
         return np.asarray(chosen[:, None])
+
+    def best_guess(self, means: Floats) -> Array:
+        """The rare values may be likeliest together, but none of them is alone."""
+        if self.rare_values:
+            means = means.copy()
+            means[:, -1] = 0
+        return self.decode(means, True)
 
     def missing(self, source: Array, counting_blanks: bool = False) -> Array:
         return np.asarray(source == (0 if counting_blanks and self._blanks_are_gaps else MISSING))
@@ -72,6 +91,9 @@ class Category(Part, frozen=True, dict=True):
         return units
 
     def penalty(self, source: Array, units: Floats) -> Array:
+        """A rare value has an equal part of its category's probability."""
+        if self.rare_values:
+            return np.asarray(math.log(self.rare_values) * (source[:, 0] == len(self.shares) - 1))
         return np.asarray(NOVELTY * (source[:, 0] == UNSEEN))
 
     @property

@@ -19,6 +19,7 @@ from dbncli.data.preparation import Preparation
 from dbncli.data.schema import Field, Schema
 from dbncli.encoding.binary import Flags, Pixels, Presence
 from dbncli.encoding.bins import Bins
+from dbncli.encoding.calendar import Calendar
 from dbncli.encoding.category import Category
 from dbncli.encoding.channels import Channels
 from dbncli.encoding.codes import Code, Codebook
@@ -30,7 +31,7 @@ from dbncli.encoding.scale import other_scale
 from dbncli.errors import InputError, RowError
 from dbncli.phrases import listing
 
-AnyPart = Pixels | Flags | Presence | Numbers | Bins | Channels | Counts | Category
+AnyPart = Pixels | Flags | Presence | Numbers | Bins | Channels | Counts | Category | Calendar
 
 _MOST_COLUMNS_NOTED = 3  # with their counts and ranges
 
@@ -45,8 +46,12 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
     def __post_init__(self) -> None:
         schema, counts = self.schema, sum(isinstance(part, Counts) for part in self.parts)
         groups = {p.columns[0]: len(p.shares) for p in self.parts if isinstance(p, Category)}
+        times = [part.columns[0] for part in self.parts if isinstance(part, Calendar)]
+        others = self.parts[: len(self.parts) - len(times)]  # calendars come last
         if (
-            not self.parts
+            not others
+            or any(isinstance(part, Calendar) for part in others)
+            or times != schema.of_kind("time")
             or counts > 1
             or sorted({column for part in self.parts for column in part.columns}) != schema.used
             or groups != {c: len(schema.fields[c].categories) for c in schema.of_kind("category")}
@@ -105,6 +110,16 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
         parts = [part.unbinned if isinstance(part, Bins) else part for part in self.parts]
         return msgspec.structs.replace(self, parts=parts) if self.has_bins else self
 
+    @cached
+    def without_times(self) -> "Encoding":
+        """This encoding with its times left out. It has the same visible units."""
+        if not self.schema.of_kind("time"):
+            return self
+        parts: list[AnyPart] = [part for part, _ in self.spans()]
+        fields = [Field(f.name, "date") if f.kind == "time" else f for f in self.schema.fields]
+        replace = msgspec.structs.replace
+        return replace(self, schema=replace(self.schema, fields=fields), parts=parts)
+
     @property
     def pixels(self) -> Pixels | None:
         """The only part, if the encoding is for images or wholly binary data."""
@@ -116,14 +131,19 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
         return next((part for part in self.parts if isinstance(part, Counts)), None)
 
     def spans(self) -> list[tuple[AnyPart, slice]]:
-        """Each part, with the slice of the visible layer that its units take."""
+        """Each part that has visible units, with the slice of the visible layer that they take."""
         return self._spans
 
     @cached
     def _spans(self) -> list[tuple[AnyPart, slice]]:
         sizes = (sum(size for _, size in part.unit_groups()) for part in self.parts)
         ends = [0, *itertools.accumulate(sizes)]
-        return [(part, slice(*ends[i : i + 2])) for i, part in enumerate(self.parts)]
+        spans = [(part, slice(*ends[i : i + 2])) for i, part in enumerate(self.parts)]
+        return [(part, span) for part, span in spans if not isinstance(part, Calendar)]
+
+    def visible_sources(self, rows: RowStore) -> Sequence[Matrix]:
+        """The rows' source for each of `spans`, whether or not they were read with their times."""
+        return rows.sources[: len(self._spans)]
 
     def unit_name(self, unit: int) -> str:
         """What a visible unit stands for, such as `island = Dream`."""
@@ -153,7 +173,7 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
 
     def penalty(self, rows: RowStore, chosen: RowNumbers | slice, units: Floats) -> Array:
         """The nats by which each chosen row is less likely than its visible `units` say."""
-        pairs = zip(self._spans, rows.sources, strict=True)
+        pairs = zip(self._spans, self.visible_sources(rows), strict=True)
         each = [part.penalty(dense(s[chosen]), units[:, span]) for (part, span), s in pairs]
         return np.asarray(np.sum(each, axis=0))
 
@@ -188,14 +208,14 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
 
     def _find_constants(self, data: Dataset) -> dict[int, int]:
         """The position in the data of each constant column that it has."""
-        found = locate(data, self.schema) if self.schema.constants else {}
+        found = locate(data, self.without_times.schema) if self.schema.constants else {}
         return {column: found[column] for column in self.schema.constants if column in found}
 
     def _total(
         self, rows: RowStore, chosen: RowNumbers | slice, of_part: Callable[[AnyPart, Array], Array]
     ) -> Array:
-        pairs = zip(self.parts, rows.sources, strict=True)
-        return np.asarray(np.sum([of_part(part, dense(s[chosen])) for part, s in pairs], axis=0))
+        pairs = zip(self._spans, self.visible_sources(rows), strict=True)
+        return np.asarray(np.sum([of_part(p, dense(s[chosen])) for (p, _), s in pairs], axis=0))
 
     def describe(self) -> str:
         windows = self.preparation.windows
@@ -207,7 +227,9 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
         names = {"gaussian": "Gaussian", "softmax": "categorical", "counts": "word counts"}
         kinds: Counter[str] = Counter()
         for part in self.parts:
-            if not isinstance(part, Presence):
+            if isinstance(part, Calendar):
+                kinds["of times"] += 1
+            elif not isinstance(part, Presence):
                 kinds["binned" if isinstance(part, Bins) else part.unit_groups()[0][0]] += len(
                     part.columns
                 )
@@ -291,7 +313,7 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
     def _clipped(self, pairs: Sequence[tuple[AnyPart, Matrix]]) -> Iterator[str]:
         found = []  # a count of values, a part, and one of its columns
         for part, source in pairs:
-            if not isinstance(part, Category | Counts | Presence):
+            if not isinstance(part, Calendar | Category | Counts | Presence):
                 counts = np.sum([part.clipped(dense(source[b])) for b in blocks(*source.shape)], 0)
                 found += [(counts[i], part, i) for i in np.flatnonzero(counts).tolist()]
         found.sort(key=lambda each: -each[0])

@@ -19,6 +19,7 @@ from dbncli.data.matrices import dense
 from dbncli.data.schema import Field, Schema
 from dbncli.encoding.binary import FEWEST_PIXELS, Flags, Pixels, Presence
 from dbncli.encoding.bins import Bins
+from dbncli.encoding.calendar import Calendar
 from dbncli.encoding.category import Category
 from dbncli.encoding.encoding import AnyPart, Encoding
 from dbncli.encoding.images import fit_image, shape_of
@@ -60,11 +61,18 @@ def fit_encoding(
     )
     binned = settings.visible == "bins" if settings.visible else may_bin and is_table
     fitter = _Fitter(data, schema, settings, Bins if binned else Numbers)
-    if not (parts := list(fitter.parts())):
+    parts, calendars = list(fitter.parts()), list(fitter.calendars())
+    if calendars and not parts:
+        title = schema.title(calendars[0].columns[0])
+        raise InputError(
+            f"{data.name} has no inputs but times (column {title}), and an RBM does not model "
+            "those. Add a column of another kind, such as the month's number."
+        )
+    if not parts:
         reasons = " or ".join(sorted({each for _, each in fitter.schema().left_out()}))
         raise InputError(f"{data.name} has nothing to learn from: its columns are {reasons}.")
     sequences = isinstance(data.content, Table) and data.content.alphabet
-    return Encoding(fitter.schema(), parts, shape, sequences, preparation)
+    return Encoding(fitter.schema(), [*parts, *calendars], shape, sequences, preparation)
 
 
 def _settled(data: Dataset, inputs: list[int], settings: EncodingSettings, note: Tell) -> Schema:
@@ -101,6 +109,7 @@ class _Fitter:
         self._reader, self._settings = SchemaReader(data, schema), settings
         # For each column of numbers that never varies: its one value, or None if it is empty.
         self._idle: dict[int, float | None] = {}
+        self._idle_times: list[int] = []
 
     def parts(self) -> Iterator[AnyPart]:
         """Fit the parts, in the order of their first columns. All quantities share one part, and so
@@ -129,12 +138,21 @@ class _Fitter:
             constants = {c: value for c, value in idle.items() if not self._is_withheld(value)}
             yield Presence(columns=gappy, constants=constants)
 
+    def calendars(self) -> Iterator[Calendar]:
+        for column in self._reader.schema.of_kind("time"):
+            if calendar := Calendar.fit(self._reader, column):
+                yield calendar
+            else:
+                self._idle_times.append(column)
+
     def schema(self) -> Schema:
-        """The schema, with the columns of numbers that never vary left out."""
+        """The schema, with the columns of numbers and times that never vary left out."""
         schema = self._reader.schema
         fields = list(schema.fields)
         for column, value in self._idle.items():
             fields[column] = self._idle_field(fields[column], value)
+        for column in self._idle_times:
+            fields[column] = Field(fields[column].name, "date")
         return msgspec.structs.replace(schema, fields=fields)
 
     def _idle_field(self, field: Field, value: float | None) -> Field:

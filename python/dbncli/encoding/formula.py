@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from dbncli.arrays import Array, Floats
+from dbncli.arrays import Array
 
 Constants = float | Sequence[float] | Array  # one for all of a part's units, or one for each
 
@@ -22,12 +22,15 @@ class Formula:
     - presence: 1 if the cell is filled
     - category: 1 if the cell is the unit's category
 
+    Before all that, if the period is not 0, x becomes floor(x / tick) modulo the period.
     An empty cell gives `fill`. With the defaults, a value in 0..1 passes unchanged.
     """
 
     kind: Literal["binary", "number", "count", "presence", "category"]
     column: Sequence[int]  # for each unit, its column in the schema
     category: Constants = -1  # a place among the column's categories
+    tick: Constants = 1.0
+    period: Constants = 0.0
     low: Constants = 0.0
     high: Constants = 1.0
     shift: Constants = 0.0
@@ -44,9 +47,3 @@ class Formula:
         y, bent = np.subtract(cells, self.shift), np.greater(self.knee, 0)
         y = np.where(bent, np.arcsinh(y / np.where(bent, self.knee, 1)), y)
         return np.asarray((y - self.centre) / self.scale)
-
-    def category_table(self, categories: int) -> Floats:
-        """For the kind `category`: the units' values in a row for each of the column's categories,
-        and in a last row for any other cell."""
-        one_hot = np.arange(categories)[:, None] == self.category
-        return np.vstack([one_hot, self.fill]).astype(np.float32)

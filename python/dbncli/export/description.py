@@ -30,6 +30,7 @@ def describe(model: Model, chain: Chain, first_index: int) -> dict[str, Any]:
     units = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     units["column"] = np.searchsorted(columns, units["column"]) + first_index
     units["category"] += first_index
+    cycles = _take_cycles(units, first_index + len(columns))
     windows = encoding.preparation.windows
     return {
         "format_version": _FORMAT_VERSION,
@@ -38,6 +39,7 @@ def describe(model: Model, chain: Chain, first_index: int) -> dict[str, Any]:
         "categories": [[f.value] if isinstance(f.value, str) else f.categories for f in fields],
         "missing": _missing_codes(encoding, columns, first_index),
         **({"window": _window(windows)} if windows else {}),
+        **({"cycles": cycles} if len(cycles["column"]) else {}),
         "units": units,
         "feature_steps": np.array(chain.feature_steps, int),
         "feature_widths": np.array(model.sizes[1 : 1 + len(chain.feature_steps)], int),
@@ -60,6 +62,16 @@ def _units(formula: Formula) -> dict[str, Array]:
     """Each entry of the formula that a loader needs, with a value for each unit."""
     entries = {name: value for name, value in vars(formula).items() if name != "whole"}
     return {name: np.broadcast_to(value, len(formula.column)) for name, value in entries.items()}
+
+
+def _take_cycles(units: dict[str, Array], next_place: int) -> dict[str, Array]:
+    """Each cycle of a time, such as its weekday, becomes a further column that the loader adds,
+    and its units read that one. So a loader that knows no cycles fails, rather than misreads."""
+    rules = np.array([units["column"], units.pop("tick"), units.pop("period")])
+    recurs = rules[2] > 0
+    (column, tick, period), places = np.unique(rules[:, recurs], axis=1, return_inverse=True)
+    units["column"][recurs] = next_place + places
+    return {"column": column.astype(int), "tick": tick, "period": period}
 
 
 def _missing_codes(encoding: Encoding, columns: list[int], first_index: int) -> dict[str, Array]:

@@ -1,5 +1,7 @@
 """The formats that a model is exported in. Each one's library is imported only when needed."""
 
+from dataclasses import replace
+
 from dbncli.errors import InputError
 from dbncli.model.model import Model
 
@@ -21,6 +23,8 @@ def exported(model: Model, suffix: str) -> bytes:
     """The content of a file with a suffix from `export_format`. The same model always gives the
     same bytes."""
     model, _ = model.reconstructing
+    if not (model.network and model.network.members[0][0].ramps):
+        model = replace(model, encoding=model.encoding.without_times)  # nothing in it takes them
     match suffix:
         case ".onnx":
             from dbncli.export.onnx_model import to_onnx

@@ -49,6 +49,10 @@ def _with_ramps(values: Formula, columns: list[RampColumn]) -> Formula:
         "high": np.where(is_ramp, cell_at(last), each["high"]),
         "centre": each["centre"] + first * each["scale"],
         "scale": (last - first) * each["scale"],
-        "fill": np.concatenate([column.means for column in columns]),
+        "fill": np.where(
+            np.repeat([bool(column.knots) for column in columns], sizes),
+            np.concatenate([column.means for column in columns]),
+            each["fill"],
+        ),
     }
     return replace(values, **each | changed)

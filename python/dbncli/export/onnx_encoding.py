@@ -63,8 +63,8 @@ def add_encoding(graph: Graph, encoding: Encoding, formulas: list[Formula]) -> s
 
 def _too_long_for_float32(encoding: Encoding) -> list[int]:
     """The columns, such as times in seconds, whose variation float32 would round away."""
-    long = []
-    for part in encoding.parts if not encoding.preparation.windows else ():
+    long = encoding.schema.of_kind("time")
+    for part, _ in encoding.spans() if not encoding.preparation.windows else ():
         each = part.formula()
         sizes, spread = np.abs(each.shift), np.where(each.knee, each.knee, 1) * each.scale
         rounding = np.where(np.logical_and(each.whole, sizes < 2**23), 0, sizes * 2.0**-24)
@@ -116,16 +116,21 @@ def describe_input(encoding: Encoding) -> str:
             + " The export takes their spectra." * windows.spectrum
         )
     long = listing(list(map(encoding.schema.title, _too_long_for_float32(encoding))))
+    times = " A time is in seconds on the wall clock since 1970, or without a date since midnight."
+    times *= bool(encoding.schema.of_kind("time"))
     if has_text(encoding):
         doubles = f" These are float64, to keep their digits: {long}." * bool(long)
-        return f"It takes one input for each column used, named like it, with raw values.{doubles}"
+        inputs = "one input for each column used, named like it"
+        return f"It takes {inputs}, with raw values.{doubles}{times}"
     kind = f"float64, to keep the digits of {long}" if long else "float32"
-    return f"It takes `input`: {kind}, rows by {len(input_columns(encoding)):,} raw values."
+    return f"It takes `input`: {kind}, rows by {len(input_columns(encoding)):,} raw values.{times}"
 
 
 def _units(graph: Graph, formula: Formula, x: str, schema: Schema, doubles: bool) -> str:
     """The formula's units, from each one's cell in `x`. Numbers are float32 unless `doubles`."""
     add = graph.add
+    if np.any(formula.period):
+        x = _within_cycles(graph, formula, x)
 
     def unless_missing(units: str) -> str:
         return add("Where", add("IsNaN", x), floats(formula.fill), units)
@@ -159,20 +164,31 @@ def _units(graph: Graph, formula: Formula, x: str, schema: Schema, doubles: bool
             assert_never(formula.kind)
 
 
+def _within_cycles(graph: Graph, formula: Formula, x: str) -> str:
+    """ONNX's Mod would keep the sign of a time before 1970."""
+    add, recurs = graph.add, np.greater(formula.period, 0)
+    period = np.where(recurs, formula.period, 1.0)
+    ticks = add("Floor", add("Div", x, np.array(formula.tick, float)))
+    turns = add("Floor", add("Div", ticks, period))
+    return add("Where", recurs, add("Sub", ticks, add("Mul", turns, period)), x)
+
+
 def _categories(graph: Graph, formula: Formula, x: str, schema: Schema) -> str:
-    """Each text picks a row of a table: one for each category, and a last for any other cell."""
+    """A text turns its category's unit on. Any other cell gives the formula's `fill`."""
     field = schema.fields[formula.column[0]]
-    spellings, count = _spellings(field, schema.missing), len(field.categories)
-    table = formula.category_table(count)
+    spellings = _spellings(field, schema.missing)
     place = graph.add(
         "LabelEncoder",
         x,
         domain="ai.onnx.ml",
         keys_strings=list(spellings),
         values_int64s=list(spellings.values()),
-        default_int64=count,
+        default_int64=UNSEEN,
     )
-    return graph.add("Flatten", graph.add("Gather", table, place), axis=1)
+    is_own = graph.add("Equal", place, np.array(formula.category, np.int64))
+    one_hot = graph.add("Cast", is_own, to=TensorProto.FLOAT)
+    is_unknown = graph.add("Equal", place, np.array(UNSEEN, np.int64))
+    return graph.add("Where", is_unknown, floats(formula.fill), one_hot)
 
 
 def _spellings(field: Field, given: list[str] | None) -> dict[str, int]:

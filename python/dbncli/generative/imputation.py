@@ -45,7 +45,8 @@ class Imputer:
         model = self._model
         if model.encoding.counts or data.is_sparse:
             raise InputError("Word counts and sparse files have no empty cells to fill.")
-        found = locate(data, model.encoding.schema)
+        schema = model.encoding.without_times.schema
+        found = locate(data, schema)
         pieces: dict[int, list[tuple[Array, Array]]] = {}
         for column, numbers, values in self._guesses(rows):
             pieces.setdefault(found[column], []).append((numbers, values))
@@ -53,7 +54,6 @@ class Imputer:
             position: (np.concatenate([n for n, _ in each]), np.concatenate([v for _, v in each]))
             for position, each in pieces.items()
         }
-        schema = model.encoding.schema
         text = {found[column] for column in schema.of_kind("category")}
         for position, field, texts, places in model.encoding.constants_in(data):
             if not field.digest:
@@ -73,7 +73,7 @@ class Imputer:
         model, draw, weights = self._model, self._draw, self._model.stack[0].weight.size
         sweeps = int(np.clip(_WORK_PER_ROW / weights, _FEWEST_SWEEPS, _SWEEPS))
         incomplete = np.flatnonzero(model.encoding.incomplete(rows, counting_blanks=True))
-        spans = list(zip(model.encoding.spans(), rows.sources, strict=True))
+        spans = list(zip(model.encoding.spans(), model.encoding.visible_sources(rows), strict=True))
         for block in blocks(len(incomplete), 100 * max(model.sizes[:2])):
             numbers = incomplete[block]
             given = rows.values(numbers)

@@ -85,8 +85,8 @@ class _Meta(_Version):
                 raise ValueError("an autoencoder has neither ramps nor members")
             if network.ramps:
                 network.ramps.check(self.encoding.codes)
-            elif self.encoding.has_bins and not decodes:
-                raise ValueError("a network on bins needs ramps")
+            elif any(code.knots for code in self.encoding.codes) and not decodes:
+                raise ValueError("a network on bins or times needs ramps")
         if convolution := self.forms[0].convolution:
             size, network = convolution.image.size, self.network
             dense_only = network and (network.task == Reconstruction() or network.ramps)

@@ -168,13 +168,15 @@ class Model:
         return with_targets(conformed(data, schema), targets)
 
     def accept(
-        self, data: Dataset, any_size: bool = False, **leniency: bool
+        self, data: Dataset, any_size: bool = False, times_needed: bool = True, **leniency: bool
     ) -> tuple[Dataset, RowStore]:
-        """The data with its targets marked, and its rows as Encoding.apply gives them."""
+        """The data with its targets marked, and its rows as Encoding.apply gives them. What the
+        stack alone answers, such as a score, needs no times."""
         data = self.with_targets(
             replace(data, content=data.content.clamped()) if any_size else data
         )
-        return data, self.encoding.apply(data, **leniency)
+        encoding = self.encoding if times_needed else self.encoding.without_times
+        return data, encoding.apply(data, **leniency)
 
     def stack_upwards(self, ramps: Ramps | None = None) -> list[NetworkLayer]:
         """The pretrained stack read as a feed-forward network, on the visible units or on ramps."""

@@ -13,6 +13,7 @@ from dbncli.data.fields.values import MISSING, SchemaReader
 from dbncli.data.matrices import dense
 from dbncli.data.schema import OTHER, Field, TimeFormat
 from dbncli.encoding.bins import Bins
+from dbncli.encoding.calendar import Calendar
 from dbncli.encoding.encoding import Encoding
 from dbncli.phrases import counted, listing
 from dbncli.training.run.job import Job
@@ -56,17 +57,18 @@ def _columns(data: Dataset, encoding: Encoding) -> Iterator[ColumnPlan]:
     schema, choices = encoding.schema, data.choices
     reader, left_out = SchemaReader(data, schema), dict(schema.left_out())
     units: dict[int, str] = {}
-    for part in reversed(encoding.parts):
+    for part, _ in reversed(encoding.spans()):
         kind = part.unit_groups()[0][0]
         units |= dict.fromkeys(part.columns, _UNITS.get(kind, kind))
         if isinstance(part, Bins):
             units |= {
                 c: f"{len(own.shares)} bins" for c, own in zip(part.columns, part.bins, strict=True)
             }
+    calendars = {part.columns[0]: part for part in encoding.parts if isinstance(part, Calendar)}
     for column, field in enumerate(schema.fields):
         name = schema.title(column)
         if field.kind == "time":
-            yield _time_plan(name, field.time, reader.seconds(column))
+            yield _time_plan(name, field.time, calendars[column], reader.seconds(column))
         elif column in left_out:
             yield ColumnPlan(name, f"left out: {left_out[column]}")
         elif field.kind == "unread":
@@ -88,7 +90,7 @@ def _columns(data: Dataset, encoding: Encoding) -> Iterator[ColumnPlan]:
             )
 
 
-def _time_plan(name: str, way: TimeFormat, seconds: Array) -> ColumnPlan:
+def _time_plan(name: str, way: TimeFormat, calendar: Calendar, seconds: Array) -> ColumnPlan:
     filled = seconds[~np.isnan(seconds)]
     if not len(filled):
         return ColumnPlan(name, "time", len(seconds))
@@ -101,4 +103,6 @@ def _time_plan(name: str, way: TimeFormat, seconds: Array) -> ColumnPlan:
     else:
         kind, span = "date", dates
     order = {True: ", day first", False: ", month first", None: ""}[way.day_first]
-    return ColumnPlan(name, kind + order, len(seconds) - len(filled), " to ".join(span))
+    gives = listing([aspect.name for aspect in calendar.aspects])
+    detail = f"{' to '.join(span)}; gives {gives}"
+    return ColumnPlan(name, kind + order, len(seconds) - len(filled), detail)
