@@ -30,6 +30,7 @@ _CYCLES: dict[Name, tuple[int, float]] = {
 }
 _SEASON_RAMPS, _TREND_RAMPS = 12, 8
 _ABOUT_A_YEAR = 360
+_NARROWEST_RAMP = 2**-14  # as a share of the trend's range: a code is only float32
 
 
 class Aspect(NamedTuple):
@@ -125,7 +126,7 @@ def _aspects(seconds: Array, dated: bool) -> Iterator[Aspect]:
     would only stand in for the trend; and they must be closer together than its period."""
     days = np.unique(seconds // DAY)
     span, closest = days[-1] - days[0], np.diff(days, append=np.inf).min()
-    if (span or not dated) and np.ptp(seconds % DAY) >= 1:
+    if (np.ptp(seconds) >= DAY or not dated) and np.ptp(seconds % DAY) >= 1:
         hours = seconds % DAY / HOUR
         yield Aspect("time of day", (HOUR * np.union1d(np.floor(hours), np.ceil(hours))).tolist())
     if span >= 2 * _WEEK - 1 and closest < _WEEK:
@@ -141,5 +142,6 @@ def _trend_knots(seconds: Array) -> list[float]:
     knots = np.unique(np.quantile(seconds, np.linspace(0.005, 0.995, _TREND_RAMPS + 1)))
     if len(knots) < 2:
         return []
-    grain = 2 ** np.floor(np.log2(np.diff(knots).min() / 8))
-    return list(map(float, np.round(knots / grain) * grain))
+    finest = max(np.diff(knots).min() / 8, _NARROWEST_RAMP * np.ptp(knots))
+    grain = 2 ** np.floor(np.log2(finest))
+    return list(map(float, np.unique(np.round(knots / grain)) * grain))
