@@ -25,7 +25,7 @@ def command(model_path: str, output: str, messages: Messages) -> None:
     Example:
       dbn export classifier.npz -o classifier.onnx
     """
-    from dbncli.export.formats import export_format, exported
+    from dbncli.export.formats import as_exported, export_format, exported
     from dbncli.model.file import load_model
     from dbncli.system.outputs import check_output, open_output
 
@@ -38,6 +38,6 @@ def command(model_path: str, output: str, messages: Messages) -> None:
     if suffix == ".onnx":
         from dbncli.export.onnx_encoding import describe_input
 
-        messages.note(describe_input(model.encoding))
+        messages.note(describe_input(as_exported(model).encoding))
     else:
         messages.note(_NOTES[suffix])

@@ -19,12 +19,19 @@ def export_format(name: str) -> str:
     raise InputError(f"Cannot write {name}: its name must end in {_LISTING}.")
 
 
+def as_exported(model: Model) -> Model:
+    """The model with only the inputs that its export takes. Times reach nothing but a fine-tuned
+    network on ramps."""
+    model, _ = model.reconstructing
+    if model.network and model.network.members[0][0].ramps:
+        return model
+    return replace(model, encoding=model.encoding.without_times)
+
+
 def exported(model: Model, suffix: str) -> bytes:
     """The content of a file with a suffix from `export_format`. The same model always gives the
     same bytes."""
-    model, _ = model.reconstructing
-    if not (model.network and model.network.members[0][0].ramps):
-        model = replace(model, encoding=model.encoding.without_times)  # nothing in it takes them
+    model = as_exported(model)
     match suffix:
         case ".onnx":
             from dbncli.export.onnx_model import to_onnx
