@@ -193,8 +193,8 @@ def test_identifiers(field_of, name, cells, kind):
 
 
 def test_rare_and_unseen_values_share_a_category_that_holds_none_of_them(read):
-    notes, cells = [], ["unknown", "other"] * 50 + [f"Ann {i % 25}" for i in range(30)]
-    schema = settle(read(csv(c=cells, x=RNG.normal(size=130))), note=notes.append)
+    notes, cells = [], ["unknown", "other"] * 50 + [f"Ann {i}" for i in range(25)]
+    schema = settle(read(csv(c=cells, x=RNG.normal(size=125))), note=notes.append)
     (field, _), later = schema.fields, read("c,x\nAnn 3,0\nBob,0\nOther,0\n,0\n(other),0\n")
     assert (field.categories, field.rare_values) == (["other", "unknown", "(other)"], 25)
     assert "25 values" in notes[0]

@@ -112,8 +112,8 @@ def test_times_are_never_scored_sampled_or_imputed(shop):
 
 @pytest.fixture(scope="module")
 def towns():
-    """Most rows are of rare towns."""
-    names = ["York"] * 150 + ["Bath"] * 50 + [f"Hamlet {i}" for i in range(150)] * 2
+    """The rare towns together have the most rows."""
+    names = ["York"] * 190 + ["Bath"] * 90 + [f"Hamlet {i}" for i in range(220)]
     table = pd.DataFrame({"town": names, "x": RNG.normal(size=500)})
     return dbncli.pretrain(table, **QUICK)
 
@@ -126,7 +126,7 @@ def test_a_model_holds_no_rare_value(towns, tmp_path):
 
 def test_a_rare_or_unseen_value_scores_as_one_of_many(towns):
     bath, rare, unseen = towns.score({"town": ["Bath", "Hamlet 3", "Oz"], "x": [0.0] * 3})
-    assert rare == unseen < bath - 2  # the odds in training are 2 to 50
+    assert rare == unseen < bath - 2  # the odds in training are 1 to 90
 
 
 def test_samples_have_the_shared_category_but_a_best_guess_names_a_value(towns):

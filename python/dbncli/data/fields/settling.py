@@ -28,8 +28,8 @@ MOST_CATEGORIES = 10_000
 OFTEN_MISSING = 0.05  # the share of empty cells from which emptiness is an input of its own
 SHORT_CONSTANT = 3  # the most characters or digits in a constant that a model holds as it is
 
-_FEWEST_ROWS = 3  # a value in fewer is rare
-_MOST_RARE_VALUES = 20  # more share one category: they teach little, and may be names or free text
+# More values of one row each share a category: they teach nothing, and may be names or free text.
+_MOST_LONE_VALUES = 20
 _FEW_CATEGORIES = 500  # up to so many, --categorical keeps even the rare ones apart
 _PLAINLY_DISTINCT = 10_000
 _DECLARED_KINDS: dict[str | None, Kind] = {
@@ -212,8 +212,8 @@ class _Settler:
 
 def _with_own_units(counts: dict[str, int], asked: bool) -> list[str]:
     """The values that are categories of their own, in their order. The rest share one."""
-    common = [text for text in counts if counts[text] >= _FEWEST_ROWS]
-    few_are_rare = len(counts) - len(common) <= _MOST_RARE_VALUES
+    common = [text for text in counts if counts[text] > 1]
+    few_are_rare = len(counts) - len(common) <= _MOST_LONE_VALUES
     # A column that the user asked for is not reduced to its shared category.
     mostly_rare = 2 * sum(map(counts.__getitem__, common)) < sum(counts.values())
     keeps_rare = few_are_rare or (asked and (len(counts) <= _FEW_CATEGORIES or mostly_rare))

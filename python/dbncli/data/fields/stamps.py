@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from dbncli.arrays import Array
+from dbncli.arrays import Array, RowNumbers
 from dbncli.data.schema import TimeFormat
 
 MINUTE, HOUR, DAY = 60, 3600, 86400  # in seconds
@@ -56,17 +56,19 @@ _LONE_CLOCK = rf"(?=\d\d?(:\d\d$|:\d\d:\d\d|\.\d\d\.\d\d$|([:.]\d\d)* *[ap]\.? ?
 class _Alike:
     """The stamps that have one shape."""
 
-    places: list[int]  # among all the stamps
-    digits: Array  # stamps by bytes, each less the code of 0
+    places: RowNumbers  # among all the stamps
+    digits: Array  # bytes by stamps, each less the code of 0
     as_date: re.Match[str] | None
     as_clock: re.Match[str] | None  # 10.11.12 is both
 
     def number(self, found: re.Match[str], part: str, default: int = 0) -> Array:
         """For each stamp, the number that stands where the pattern found this part."""
         if not found.groupdict().get(part):
-            return np.full(len(self.digits), default)
-        start, end = found.span(part)
-        return np.asarray(self.digits[:, start:end] @ 10 ** np.arange(end - start)[::-1])
+            return np.full(len(self.places), default)
+        total: Array = np.zeros(len(self.places), int)
+        for digit in self.digits[slice(*found.span(part))]:
+            total = 10 * total + digit
+        return total
 
     def seconds(self, way: TimeFormat) -> Array | float:
         if way.dated and self.as_date:
@@ -114,8 +116,8 @@ class Stamps:
         for shape, places in by_shape.items():
             if len(shape) <= _LONGEST and any(found := _parts_of(shape)):
                 joined = np.frombuffer(b"".join(map(encoded.__getitem__, places)), np.uint8)
-                digits = joined.reshape(len(places), -1) - ord("0")
-                self._groups.append(_Alike(places, digits, *found))
+                digits = np.subtract(joined.reshape(len(places), -1).T, ord("0"), order="C")
+                self._groups.append(_Alike(np.array(places), digits, *found))
 
     def seconds(self, way: TimeFormat) -> Array:
         """For each text, the seconds on the wall clock since 1970, or since midnight if the format
