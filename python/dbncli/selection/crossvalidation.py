@@ -21,6 +21,7 @@ from dbncli.model.tasks import Classes
 from dbncli.phrases import Tell, once_each
 from dbncli.selection.baselines import constant_classifier, constant_regression
 from dbncli.selection.scores import comparison, summary
+from dbncli.selection.time_alone import in_settled_order, notes_on_time
 from dbncli.settings.metrics import METRICS
 from dbncli.settings.reading import Holdout
 from dbncli.settings.requests import CrossValidationRequest
@@ -58,11 +59,13 @@ class CrossValidation:
         self.encoding = jobs[0].encoding
         self._most_connections = max(spec.connections for job in jobs for spec in job.specs)
         useless = self.encoding.schema.of_kind("date", "identifier", "text", "nested")
+        data = in_settled_order(data, self.encoding.schema)
         self._data = data.choosing(ignored=(*data.choices.ignored, *useless))
         self._targets = task.targets(data)
         self._labelled = task.labelled(self._targets)
         strata = self._targets if isinstance(task, Classes) else self._labelled
         self.folds = folds(self._data, jobs[0].rows, strata, request.folds, request.ordered)
+        self.notes += notes_on_time(data, self.encoding.schema, task, self.folds)
         self.notes += list(self._unlearnable(task))[:3] if isinstance(task, Classes) else []
         self._metric, self._criterion = self._chosen_metrics()
         self._baselines = list(map(self._baseline, self.folds))
