@@ -110,7 +110,7 @@ def houses(count, seed=0):
         "floors": rng.choice([1, 2], count),
         "visits": rng.pareto(1, count).round(2),
         "country": ["FR"] * count,
-        "sold": [f"2024-{row % 12 + 1:02}-{row % 5 + 1:02}" for row in range(count)],
+        "sold": ["2024-03-05"] * count,  # a date that never varies is left out
         "price": price + rng.normal(0, 2000, count).round(),
         "rent": (area / 10 + garden).round(2),
         "grade": np.where(price > 50_000, "high", "low"),
