@@ -100,6 +100,12 @@ def test_the_network_learns_the_hour_and_the_weekday_from_two_columns(shop, tmp_
         model.predict(later.drop(columns="day"))
 
 
+def test_explain_gives_times_their_share_in_a_prediction_and_none_in_a_score(shop):
+    _, model, later = shop
+    assert list(model.explain(later, summary=True)["column"]) == ["at", "day", "x"]
+    assert not np.any(model.explain(later[:5], of="score")["day"])
+
+
 def test_times_are_never_scored_sampled_or_imputed(shop):
     _, model, later = shop
     samples = model.sample(5)
