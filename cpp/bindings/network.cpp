@@ -110,8 +110,7 @@ Array<float> predict_apart(const Members& members, const HeldRows& held,
 
 std::unique_ptr<Backpropagation> make_learner(Network& network, float input_dropout, float dropout,
                                               float weight_decay, float label_smoothing,
-                                              float gain_penalty, std::uint32_t seed,
-                                              const UnitGroups& reconstruct,
+                                              std::uint32_t seed, const UnitGroups& reconstruct,
                                               const py::object& all_reduce) {
   const std::string& output = network.layers.back().activation;
   require(output == "softmax" || output == "linear", "this output has no loss");
@@ -121,8 +120,7 @@ std::unique_ptr<Backpropagation> make_learner(Network& network, float input_drop
     require_units(reconstruct, network.layers.front().inputs());
     require_units(reconstruct, network.layers.back().outputs());
   }
-  const FinetuningRule rule{input_dropout,   dropout,      weight_decay,
-                            label_smoothing, gain_penalty, seed};
+  const FinetuningRule rule{input_dropout, dropout, weight_decay, label_smoothing, seed};
   AllReduce average = all_reduce_by(all_reduce);
   std::unique_ptr<Backpropagation> learner;
   in_team(1, [&](Team& team) {
@@ -280,9 +278,9 @@ void bind_network(py::module_& module) {
   bind_state(learner);
   learner
       .def(py::init(&make_learner), py::keep_alive<1, 2>(), "network"_a, "input_dropout"_a = 0.0f,
-           "dropout"_a = 0.0f, "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f,
-           "gain_penalty"_a = 0.0f, "seed"_a = 0, "reconstruct"_a = UnitGroups{},
-           "all_reduce"_a = py::none())
+           "dropout"_a = 0.0f, "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f, "seed"_a = 0,
+           "reconstruct"_a = UnitGroups{}, "all_reduce"_a = py::none())
+      .def_readwrite("gain_penalty", &Backpropagation::gain_penalty)
       .def("input_gradient", &input_gradient);
 }
 

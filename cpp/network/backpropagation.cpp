@@ -22,8 +22,7 @@ Backpropagation::Backpropagation(Team& team, Network& network, const FinetuningR
       // Adam moves all weights alike, which is too slow for a filter's few and large ones.
       state.pace = std::sqrt(float(largest_fan_in) / float(layer.fan_in));
     } else if (layer.ramps) {
-      state.trainer =
-          std::make_unique<RampTrainer>(layer, rule.gain_penalty, rule.input_dropout > 0);
+      state.trainer = std::make_unique<RampTrainer>(layer, gain_penalty, rule.input_dropout > 0);
     } else {
       state.trainer = std::make_unique<DenseTrainer>(team, layer);
     }
@@ -117,13 +116,15 @@ void Backpropagation::backward(Team& team, int layer) {
 }
 
 AdamStep Backpropagation::adam_step(int layer, std::uint32_t step, float rate) const {
-  constexpr double kBeta1 = 0.9, kBeta2 = 0.999;
+  constexpr double kBeta1 = 0.9;
+  // Runs on tables are short, so they forget the size of early gradients sooner.
+  const double beta2 = network_.layers.front().ramps ? 0.99 : 0.999;
   constexpr float kEpsilon = 1e-8f;
   const double updates = step + 1.0;
   return {float(layers_[layer].pace * rate / (1 - std::pow(kBeta1, updates))),
           float(kBeta1),
-          float(kBeta2),
-          float(1 / std::sqrt(1 - std::pow(kBeta2, updates))),
+          float(beta2),
+          float(1 / std::sqrt(1 - std::pow(beta2, updates))),
           kEpsilon,
           1 - rate * rule_.weight_decay};
 }

@@ -14,7 +14,6 @@ struct FinetuningRule {
   float dropout;
   float weight_decay;
   float label_smoothing;
-  float gain_penalty;  // for a first layer with ramps
   std::uint32_t seed;
 };
 
@@ -41,6 +40,8 @@ class Backpropagation {
   void list_shared_state(CheckpointState& checkpoint);
   void list_own_state(CheckpointState&) {}
   void resume(Team& team);
+
+  float gain_penalty = 0;  // the L1 penalty on the gains of a first layer with ramps
 
  private:
   struct LayerState {

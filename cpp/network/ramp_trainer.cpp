@@ -6,11 +6,12 @@ namespace dbn {
 namespace {
 
 constexpr int kRowsPerTask = 64;  // Their sums for one panel stay in the first-level cache.
-constexpr float kGainPace = 3;    // multiplies the rate
+// Ramps can fit noise that a straight line cannot, so their decay and penalty are so much stronger.
+constexpr float kRampCaution = 2;
 
 }  // namespace
 
-RampTrainer::RampTrainer(Layer& layer, float gain_penalty, bool drops_inputs)
+RampTrainer::RampTrainer(Layer& layer, const float& gain_penalty, bool drops_inputs)
     : LayerTrainer(layer),
       ramps_(*layer.ramps),
       gain_penalty_(gain_penalty),
@@ -83,18 +84,23 @@ void RampTrainer::differentiate(int column) {
 }
 
 void RampTrainer::apply(AdamStep step, int column) {
-  const Range units = ramps_.units_of(column);
+  const bool has_ramps = layer_.units_of(column).knots;
+  const Range all = ramps_.units_of(column), ramps{has_ramps ? all.begin + 1 : all.end, all.end};
+  AdamStep cautious = step;
+  cautious.shrink = std::pow(step.shrink, kRampCaution);
   for (int panel = 0; panel < panels_in(layer_.width); ++panel) {
-    move(step, units, panel, gradients_.at(panel, units.begin));
+    move(step, {all.begin, ramps.begin}, panel, gradients_.at(panel, all.begin));
+    move(cautious, ramps, panel, gradients_.at(panel, ramps.begin));
   }
   for (int index = 2 * column; index < 2 * column + 2; ++index) {
     float &gain = layer_.gains[index], &first = gain_moments_[2 * index];
     float& second = gain_moments_[2 * index + 1];
-    const float gradient = gain_gradient(0)[index] + gain_penalty_;
+    const float penalty = gain_penalty_ * (has_ramps && index % 2 ? kRampCaution : 1);
+    const float gradient = gain_gradient(0)[index] + penalty;
     first += (1 - step.beta1) * (gradient - first);
     second += (1 - step.beta2) * (gradient * gradient - second);
     const float spread = std::sqrt(second) * step.second_correction + step.epsilon;
-    gain = std::max(0.0f, gain - kGainPace * step.rate * first / spread);
+    gain = std::max(0.0f, gain - step.rate * first / spread);
   }
   layer_.tabulate(column);
 }

@@ -12,7 +12,8 @@ namespace dbn {
 
 class RampTrainer final : public LayerTrainer {
  public:
-  RampTrainer(Layer& layer, float gain_penalty, bool drops_inputs);
+  // The penalty may change between updates.
+  RampTrainer(Layer& layer, const float& gain_penalty, bool drops_inputs);
 
   void start(int rows) override { places_.reshape(rows, ramps_.columns()); }
   // Leaves a 1 for each cell in `input`, so that dropout drops all the units of a column together.
@@ -32,7 +33,7 @@ class RampTrainer final : public LayerTrainer {
   float* gain_gradient(int column) { return &gradients_.memory()[gains_start_ + 2 * column]; }
 
   const Ramps& ramps_;
-  const float gain_penalty_;
+  const float& gain_penalty_;
   const bool drops_inputs_;
   Ramps::Places places_;
   const Matrix* gradient_ = nullptr;

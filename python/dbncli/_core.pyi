@@ -158,6 +158,7 @@ def predict_apart(
 ) -> Floats: ...
 
 class Backpropagation(_Resumable):
+    gain_penalty: float
     def __init__(
         self,
         network: Network,
@@ -165,7 +166,6 @@ class Backpropagation(_Resumable):
         dropout: float = 0,
         weight_decay: float = 0,
         label_smoothing: float = 0,
-        gain_penalty: float = 0,
         seed: int = 0,
         reconstruct: Sequence[tuple[str, int]] = (),
         all_reduce: _AllReduce = None,

@@ -7,7 +7,7 @@ import twins
 from dbncli.system.native import core
 from helpers import EPSILON, assert_gradient, backpropagate, rows
 
-GAIN_PACE = 3  # gains move this much faster than weights
+RAMP_CAUTION = 2
 
 
 def test_codes_become_visible_units(isa, rng):
@@ -150,10 +150,11 @@ def test_the_gradient_reaches_the_ramps_through_the_layers_above(isa, rng, dropo
 def test_several_steps_of_weights_and_gains(isa, rng, dropout):
     """A lone layer is all float32. Adam ignores a gradient's scale, but the penalty is of the size
     of the gains' gradients, so their scale counts. The last rate takes some gains to 0."""
-    count, width, decay, penalty, rates = 70, 66, 0.3, 0.02, [0.05, 0.02, 0.08, 0.03, 0.2]
+    count, width, decay, penalty, rates = 70, 66, 0.3, 0.02, [0.15, 0.06, 0.24, 0.09, 0.6]
     (columns, codes), layer = table(rng, count * len(rates)), random_layer(rng, UNITS, width)
     labels, network = rng.integers(width, size=len(codes)), network_of(core.Ramps(columns), layer)
-    learner = core.Backpropagation(network, dropout, 0, decay, gain_penalty=penalty, seed=3)
+    learner = core.Backpropagation(network, dropout, 0, decay, seed=3)
+    learner.gain_penalty = penalty
 
     gains = np.ones(2 * len(columns))
     gain_of_unit = [
@@ -161,6 +162,7 @@ def test_several_steps_of_weights_and_gains(isa, rng, dropout):
         for column, (_, knots, means) in enumerate(columns)
         for unit in range(len(means))
     ]
+    caution = np.ravel([(1, RAMP_CAUTION if knots else 1) for _, knots, _ in columns])
     moments = [[0, 0], [0, 0]]
     for step, rate in enumerate(rates):
         batch = slice(step * count, (step + 1) * count)
@@ -177,11 +179,11 @@ def test_several_steps_of_weights_and_gains(isa, rng, dropout):
         logits = drive([layer], inputs := x * gains[gain_of_unit])
         errors = np.exp(logits - np.logaddexp.reduce(logits, 1, keepdims=True)) - np.eye(width)[y]
         of_layer = np.c_[inputs, np.ones(count)].T @ errors / count
-        layer[:-1] *= 1 - rate * decay
-        updates = (layer, of_layer, rate), (gains, of_gains + penalty, GAIN_PACE * rate)
+        layer[:-1] *= (1 - rate * decay) ** caution[gain_of_unit, None]
+        updates = (layer, of_layer, rate), (gains, of_gains + caution * penalty, rate)
         for own, (values, gradient, size) in zip(moments, updates, strict=True):
-            own[:] = 0.9 * own[0] + 0.1 * gradient, 0.999 * own[1] + 0.001 * gradient**2
-            spread = np.sqrt(own[1] / (1 - 0.999 ** (step + 1)))
+            own[:] = 0.9 * own[0] + 0.1 * gradient, 0.99 * own[1] + 0.01 * gradient**2
+            spread = np.sqrt(own[1] / (1 - 0.99 ** (step + 1)))
             values -= size * own[0] / (1 - 0.9 ** (step + 1)) / (spread + 1e-8)
         np.maximum(gains, 0, out=gains)
         if step == 0:  # Later gradients carry the error that is allowed below.
@@ -192,7 +194,7 @@ def test_several_steps_of_weights_and_gains(isa, rng, dropout):
             least = np.abs(of_layer)
     assert (gains[gain_of_unit] == 0).any() and (gains[gain_of_unit] > 0).any()
     # Adam divides by the gradient's size, which magnifies the rounding of a small first gradient.
-    tolerance = GAIN_PACE * sum(rates) * EPSILON * (1000 + least.max() / least)
+    tolerance = sum(rates) * EPSILON * (1000 + least.max() / least)
     expected = layer * np.append(gains[gain_of_unit], 1)[:, None]
     assert np.all(np.abs(np.vstack(network.parameters()[0]) - expected) <= tolerance)
 

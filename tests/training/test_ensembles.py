@@ -15,8 +15,8 @@ from dbncli.model.file import model_bytes, model_from_bytes
 from dbncli.model.network import NetworkLayer, native_network
 from dbncli.settings.reading import Holdout
 from dbncli.settings.training import FinetuneSettings, RunSettings
-from dbncli.training.finetuning import calibration
 from dbncli.training.finetuning.supervised import Finetuning
+from dbncli.training.learners import calibration
 from dbncli.training.run.loop import Observer
 from helpers import EPSILON, finetune, pretrain
 

@@ -10,8 +10,8 @@ from dbncli.architecture import Architecture
 from dbncli.data.dataset import Dataset
 from dbncli.settings.reading import Holdout
 from dbncli.settings.training import FinetuneSettings, LayerSettings, PerLayer, RunSettings
-from dbncli.training.finetuning.calibration import Calibration
 from dbncli.training.finetuning.up_down import UpDown
+from dbncli.training.learners.calibration import Calibration
 from dbncli.training.pretraining.greedy import Pretraining
 from dbncli.training.run.loop import Observer
 from dbncli.training.run.plan import Plan

@@ -9,6 +9,9 @@ from dbncli.encoding.codes import View
 from dbncli.model.ramps import Ramps
 from dbncli.system.native import core
 
+# To train on a code takes as long as on so many dense inputs: two rows of a table, in float32.
+RAMP_COST = 6
+
 
 @dataclass(frozen=True)
 class NetworkLayer:

@@ -10,10 +10,12 @@ from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.real import Counts
 from dbncli.errors import InputError
 from dbncli.model.model import Model
+from dbncli.model.network import RAMP_COST
 from dbncli.model.tasks import Classes, Quantities, Task
 from dbncli.settings.training import UP_DOWN_ONLY, FinetuneSettings, LayerSettings
 from dbncli.training.defaults import regimes
 from dbncli.training.defaults.layers import for_rbm
+from dbncli.training.defaults.regimes import AdamRegime
 from dbncli.training.defaults.resolved import (
     ResolvedBackpropagation,
     ResolvedSupervised,
@@ -50,7 +52,23 @@ def takes_ramps(encoding: Encoding) -> bool:
 
 
 def members_for(given: FinetuneSettings, rows: int, model: Model) -> int:
-    return given.members or (_MOST_MEMBERS if takes_ramps(model.encoding) else 1)
+    """As many as the regime's work pays for, in a run of the default length. Two would lose more
+    by holding out a fifth of the rows than they gain."""
+    if given.members:
+        return given.members
+    regime = _supervised_regime(model)
+    weights = [spec.connections for spec in model.specs]
+    if regime is regimes.SUPERVISED_TABLE:
+        weights[0] = RAMP_COST * len(model.encoding.codes) * model.sizes[1]
+    work = regime.updates(rows) * 7 * sum(weights) * batch_size_for(None, rows, regime.batch_size)
+    affordable = int(regime.ensemble_work / work)
+    return min(affordable, _MOST_MEMBERS) if affordable > 2 else 1
+
+
+def _supervised_regime(model: Model) -> AdamRegime:
+    if model.architecture.filters:
+        return regimes.SUPERVISED_CONVOLUTION
+    return regimes.SUPERVISED_TABLE if takes_ramps(model.encoding) else regimes.SUPERVISED
 
 
 def for_finetuning(
@@ -65,12 +83,11 @@ def for_finetuning(
             "Drop them, or add --task classify."
         )
     convolved, narrowest = bool(model.architecture.filters), min(model.sizes[1:])
-    regime = regimes.SUPERVISED_CONVOLUTION if convolved else regimes.SUPERVISED
-    fan_in = model.fan_in
-    if table := takes_ramps(model.encoding):
-        regime, fan_in = regimes.SUPERVISED_TABLE, max(model.sizes[1:])
+    regime, fan_in = _supervised_regime(model), model.fan_in
+    if table := regime is regimes.SUPERVISED_TABLE:
+        fan_in = max(len(model.encoding.codes), *model.sizes[1:])
     # Pixels and words are redundant enough to do without some; a table's columns are not.
-    redundant = isinstance(model.encoding.parts[0], Pixels | Counts) and not convolved
+    redundant = isinstance(model.encoding.parts[0], Pixels | Counts) and not (convolved or table)
     wide = regimes.WIDE.share(model.sizes[0]) if redundant else 0
     return filled_for_adam(
         ResolvedSupervised,
@@ -79,11 +96,12 @@ def for_finetuning(
         rows,
         fan_in,
         members=members,
-        gain_penalty=1e-4,
         regime=regimes.WIDE.title(regime, wide),
         task="classify" if classify else "regress",
-        # Dropout needs units to spare.
-        dropout=float(np.interp(narrowest, (32, 64, 128, 200), (0, 0.1, 0.1, 0.2))),
+        # Dropout needs units to spare. On a table, the gains and the ensemble do its work.
+        dropout=0.0
+        if table
+        else float(np.interp(narrowest, (32, 64, 128, 200), (0, 0.1, 0.1, 0.2))),
         input_dropout=0.2 * wide,
         label_smoothing=0.05 * balance if classify and not table else 0.0,
     )

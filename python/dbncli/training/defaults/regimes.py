@@ -34,6 +34,8 @@ class AdamRegime(Regime):
     # Adam moves every weight by about the rate, so the rate is `step` over a layer's width.
     step: float
     highest_rate: float = 0.02
+    decay_rows: float = 60  # the weight decay is this over the rows, within its bounds
+    ensemble_work: float = 2e12  # what all members together may cost; 5e11 is about a second
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,9 +112,11 @@ SUPERVISED_TABLE = AdamRegime(
     name="supervised-table",
     when="the same, on a table's bins and categories",
     reason="several short runs, averaged, beat one long one",
-    length=(35, 1500),
-    weight_decay=(0.01, 0.1),
-    step=2.56,
+    length=(35, 2000),
+    weight_decay=(0.01, 0.12),
+    step=2.8,
+    decay_rows=2000,
+    ensemble_work=2e13,
 )
 SUPERVISED_CONVOLUTION = AdamRegime(
     name="supervised-convolution",

@@ -78,7 +78,6 @@ class ResolvedSupervised(ResolvedBackpropagation):
     class_weight: str
     label_smoothing: float
     members: int
-    gain_penalty: float
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -84,6 +84,6 @@ def filled_for_adam(
         replace(given, batch_size=batch_size),
         epochs=epochs_for(rule.updates(rows), rows, batch_size),
         learning_rate=min(rule.highest_rate, rule.step / width),
-        weight_decay=rule.bounded_decay(60 / rows),
+        weight_decay=rule.bounded_decay(rule.decay_rows / rows),
         **{"regime": rule.name} | defaults,
     )

@@ -1,5 +1,6 @@
 """Fine-tuning: the stack becomes a feed-forward network, and backpropagation teaches it labels."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -19,10 +20,10 @@ from dbncli.model.tasks import Classes
 from dbncli.settings.reading import Holdout
 from dbncli.settings.training import FinetuneSettings, RunSettings
 from dbncli.training.defaults import finetuning as defaults
-from dbncli.training.finetuning.calibration import Calibration
 from dbncli.training.finetuning.intervals import fit_intervals
 from dbncli.training.finetuning.knots import fit_ramps
 from dbncli.training.finetuning.network_job import NetworkJob, random_layers
+from dbncli.training.learners.calibration import Calibration
 from dbncli.training.learners.network import Objective, held_out_outputs
 from dbncli.training.run.checkpoint import Checkpoint
 from dbncli.training.run.examples import Examples
@@ -129,11 +130,13 @@ class Finetuning(NetworkJob):
         held_out = replace(
             self._held_out(view, self.validation_targets), ends=folds.ends if folds else None
         )
-        weights = self.class_weights if isinstance(self.task, Classes) else None
         penalties = settings.weight_decay, settings.input_dropout, settings.dropout
-        objective = Objective(
-            self.task, *penalties, settings.label_smoothing, weights, settings.gain_penalty
+        of_classes = (
+            (self.class_weights, self._log_shares())
+            if isinstance(self.task, Classes)
+            else (None, None)
         )
+        objective = Objective(self.task, *penalties, settings.label_smoothing, *of_classes)
         members, record = self._backpropagate(
             self._initial_members(training.rows),
             objective,
@@ -167,9 +170,12 @@ class Finetuning(NetworkJob):
             layers = self._pretrained
             if self.settings.from_scratch:
                 layers = random_layers(layers, means, generator)
-            weight = 0.01 * generator.standard_normal((self.model.sizes[-1], outputs), np.float32)
+            weight = generator.standard_normal((self.model.sizes[-1], outputs), np.float32)
+            # A table's run is short, so gradients must reach the stack from the first update.
+            weight *= 0.8 / math.sqrt(len(weight)) if self._ramps else 0.01
+            centred = bias - weight.sum(axis=0) / 2 if self._ramps else bias
             members.append(
-                [*layers, NetworkLayer(weight, bias.astype(np.float32), self.task.activation)]
+                [*layers, NetworkLayer(weight, centred.astype(np.float32), self.task.activation)]
             )
         return members
 

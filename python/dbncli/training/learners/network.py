@@ -10,16 +10,19 @@ from dbncli.arrays import Array, Floats, RowNumbers, UnitGroups
 from dbncli.data.matrices import blocks
 from dbncli.encoding.rows import whole
 from dbncli.model.model import Figures
-from dbncli.model.network import NetworkLayer, native_network
+from dbncli.model.network import RAMP_COST, NetworkLayer, native_network
 from dbncli.model.tasks import Task
 from dbncli.system.machine import useful_threads
 from dbncli.system.native import core
 from dbncli.training.learners.best_epoch import BestEpoch
+from dbncli.training.learners.calibration import recalibrated
 from dbncli.training.run.checkpoint import State
 from dbncli.training.run.examples import Examples, monitored
 from dbncli.training.run.plan import Plan
 from dbncli.training.run.share import Share
 
+_GAIN_PENALTY = 10  # times a row's loss, over the number of rows
+_LEARNING_HAS_BEGUN = 0.95  # the training loss, over that without inputs
 _SEEDS_APART = 0x632BE5AB  # so that no member has the dropout of a nearby --seed
 
 
@@ -33,7 +36,14 @@ class Objective:
     dropout: float = 0.0
     label_smoothing: float = 0.0
     class_weights: Array | None = None
-    gain_penalty: float = 0.0
+    log_shares: Array | None = None  # of the classes, by their weight
+
+    @property
+    def loss_without_inputs(self) -> float:
+        """The loss of the best answer to a task that is the same for every row."""
+        if self.log_shares is None:
+            return self.goal.trivial_loss if isinstance(self.goal, Task) else math.inf
+        return float(-np.sum(np.exp(self.log_shares) * self.log_shares))
 
     def row_weights(self, targets: Array) -> Array:
         return np.ones(len(targets)) if self.class_weights is None else self.class_weights[targets]
@@ -41,11 +51,10 @@ class Objective:
 
 def work_per_update(layers: list[NetworkLayer], batch_size: int) -> float:
     """Estimate an update's cost, in multiplications of a weight by a binary state. It is three
-    dense products, which together cost about seven of those. With ramps, a row uses two weights of
-    each column, but in float32."""
+    dense products, which together cost about seven of those."""
     used = [
         (
-            6 * len(each.ramps.columns) * len(each.bias)
+            RAMP_COST * len(each.ramps.columns) * len(each.bias)
             if each.ramps
             else each.weight.size * each.sites
         )
@@ -91,7 +100,6 @@ class NetworkLearner:
                 dropout=objective.dropout,
                 weight_decay=objective.weight_decay,
                 label_smoothing=objective.label_smoothing,
-                gain_penalty=objective.gain_penalty,
                 seed=share.ranks.own_seed(plan.seed + member * _SEEDS_APART),
                 reconstruct=() if isinstance(goal, Task) else goal,
                 all_reduce=share.ranks.all_reduce(share.weight),
@@ -106,6 +114,7 @@ class NetworkLearner:
             self._trivial_loss = core.reconstruction_errors(nothing, sample, goal, 1)[0].mean()
         self._loss = 0.0  # summed over this epoch's rows
         self._kept_loss = 0.0  # the mean for the epoch whose weights are kept
+        self._gain_penalty, self._has_ramps = 0.0, members[0][0].ramps is not None
         self._best = BestEpoch(self._parameters)
         self.inputs, self.members, layers = training.rows.units, len(members), members[0]
         self._widest = max(self.inputs, *(len(each.bias) for each in layers))
@@ -125,6 +134,8 @@ class NetworkLearner:
         work = self.work_per_update / self.rounds_per_update / self.members
         # Ranks must exchange the members' gradients in one order.
         side_by_side = self._plan.ranks == 1 and useful_threads(work, threads) < threads
+        for rule in self._rules:
+            rule.gain_penalty = self._gain_penalty
         loss = core.train_members(
             self._rules,
             self._training.rows.take(rows),
@@ -139,7 +150,7 @@ class NetworkLearner:
         self._loss += float(self._share.ranks.sum(np.array([loss]))[0])
 
     def state(self) -> State:
-        losses = np.array([self._loss, self._kept_loss])
+        losses = np.array([self._loss, self._kept_loss, self._gain_penalty])
         rules = np.stack([rule.shared_state() for rule in self._rules])
         return {"rules": rules, "losses": losses, **self._best.state()}
 
@@ -150,7 +161,7 @@ class NetworkLearner:
         for rule, saved in zip(self._rules, state["rules"], strict=True):
             rule.resume(saved, None)
         self._best.resume(state)
-        self._loss, self._kept_loss = state["losses"].tolist()
+        self._loss, self._kept_loss, self._gain_penalty = state["losses"].tolist()
 
     def healthy(self) -> bool:
         return math.isfinite(self._loss)
@@ -169,8 +180,17 @@ class NetworkLearner:
             self._best.offer(epoch, validation_loss)
         if self.best_epoch in (None, epoch):
             self._kept_loss = loss
-        self._loss = 0.0
+        self._loss, self._gain_penalty = 0.0, self._next_gain_penalty(loss)
         return figures
+
+    def _next_gain_penalty(self, training_loss: float) -> float:
+        """A prior counts for more where the labels are noisy, and for less where they are many. So
+        the penalty follows the least held-out loss so far. But a deep network may need a while to
+        start learning, and until then the penalty alone would move the gains, all the way to 0."""
+        if training_loss > _LEARNING_HAS_BEGUN * self._objective.loss_without_inputs:
+            return 0.0
+        noise = training_loss if self.best_epoch is None else self._best.loss
+        return _GAIN_PENALTY * noise / (len(self._plan.rows) * self._plan.ranks)
 
     def result(self) -> list[list[NetworkLayer]]:
         arrays = iter(self._best.parameters())
@@ -183,14 +203,23 @@ class NetworkLearner:
         return [array for each in self._networks for pair in each.parameters() for array in pair]
 
     def _validate(self, threads: int, save_if_due: Callable[[], None]) -> tuple[float, Figures]:
-        """Measure the held-out rows: their mean loss without dropout, and the task's own figure."""
+        """Measure the held-out rows: their mean loss without dropout, and the task's own figure.
+
+        A classifier on a table soon grows too sure of itself, while it still learns to tell the
+        classes apart. Calibration will mend the first, so it is judged as if that had been done.
+        """
         held_out, objective, goal = self._held_out, self._objective, self._objective.goal
         targets = held_out.targets_of(slice(0, len(held_out.rows)))
         losses, errors = np.empty((2, len(targets)))
+        weights = objective.row_weights(targets) * (
+            1 if held_out.weights is None else held_out.weights
+        )
         for block in blocks(len(targets), self._widest):
             save_if_due()
             rows = held_out.rows.take(block)
             output = held_out_outputs(self._networks, rows, held_out.ends, block, threads)
+            if self._has_ramps and objective.log_shares is not None:
+                output = recalibrated(output, targets[block], weights[block], objective.log_shares)
             if isinstance(goal, Task):
                 smoothing = objective.label_smoothing
                 losses[block], errors[block] = goal.losses(output, targets[block], smoothing)
@@ -198,9 +227,7 @@ class NetworkLearner:
                 losses[block], errors[block] = core.reconstruction_errors(
                     whole(output), rows, goal, threads
                 )
-        if held_out.weights is not None:
-            losses *= held_out.weights
-        loss, error = float(np.mean(losses * objective.row_weights(targets))), float(errors.mean())
+        loss, error = float(np.mean(losses * weights)), float(errors.mean())
         if isinstance(goal, Task):
             return loss, goal.validation_figure(error)
         return loss, {"validation_squared_error": error}

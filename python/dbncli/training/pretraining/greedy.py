@@ -60,8 +60,10 @@ class Pretraining(Job):
             given = continuation.layer_settings(start, hidden, settings)
         else:
             given = settings.layer_settings(len(hidden))
-            # A real-valued code is for giving numbers back, to more digits than a bin has.
-            convolved, may_bin = bool(architecture.filters), architecture.code == "binary"
+            # A real-valued code gives numbers back to more digits than a bin has. And without
+            # backpropagation, labels are learnt more surely from Gaussian units.
+            may_bin = architecture.code == "binary" and not architecture.joint_labels
+            convolved = bool(architecture.filters)
             encoding = fit_encoding(data, start, convolved, notes.append, may_bin)
             data = with_targets(data, encoding.schema.targets)
         inputs = len(encoding.schema.inputs)
