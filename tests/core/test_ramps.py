@@ -150,7 +150,7 @@ def test_the_gradient_reaches_the_ramps_through_the_layers_above(isa, rng, dropo
 def test_several_steps_of_weights_and_gains(isa, rng, dropout):
     """A lone layer is all float32. Adam ignores a gradient's scale, but the penalty is of the size
     of the gains' gradients, so their scale counts. The last rate takes some gains to 0."""
-    count, width, decay, penalty, rates = 70, 66, 0.3, 0.02, [0.15, 0.06, 0.24, 0.09, 0.6]
+    count, width, decay, penalty, rates = 70, 66, 0.3, 0.01, [0.15, 0.06, 0.24, 0.09, 0.55]
     (columns, codes), layer = table(rng, count * len(rates)), random_layer(rng, UNITS, width)
     labels, network = rng.integers(width, size=len(codes)), network_of(core.Ramps(columns), layer)
     learner = core.Backpropagation(network, dropout, 0, decay, seed=3)
@@ -205,7 +205,9 @@ def trained_members(seed, weights, threads, side_by_side=False, chosen=slice(Non
     (columns, codes), labels = table(rng, 400), rng.integers(3, size=400)
     layers, ramps = [random_layer(rng, UNITS, 130), random_layer(rng, 130, 3)], core.Ramps(columns)
     networks = [network_of(ramps, *layers) for _ in weights]
-    learners = [core.Backpropagation(each, 0.1, 0.2, 0.01, 0.05, 1e-3) for each in networks]
+    learners = [core.Backpropagation(each, 0.1, 0.2, 0.01, 0.05) for each in networks]
+    for learner in learners:
+        learner.gain_penalty = 1e-3
     codes, labels, weights = codes[chosen], labels[chosen], [each[chosen] for each in weights]
     loss = core.train_members(
         learners,

@@ -32,6 +32,7 @@ from dbncli.system.threads import in_threads
 
 _WIDEST_SPARSE_TABLE = 1000  # beyond this, sparse real values share one scale
 _MOST_BINNED_COLUMNS = 256  # more are a spectrum, a picture or an embedding
+_WIDEST_BINNED_TABLE = 512  # counting its flags, which are slow beside ramps
 _CELLS_AT_ONCE = 1 << 17
 
 _Columnwise = TypeVar("_Columnwise", Numbers, Flags)  # each of whose fields is a list by columns
@@ -56,11 +57,11 @@ def fit_encoding(
         image = fit_image(SchemaReader(data, schema), shape, settings)
         return Encoding(schema, [image], shape, False, preparation)
     schema = _settled(data, schema.inputs, settings, note)
-    is_table = (
-        not (shape or preparation.windows) and len(schema.of_kind("number")) <= _MOST_BINNED_COLUMNS
+    numbers = len(schema.of_kind("number"))
+    may_bin = may_bin and not (shape or preparation.windows) and numbers <= _WIDEST_BINNED_TABLE
+    fitter = _Fitter(
+        data, schema, settings, settings.visible == "bins" if settings.visible else may_bin
     )
-    binned = settings.visible == "bins" if settings.visible else may_bin and is_table
-    fitter = _Fitter(data, schema, settings, Bins if binned else Numbers)
     parts, calendars = list(fitter.parts()), list(fitter.calendars())
     if calendars and not parts:
         title = schema.title(calendars[0].columns[0])
@@ -103,9 +104,9 @@ class _Fitted(NamedTuple):
 
 class _Fitter:
     def __init__(
-        self, data: Dataset, schema: Schema, settings: EncodingSettings, quantities: type[Numbers]
+        self, data: Dataset, schema: Schema, settings: EncodingSettings, binned: bool
     ) -> None:
-        self._quantities = quantities
+        self._quantities: type[Numbers] = Bins if binned else Numbers
         self._reader, self._settings = SchemaReader(data, schema), settings
         # For each column of numbers that never varies: its one value, or None if it is empty.
         self._idle: dict[int, float | None] = {}
@@ -124,7 +125,7 @@ class _Fitter:
         pieces = [np.array(numeric[start : start + size]) for start in range(0, len(numeric), size)]
         fitted = list(in_threads(self._fit_numbers, pieces, data.choices.threads))
         if quantities := [each.quantities for each in fitted if each.quantities]:
-            parts.append(_joined(quantities))
+            parts.append(self._unless_too_many(_joined(quantities)))
         if flags := [each.flags for each in fitted if each.flags]:
             parts.append(_joined(flags))
         self._idle = {column: value for each in fitted for column, value in each.idle.items()}
@@ -137,6 +138,10 @@ class _Fitter:
             idle = {c: self._idle.pop(c) or 0.0 for c in gappy if c in self._idle}
             constants = {c: value for c, value in idle.items() if not self._is_withheld(value)}
             yield Presence(columns=gappy, constants=constants)
+
+    def _unless_too_many(self, quantities: Numbers) -> Numbers:
+        too_many = len(quantities.columns) > _MOST_BINNED_COLUMNS and not self._settings.visible
+        return quantities.unbinned if isinstance(quantities, Bins) and too_many else quantities
 
     def calendars(self) -> Iterator[Calendar]:
         for column in self._reader.schema.of_kind("time"):

@@ -6,7 +6,7 @@ answer for the blend that keeps just those.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,10 +52,14 @@ class Explainer:
     any. With its `leniency`, `Model.accept` takes the rows that `predict` or `score` would."""
 
     def __init__(self, model: Model, of: str | None, threads: int) -> None:
-        self._encoding, self._threads = model.encoding, threads
         self._task = task = _task_to_explain(model, of)
+        if not task:  # times are never scored
+            model = replace(model, encoding=model.encoding.without_times)
+        self._encoding, self._threads = model.encoding, threads
         self._answer = raw_outputs(model) if task else _scores(model, threads)
-        self.leniency = {} if task else {"check_scale": False, "any_size": True}
+        self.leniency = (
+            {} if task else {"check_scale": False, "any_size": True, "times_needed": False}
+        )
         self._scales = np.array(task.scale if isinstance(task, Quantities) else [1.0])
         self._widest = max(*model.sizes, task.outputs if task else 1)
         self._typical = _typical_row(model)

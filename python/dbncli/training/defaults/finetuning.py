@@ -60,7 +60,7 @@ def members_for(given: FinetuneSettings, rows: int, model: Model) -> int:
     weights = [spec.connections for spec in model.specs]
     if regime is regimes.SUPERVISED_TABLE:
         weights[0] = RAMP_COST * len(model.encoding.codes) * model.sizes[1]
-    work = regime.updates(rows) * 7 * sum(weights) * batch_size_for(None, rows, regime.batch_size)
+    work = regime.updates(rows) * 7 * sum(weights) * regime.batch_size
     affordable = int(regime.ensemble_work / work)
     return min(affordable, _MOST_MEMBERS) if affordable > 2 else 1
 

@@ -34,6 +34,7 @@ class AdamRegime(Regime):
     # Adam moves every weight by about the rate, so the rate is `step` over a layer's width.
     step: float
     highest_rate: float = 0.02
+    fewest_batches: int = 10  # in an epoch
     decay_rows: float = 60  # the weight decay is this over the rows, within its bounds
     ensemble_work: float = 2e12  # what all members together may cost; 5e11 is about a second
 
@@ -115,6 +116,7 @@ SUPERVISED_TABLE = AdamRegime(
     length=(35, 2000),
     weight_decay=(0.01, 0.12),
     step=2.8,
+    fewest_batches=4,
     decay_rows=2000,
     ensemble_work=2e13,
 )
@@ -125,6 +127,7 @@ SUPERVISED_CONVOLUTION = AdamRegime(
     length=SUPERVISED.length,
     weight_decay=SUPERVISED.weight_decay,
     step=5,
+    ensemble_work=0,
 )
 AUTOENCODER = AdamRegime(
     name="autoencoder",

@@ -46,8 +46,8 @@ def refuse(given: Settings, case: str, *names: str) -> None:
             raise InputError(f"{flag(name)} is not for {case}: leave it out.")
 
 
-def batch_size_for(given: int | None, rows: int, largest: int) -> int:
-    return min(given or max(16, min(largest, rows // 10)), rows)
+def batch_size_for(given: int | None, rows: int, largest: int, fewest_batches: int = 10) -> int:
+    return min(given or max(16, min(largest, rows // fewest_batches)), rows)
 
 
 def momentum_for(method: str | None) -> float:
@@ -78,7 +78,7 @@ def filled_for_adam(
     **defaults: Any,
 ) -> R:
     """Like `filled`, with the defaults that a regime gives a network of this width."""
-    batch_size = batch_size_for(given.batch_size, rows, rule.batch_size)
+    batch_size = batch_size_for(given.batch_size, rows, rule.batch_size, rule.fewest_batches)
     return filled(
         kind,
         replace(given, batch_size=batch_size),

@@ -23,6 +23,7 @@ from dbncli.training.run.share import Share
 
 _GAIN_PENALTY = 10  # times a row's loss, over the number of rows
 _LEARNING_HAS_BEGUN = 0.95  # the training loss, over that without inputs
+_SHARING_EFFICIENCY = 0.5  # of each further thread that works on a small network
 _SEEDS_APART = 0x632BE5AB  # so that no member has the dropout of a nearby --seed
 
 
@@ -131,9 +132,6 @@ class NetworkLearner:
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
         targets = self._training.targets_of(rows)
         weights, trained = self._objective.row_weights(targets), self._training.trained
-        work = self.work_per_update / self.rounds_per_update / self.members
-        # Ranks must exchange the members' gradients in one order.
-        side_by_side = self._plan.ranks == 1 and useful_threads(work, threads) < threads
         for rule in self._rules:
             rule.gain_penalty = self._gain_penalty
         loss = core.train_members(
@@ -145,9 +143,17 @@ class NetworkLearner:
             first_step,
             rates,
             threads,
-            side_by_side,
+            self._side_by_side(threads),
         )
         self._loss += float(self._share.ranks.sum(np.array([loss]))[0])
+
+    def _side_by_side(self, threads: int) -> bool:
+        """Whether a thread for each member is faster than all threads for one after another. Under
+        MPI there is no choice, since ranks must exchange the members' gradients in one order."""
+        work = self.work_per_update / self.rounds_per_update / self.members
+        gain_apart = self.members / math.ceil(self.members / threads)
+        gain_together = 1 + _SHARING_EFFICIENCY * (useful_threads(work, threads) - 1)
+        return self._plan.ranks == 1 and gain_apart > gain_together
 
     def state(self) -> State:
         losses = np.array([self._loss, self._kept_loss, self._gain_penalty])
