@@ -57,8 +57,9 @@ def test_any_number_of_threads_gives_the_same_bytes(stack):
     assert len({bytes(model_bytes(job.run(threads, Observer()))) for threads in (1, 2, 5)}) == 1
 
 
-def test_no_member_is_judged_on_rows_that_it_learnt(rng):
+def test_no_member_is_judged_on_rows_that_it_learnt(rng, monkeypatch):
     """The labels are noise, which a member can only know by heart."""
+    monkeypatch.setattr("dbncli.training.learners.network._GAIN_PENALTY", 0)
     noise = Dataset.from_array(X, rng.integers(2, size=len(X)))
     stack = pretrain(noise, (70,), epochs=3)
     settings = {"learning_rate": 0.03, "weight_decay": 0, "dropout": 0, "input_dropout": 0}
