@@ -17,7 +17,7 @@ TRAIN, NEW = houses(1500), houses(200, seed=1)
 def models(runner_in_new_folder):
     run = runner_in_new_folder()
     write_csv(run.folder / "houses.csv", TRAIN)
-    run("pretrain houses.csv --layers auto,20 --epochs 300 -o lone.npz")
+    run("pretrain houses.csv --layers auto,20 -o lone.npz")
     run("pretrain houses.csv --layers auto,20,10 -o stack.npz")
     return run.folder
 

@@ -150,7 +150,7 @@ def test_the_gradient_reaches_the_ramps_through_the_layers_above(isa, rng, dropo
 def test_several_steps_of_weights_and_gains(isa, rng, dropout):
     """A lone layer is all float32. Adam ignores a gradient's scale, but the penalty is of the size
     of the gains' gradients, so their scale counts. The last rate takes some gains to 0."""
-    count, width, decay, penalty, rates = 70, 66, 0.3, 0.02, [0.05, 0.02, 0.08, 0.03, 1.0]
+    count, width, decay, penalty, rates = 70, 66, 0.3, 0.02, [0.05, 0.02, 0.08, 0.03, 0.85]
     (columns, codes), layer = table(rng, count * len(rates)), random_layer(rng, UNITS, width)
     labels, network = rng.integers(width, size=len(codes)), network_of(core.Ramps(columns), layer)
     learner = core.Backpropagation(network, dropout, 0, decay, seed=3)

@@ -19,6 +19,7 @@ from dbncli.encoding.real import Numbers
 
 _MOST_BINS, _FEWEST_BINS = 16, 4
 _FEWEST_ROWS_IN_A_BIN = 16
+_LEAST_LOG_WIDTH_OF_A_VALUE, _VARIANCE_OF_THE_BELL = -1, 2  # for scores
 DECIMALS = 4  # standardised values that agree so far count as one
 
 
@@ -147,22 +148,41 @@ class Bins(Numbers, frozen=True, dict=True):
         sizes = [size for _, size in self.unit_groups()]
         return np.where(np.repeat(self.missing(source), sizes, axis=1), np.nan, units)
 
-    def penalty(self, source: Array, units: Floats) -> Array:
-        """Minus the log density of each number, given its bin."""
-        log_widths, edges, tails = self._density
+    def log_density(self, source: Array, units: Floats) -> Array:
         values = self.standardised(source, clipped=False)
-        beyond = np.fmax(np.fmax((edges[0] - values) / tails[0], (values - edges[1]) / tails[1]), 0)
-        return np.asarray(np.vecdot(units, log_widths) + beyond.sum(axis=1))
+        within_bins = np.vecdot(units, self._log_widths) + self._far_out(values)
+        return np.asarray(self._log_jacobian(source) - within_bins)
+
+    def penalty(self, source: Array, units: Floats) -> Array:
+        """Minus the log density of each number given its bin, but for two changes that make the
+        better alarm. A bin of one value is not very narrow merely because the next value is near.
+        And a broad bell favours the middle of a column, since bins know nothing of their order."""
+        values = self.standardised(source, clipped=False)
+        bell = np.square(np.fmax(np.abs(values), 0)).sum(axis=1) / (2 * _VARIANCE_OF_THE_BELL)
+        return np.asarray(np.vecdot(units, self._scored_log_widths) + self._far_out(values) + bell)
+
+    def _far_out(self, values: Array) -> Array:
+        """For each row, how far its log density has fallen within the outer bins."""
+        edges, widths = self._outer_bins
+        falls = np.fmax((edges[0] - values) / widths[0], (values - edges[1]) / widths[1])
+        return np.asarray(np.fmax(falls, 0).sum(axis=1))
 
     @cached
-    def _density(self) -> tuple[Floats, Array, Array]:
-        """Each unit's log width; then the outer edges and the outer widths, both 2 by columns."""
-        widths = [each.widths for each in self.bins]
+    def _outer_bins(self) -> tuple[Array, Array]:
+        """Their edges and their widths, both 2 by columns."""
         return (
-            np.log(np.concatenate(widths)).astype(np.float32),
             np.array([[each.edges[end] for each in self.bins] for end in (0, -1)]),
-            np.array([[each[end] for each in widths] for end in (0, -1)]),
+            np.array([each.widths[[0, -1]] for each in self.bins]).T,
         )
+
+    @cached
+    def _log_widths(self) -> Floats:
+        return np.concatenate([np.log(each.widths) for each in self.bins], dtype=np.float32)
+
+    @cached
+    def _scored_log_widths(self) -> Floats:
+        varied, logs = np.concatenate([each.varied for each in self.bins]), self._log_widths
+        return np.where(varied, logs, np.maximum(logs, _LEAST_LOG_WIDTH_OF_A_VALUE))
 
     @cached
     def _starts(self) -> list[int]:

@@ -101,8 +101,12 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
         return Codebook(self.codes) if self.codes.count(Code()) < len(self.codes) else None
 
     @cached
+    def binned_columns(self) -> int:
+        return sum(len(part.columns) for part in self.parts if isinstance(part, Bins))
+
+    @property
     def has_bins(self) -> bool:
-        return any(isinstance(part, Bins) for part in self.parts)
+        return self.binned_columns > 0
 
     @cached
     def unbinned(self) -> "Encoding":
@@ -166,19 +170,20 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
     def incomplete(self, rows: RowStore, counting_blanks: bool = False) -> Array:
         """For each row, whether it has an empty cell."""
         counts = [
-            self._total(rows, block, lambda part, s: part.missing(s, counting_blanks).sum(axis=1))
+            self._total(
+                rows, block, lambda part, s, _: part.missing(s, counting_blanks).sum(axis=1)
+            )
             for block in blocks(len(rows), self.units)
         ]
         return np.concatenate(counts) > 0
 
     def penalty(self, rows: RowStore, chosen: RowNumbers | slice, units: Floats) -> Array:
-        """The nats by which each chosen row is less likely than its visible `units` say."""
-        pairs = zip(self._spans, self.visible_sources(rows), strict=True)
-        each = [part.penalty(dense(s[chosen]), units[:, span]) for (part, span), s in pairs]
-        return np.asarray(np.sum(each, axis=0))
+        """The nats that each chosen row's score loses, beyond what its visible `units` say."""
+        return self._total(rows, chosen, lambda part, s, span: part.penalty(s, units[:, span]))
 
-    def log_jacobian(self, rows: RowStore, chosen: RowNumbers) -> Array:
-        return self._total(rows, chosen, lambda part, source: part.log_jacobian(source))
+    def log_density(self, rows: RowStore, chosen: RowNumbers, units: Floats) -> Array:
+        """For each chosen row, the log density of its cells given its visible `units`."""
+        return self._total(rows, chosen, lambda part, s, span: part.log_density(s, units[:, span]))
 
     def constants_in(self, data: Dataset) -> Iterator[tuple[int, Field, list[str], Array]]:
         """For each column that was constant in training and that the data has: its position there,
@@ -212,10 +217,15 @@ class Encoding(msgspec.Struct, frozen=True, dict=True):
         return {column: found[column] for column in self.schema.constants if column in found}
 
     def _total(
-        self, rows: RowStore, chosen: RowNumbers | slice, of_part: Callable[[AnyPart, Array], Array]
+        self,
+        rows: RowStore,
+        chosen: RowNumbers | slice,
+        of_part: Callable[[AnyPart, Array, slice], Array],
     ) -> Array:
         pairs = zip(self._spans, self.visible_sources(rows), strict=True)
-        return np.asarray(np.sum([of_part(p, dense(s[chosen])) for (p, _), s in pairs], axis=0))
+        return np.asarray(
+            np.sum([of_part(p, dense(s[chosen]), span) for (p, span), s in pairs], axis=0)
+        )
 
     def describe(self) -> str:
         windows = self.preparation.windows

@@ -73,15 +73,15 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.
         return np.where(self.missing(source), np.nan, units)
 
     def penalty(self, source: Array, units: Floats) -> Array:
-        """For each row, the nats by which it is less likely than its units say.
+        """For each row, the nats that its score loses, beyond what its units say.
 
         Encoding clips outliers and hides unseen categories, so the RBM cannot judge those.
         """
         return np.zeros(len(source))
 
-    def log_jacobian(self, source: Array) -> Array:
+    def log_density(self, source: Array, units: Floats) -> Array:
         """For each row, the term that turns a log density of its units into one of its cells."""
-        return np.zeros(len(source))
+        return -self.penalty(source, units)
 
     def clipped(self, source: Array) -> Array:
         """For each column, how many of these rows have a value beyond what its units can hold."""

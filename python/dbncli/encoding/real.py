@@ -131,7 +131,10 @@ class Numbers(Part, frozen=True, dict=True):
             penalty[far] = np.nansum(excess * (np.abs(clipped) + excess / 2), axis=1)
         return penalty
 
-    def log_jacobian(self, source: Array) -> Array:
+    def log_density(self, source: Array, units: Floats) -> Array:
+        return np.asarray(self._log_jacobian(source) - self.penalty(source, units))
+
+    def _log_jacobian(self, source: Array) -> Array:
         own = self._scaling
         stretch = np.where(own.knee > 0, np.hypot(source - own.shift, own.knee), 1) * own.scale
         return np.asarray(-np.log(stretch).sum(axis=1))

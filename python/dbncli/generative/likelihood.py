@@ -57,9 +57,7 @@ class Likelihood:
                     v, lambda shape: generator.random(shape, np.float32), threads
                 )
                 self._total += values.sum() / repeats
-            self._total += np.sum(
-                encoding.log_jacobian(rows, numbers) - encoding.penalty(rows, numbers, v)
-            )
+            self._total += encoding.log_density(rows, numbers, v).sum()
             keys = np.concatenate([self._keys, generator.random(len(top))])
             least = keys.argsort()[: partition.CHAINS]
             self._keys, self._starts = keys[least], np.concatenate([self._starts, top])[least]

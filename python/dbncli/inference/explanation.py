@@ -53,6 +53,7 @@ class Explainer:
 
     def __init__(self, model: Model, of: str | None, threads: int) -> None:
         self._task = task = _task_to_explain(model, of)
+        self._names, self._places = _result_columns(model.encoding)
         if not task:  # times are never scored
             model = replace(model, encoding=model.encoding.without_times)
         self._encoding, self._threads = model.encoding, threads
@@ -63,7 +64,6 @@ class Explainer:
         self._scales = np.array(task.scale if isinstance(task, Quantities) else [1.0])
         self._widest = max(*model.sizes, task.outputs if task else 1)
         self._typical = _typical_row(model)
-        self._names, self._places = _result_columns(model.encoding)
 
         # Constants play no part in the blends.
         places = [[self._places[c] for c in part.columns] for part in model.encoding.parts]

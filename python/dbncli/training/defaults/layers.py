@@ -31,6 +31,7 @@ from dbncli.training.defaults.rules import (
 )
 
 _INIT_STD = 0.01
+_RATE_OF_BINS = 0.05
 _MOST_SLOWDOWN_PER_COLUMN = 1.4
 
 
@@ -156,6 +157,10 @@ def for_rbm(
     rate = between(rate, unit_rate / regimes.TIED.slowdown, tied)
     decay = regime.bounded_decay(crowding**2 / 3)
     decay = between(decay, 5e-5, labelled * float(np.interp(crowding, (0.05, 0.2), (1, 0))))
+    # Smaller batches are noisier, and more of them fit in an epoch.
+    rate *= min(1, math.sqrt(batch_size / 100))
+    if encoding.has_bins and groups == encoding.unit_groups() and regime.slowdown == 1:
+        rate = _with_bins(rate, encoding.binned_columns, columns_by_type(groups).total())
     return filled(
         ResolvedLayer,
         replace(given, batch_size=batch_size),
@@ -163,8 +168,7 @@ def for_rbm(
         chains=batch_size,
         temperatures=8,
         epochs=epochs_for(updates, rows, batch_size),
-        # Smaller batches are noisier, and more of them fit in an epoch.
-        learning_rate=rate * min(1, math.sqrt(batch_size / 100)),
+        learning_rate=rate,
         momentum=momentum_for(given.method),
         weight_decay=decay,
         gibbs_steps=gibbs_steps,
@@ -174,6 +178,17 @@ def for_rbm(
         sparsity_target=0.0,
         sparsity_cost=1 / words if given.sparsity_target else 0.0,
     )
+
+
+def _with_bins(rate: float, binned: int, columns: int) -> float:
+    """Move the rate to that of bins, in full once half of the columns are binned. A bin is on in
+    few rows, so its weights learn too little at a small table's usual rate. At a large table's,
+    persistent chains lose whole clusters."""
+    wanted, most = (
+        between(rate, _RATE_OF_BINS, min(1, 2 * binned / columns)),
+        _MOST_SLOWDOWN_PER_COLUMN ** min(binned, 100),
+    )
+    return min(max(wanted, rate / most), rate * most)
 
 
 def _visible_rate(
