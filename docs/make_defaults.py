@@ -30,7 +30,6 @@ def page() -> str:
 
 def _regime(regime: Regime) -> list[str]:
     per_root, fewest = regime.length
-    decays = (f"{decay:f}".rstrip("0") for decay in dict.fromkeys(regime.weight_decay))
     return [
         f"`{regime.name}`",
         regime.when,
@@ -38,8 +37,14 @@ def _regime(regime: Regime) -> list[str]:
         str(regime.batch_size),
         f"{per_root} √n, at least {fewest:,}",
         _rate(regime),
-        " to ".join(decays),
+        _decay(regime),
     ]
+
+
+def _decay(regime: Regime) -> str:
+    bounds = [f"{decay:f}".rstrip("0") for decay in dict.fromkeys(regime.weight_decay)]
+    follows_rows = isinstance(regime, AdamRegime) and len(bounds) > 1
+    return (f"{regime.decay_rows:,} / n, from " if follows_rows else "") + " to ".join(bounds)
 
 
 def _rate(regime: Regime) -> str:
