@@ -43,6 +43,7 @@ class Table:
     task: str
     target: str | None = None
     ignore: str | None = None
+    with_catboost: bool = True  # It takes very long on categories with many classes.
 
 
 TABLES = {
@@ -54,7 +55,7 @@ TABLES = {
     "penguins": Table("penguins.csv", "classify", "species"),
     "eeg": Table("EEG Eye State.arff", "classify", "eyeDetection"),
     "a9a": Table("a9a", "classify"),
-    "kdd": Table("kdd-train.csv.gz", "classify", "42", "43"),
+    "kdd": Table("kdd-train.csv.gz", "classify", "42", "43", with_catboost=False),
 }
 
 
@@ -63,21 +64,24 @@ def load_frame(path: Path, table: Table) -> pd.DataFrame:
     data = read_dataset(str(path), ReadOptions(target=table.target, ignore=table.ignore))
     inputs = {f"x{i}": data.column(i).cells() for i in plain_schema(data).inputs}
     (target,) = data.target_columns().values()
-    return pd.DataFrame(inputs | {"target": target.cells()})
+    frame = pd.DataFrame(inputs | {"target": target.cells()})
+    return frame.assign(target=frame["target"].convert_dtypes())  # the class 1, and not 1.0
 
 
-def scores_on_split(frame: pd.DataFrame, task: str, seed: int) -> list[float]:
+def scores_on_split(frame: pd.DataFrame, table: Table, seed: int) -> list[float]:
     """Pretrained, from scratch, and CatBoost: accuracy or R² on a random fifth of the rows."""
     with tempfile.TemporaryDirectory() as folder:
-        split = Split(Path(folder), task)
+        split = Split(Path(folder), table.task)
         shuffled, cut = frame.sample(frac=1, random_state=seed), len(frame) * 4 // 5
         shuffled[:cut].to_csv(split.train, index=False)
         shuffled[cut:].to_csv(split.test, index=False)
         train_dbn(split, threads=1)
         train_from_scratch(split, threads=1)
-        train_boosting(split, "CatBoost", threads=1)
-        ours = [dbn_predictions(split, name) for name in ("dbn", "scratch")]
-        return [each.score() for each in (*ours, boosting_predictions(split, "CatBoost"))]
+        predictions = [dbn_predictions(split, name) for name in ("dbn", "scratch")]
+        if table.with_catboost:
+            train_boosting(split, "CatBoost", threads=1)
+            predictions.append(boosting_predictions(split, "CatBoost"))
+        return [each.score() for each in predictions]
 
 
 def table_rows(folder: Path, names: list[str]) -> Iterator[list[str]]:
@@ -85,16 +89,14 @@ def table_rows(folder: Path, names: list[str]) -> Iterator[list[str]]:
         running = {}
         for name in names:
             frame = load_frame(folder / TABLES[name].file, TABLES[name])
-            jobs = [
-                pool.submit(scores_on_split, frame, TABLES[name].task, s) for s in range(SPLITS)
-            ]
+            jobs = [pool.submit(scores_on_split, frame, TABLES[name], s) for s in range(SPLITS)]
             running[name] = len(frame), jobs
         for name, (rows, jobs) in running.items():
             means = [
                 statistics.mean(each) for each in zip(*(j.result() for j in jobs), strict=True)
             ]
             metric = "accuracy" if TABLES[name].task == "classify" else "R²"
-            figures = [*(f"{mean:.3f}" for mean in means), f"{means[0] - means[2]:+.3f}"]
+            figures = [f"{mean:.3f}" for mean in means] + ["-"] * (3 - len(means))
             yield [name, f"{rows:,}", metric, *figures]
 
 
@@ -128,7 +130,7 @@ def main() -> None:
     options = parser.parse_args()
     print_facts(machine.describe())
     if tables := [name for name in options.only if name in TABLES]:
-        columns = ["Table", "Rows", "Metric", "dbn", "From scratch", "CatBoost", "Lead"]
+        columns = ["Table", "Rows", "Metric", "dbn", "From scratch", "CatBoost"]
         print_table("Tables", columns, table_rows(options.folder / "tables", tables))
     if "retrieval" in options.only:
         rows = retrieval_rows(options.folder / "text")

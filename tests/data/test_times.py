@@ -122,6 +122,8 @@ def test_a_model_that_knows_no_order_guesses_none(read):
     schema = settle(read(csv(when=["2024-02-13", "2024-02-14"])))
     with pytest.raises(RowError, match=r"line 3, .*--day-first or --month-first"):
         seconds(read(csv(when=["13/02/2024", "01/02/2024"])), schema)
+    with pytest.raises(RowError, match=r"line 2, .*'22-12-03' does not show the order"):
+        seconds(read(csv(when=["22-12-03", "22-12-04"])), schema)
 
 
 @pytest.mark.parametrize("stray", ["2023-02-29", "0000-00-00", "soon", "45321", "10:30"])

@@ -47,6 +47,20 @@ def test_an_aspect_is_an_input_only_where_training_gives_it_a_meaning(when, aspe
     assert [aspect.name for aspect in calendar_of(when).aspects] == aspects
 
 
+@pytest.mark.parametrize(
+    ("spelling", "lacking"),
+    [("%Y-%m-%d %H:%M", []), ("%Y-%m-%d", ["time of day"]), ("%Y-%m", ["time of day", "weekday"])],
+)
+def test_a_later_file_with_coarser_times_gets_a_note(spelling, lacking):
+    when = stamps(100, "25h")
+    notes = (
+        fit_encoding(dataset(when), EncodingSettings())
+        .apply(dataset(when.dt.strftime(spelling)))
+        .notes
+    )
+    assert [note.split("uses the ")[1].split(",")[0] for note in notes] == lacking
+
+
 def test_codes_follow_the_calendar_before_1970_too():
     when = stamps(3000, "517min", "1968-07-01")
     seconds = (when - pd.Timestamp(0)).dt.total_seconds().to_numpy()

@@ -158,7 +158,7 @@ def test_crossvalidate_measures_coverage():
     with pytest.raises(dbncli.InputError, match="--validation 0"):
         dbncli.crossvalidate(x, y, validation=0, **options)
     with pytest.raises(dbncli.InputError, match="held-out rows"):
-        dbncli.crossvalidate(x[:30], y[:30], **options)
+        dbncli.crossvalidate(x[:15], y[:15], **options)
 
 
 def test_the_command(dbn):
@@ -181,3 +181,11 @@ def test_the_command(dbn):
     dbn.refuses("predict s.npz h.csv --interval 0.9", "dbn finetune")
     dbn.refuses("predict tuned.npz test.npz --interval 0.9", "classifier", "--proba")
     dbn.refuses("predict one.npz h.csv --interval 90", "such as 0.9")
+
+
+def test_groups_that_err_alike_are_not_taken_for_noisy_regions(rng):
+    """Each site has its own place and its own error, and neither says anything of the other."""
+    site = np.repeat(np.arange(50), 20)
+    signals = rng.normal(size=(5, 50))[:, site] + 0.05 * rng.normal(size=(5, len(site)))
+    known = signals, [False] * 5, rng.normal(size=50)[site], np.ones(len(site))
+    assert len(fit_error_scale(*known, groups=50).terms) <= 2 < len(fit_error_scale(*known).terms)

@@ -40,6 +40,16 @@ def probabilities(model, data):
     return np.concatenate([each.matrix for each in results])
 
 
+@pytest.mark.parametrize(("rows", "members"), [(300, 1), (40, None)])
+def test_a_lone_network_or_a_small_table_is_not_sure_of_noise(stack, rng, rows, members):
+    """The labels are coin tosses. Trained to the end, a network gives most rows 0.01 or 0.99."""
+    new, losses = Dataset.from_array(rng.normal(size=(500, 4))), []
+    for _ in range(5):  # Some tosses have a pattern by chance.
+        data = Dataset.from_array(X[:rows], rng.integers(2, size=rows))
+        losses.append(-np.log(probabilities(finetune(stack, data, members=members), new)).mean())
+    assert np.median(losses) < 1.25 * np.log(2)
+
+
 def test_probabilities_are_the_members_geometric_mean_and_features_the_firsts(ensemble):
     rows = ensemble.accept(DATA)[1]
     codes, members = rows.seen_as("codes").take(slice(None)), ensemble.network.members

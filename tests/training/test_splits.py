@@ -78,6 +78,15 @@ def test_groups_and_copies_stay_together(rng, form, ordered):
             assert not any(set(key[split.training]) & set(key[split.validation]) for key in keys)
 
 
+@pytest.mark.parametrize("values", [[30], [500], [12, 10, 5], [50, 1, 1]])
+def test_rows_that_agree_by_their_nature_are_not_taken_for_copies(rng, values):
+    """Otherwise a member would hold out whole categories, and could learn nothing of them."""
+    cells = np.column_stack([rng.integers(count, size=2000) for count in values])
+    for split in member_splits(Dataset.from_array(cells.astype(float))):
+        seen = set(map(tuple, cells[split.training]))
+        assert np.mean([tuple(row) in seen for row in cells[split.validation]]) > 0.8
+
+
 def test_ordered_splits_are_contiguous(rng):
     held, *cut = splits_of(Dataset.from_array(rng.normal(size=(100, 2))), None, True)
     assert held.validation.tolist() == list(range(80, 100))

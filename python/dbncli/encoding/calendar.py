@@ -28,6 +28,12 @@ _CYCLES: dict[Name, tuple[int, float]] = {
     "weekday": (DAY, _WEEK),
     "season": (DAY, _YEAR),
 }
+# Times that are all whole days, or whole months, were written without an aspect.
+_TOO_COARSE: list[tuple[Name, str, str]] = [
+    ("time of day", "D", "midnight"),
+    ("weekday", "M", "the first of their month"),
+]
+_FEWEST_TIMES_TO_JUDGE = 10
 _SEASON_RAMPS, _TREND_RAMPS = 12, 8
 _ABOUT_A_YEAR = 360
 _NARROWEST_RAMP = 2**-14  # as a share of the trend's range: a code is only float32
@@ -97,7 +103,15 @@ class Calendar(Part, frozen=True, dict=True):
         )
 
     def read(self, reader: SchemaReader) -> Array:
-        return reader.seconds(self.columns[0])[:, None]
+        (column,), names = self.columns, dict(self.aspects)
+        seconds = reader.seconds(column)
+        for name, grain, instead in _TOO_COARSE:
+            if name in names and _are_whole(seconds, grain):
+                reader.note(
+                    f"Column {reader.schema.title(column)}: the model uses the {name}, which these "
+                    f"cells lack. They count as {instead}."
+                )
+        return seconds[:, None]
 
     def encode(self, source: Array) -> Floats:
         low, high, shift, scale = self._standardising
@@ -119,6 +133,14 @@ class Calendar(Part, frozen=True, dict=True):
                 for _, k in self.aspects
             ]
         )
+
+
+def _are_whole(seconds: Array, grain: str) -> bool:
+    """Whether there are several times, and each begins a day ("D") or a month ("M")."""
+    if len(filled := seconds[~np.isnan(seconds)]) < _FEWEST_TIMES_TO_JUDGE or np.any(filled % DAY):
+        return False
+    times = filled.astype("datetime64[s]")
+    return bool(np.all(times == times.astype(f"datetime64[{grain}]")))
 
 
 def _aspects(seconds: Array, dated: bool) -> Iterator[Aspect]:

@@ -11,6 +11,8 @@ from dbncli.system.native import core
 
 # To train on a code takes as long as on so many dense inputs: two rows of a table, in float32.
 RAMP_COST = 6
+# A weight takes three products for each row. They cost so many multiplications by a binary state.
+TRAINING_COST = 7
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,11 @@ class Classes(msgspec.Struct, frozen=True, tag_field="task", tag="classify"):
     def scorable(self, targets: Array) -> Array:
         return np.asarray(targets >= 0)
 
+    def as_numbers(self, targets: Array, most: int) -> Array:
+        """Classes by rows: for each of the `most` commonest, 1 in its rows and 0 in the others."""
+        counts = np.bincount(targets[self.labelled(targets)])
+        return np.asarray(targets == np.argsort(-counts, kind="stable")[:most, None], float)
+
     def like_a_class(self, text: str) -> int | str:
         return int(text) if isinstance(self.classes[0], int) and _INTEGER.fullmatch(text) else text
 
@@ -155,6 +160,10 @@ class Quantities(msgspec.Struct, frozen=True, tag_field="task", tag="regress"):
         return np.asarray(~np.isnan(targets).any(axis=1))
 
     scorable = labelled
+
+    def as_numbers(self, targets: Array, most: int) -> Array:
+        """The first `most` targets, by rows."""
+        return np.asarray(targets.T[:most], float)
 
     def losses(self, output: Floats, targets: Array, smoothing: float) -> tuple[Array, Array]:
         """Each row's half squared error, and its mean squared error in the targets' own units."""

@@ -12,7 +12,7 @@ from dbncli.arrays import Array, RowNumbers
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.values import SchemaReader
 from dbncli.data.schema import Schema
-from dbncli.model.tasks import Classes, Task
+from dbncli.model.tasks import Task
 from dbncli.training.splits.split import Split
 
 _NEIGHBOURS = (1, 4, 16)  # on each side; noisy labels need more
@@ -34,7 +34,7 @@ def notes_on_time(
     if not schema.of_kind("time"):
         return
     targets = task.targets(data)
-    labelled, labels = task.labelled(targets), _as_numbers(task, targets)
+    labelled, labels = task.labelled(targets), task.as_numbers(targets, _MOST_LABELS)
     found = [
         (_explained(seconds, labels, labelled & ~np.isnan(seconds), folds), columns)
         for columns, seconds in _times(SchemaReader(data, schema))
@@ -67,15 +67,7 @@ def _times(reader: SchemaReader) -> Iterator[tuple[list[int], Array]]:
             yield [column, column + 1], own + seconds[column + 1]
 
 
-def _as_numbers(task: Task, targets: Array) -> list[Array]:
-    """A vector for each standardised target, or for each class one that marks its rows."""
-    if isinstance(task, Classes):
-        counts = np.bincount(targets[task.labelled(targets)])
-        return [targets == each for each in np.argsort(-counts, kind="stable")[:_MOST_LABELS]]
-    return list(targets.T[:_MOST_LABELS])
-
-
-def _explained(seconds: Array, labels: list[Array], usable: Array, folds: Sequence[Split]) -> float:
+def _explained(seconds: Array, labels: Array, usable: Array, folds: Sequence[Split]) -> float:
     """The share of the held-out labels' variance that their neighbours' mean explains."""
     if usable.sum() < _FEWEST_ROWS:
         return 0

@@ -90,6 +90,8 @@ class _Alike:
         if way.day_first is False:
             return month_first
         day_first = _days_since_1970(year, month, day)
+        if len(parts["year"]) == 2:  # 22-12-03 may as well begin with its year
+            return np.where(day == month, day_first, np.nan)
         return np.where(abs(day_first - month_first) > 0, np.nan, np.fmax(day_first, month_first))
 
     def _time_of_day(self, found: re.Match[str]) -> Array:

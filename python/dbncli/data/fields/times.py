@@ -139,7 +139,10 @@ def _fault(text: str, way: TimeFormat, missing_option: str) -> str:
             f"give {missing_option}; or, in `dbn pretrain`, name the column in --ignore."
         )
     if way.day_first is None:
-        return f"{text!r} may have its day or its month first. Give --day-first or --month-first."
+        return (
+            f"{text!r} does not show the order of its day, month and year. Write dates as "
+            "2024-01-31; or, if the year is last, give --day-first or --month-first."
+        )
     expected, other = ("day", "month") if way.day_first else ("month", "day")
     return (
         f"{text!r} has its {other} first, but the column is read with the {expected} first. "

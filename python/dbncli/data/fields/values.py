@@ -122,10 +122,14 @@ class SchemaReader:
         texts, rows = cells.texts()
         places = category_places(texts, field, self.data.choices.missing, bool(cells.declared))
         if unseen := [texts[i][:30] for i in np.flatnonzero(places == UNSEEN)]:
+            fate = (
+                f"have rare or new values, and count as {OTHER}"
+                if field.rare_values
+                else "are not among the model's categories, and count as missing"
+            )
             self.note(
                 f"Column {self.schema.title(column)}: {np.sum(places[rows] == UNSEEN):,} of "
-                f"{len(rows):,} cells are not among the model's categories, and count as "
-                f"{OTHER if field.rare_values else 'missing'} ({listing(unseen, 3)})."
+                f"{len(rows):,} cells {fate} ({listing(unseen, 3)})."
             )
         if field.rare_values:
             places[places == UNSEEN] = len(field.categories) - 1

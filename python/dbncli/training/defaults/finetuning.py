@@ -10,7 +10,7 @@ from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.real import Counts
 from dbncli.errors import InputError
 from dbncli.model.model import Model
-from dbncli.model.network import RAMP_COST
+from dbncli.model.network import RAMP_COST, TRAINING_COST
 from dbncli.model.tasks import Classes, Quantities, Task
 from dbncli.settings.training import UP_DOWN_ONLY, FinetuneSettings, LayerSettings
 from dbncli.training.defaults import regimes
@@ -36,9 +36,7 @@ from dbncli.training.defaults.rules import (
 # With fewer labelled rows, a tenth of them picks an epoch worse than the last, and training
 # misses them. A class says less about a row than a quantity does.
 FEWEST_ROWS_TO_VALIDATE = {Classes: 2000, Quantities: 1000}
-
-
-FEWEST_ROWS_FOR_FOLDS = 100
+_FEWEST_ROWS_FOR_FOLDS, _FEWEST_ROWS_FOR_FOLDS_OF_A_TABLE = 100, 12
 _MOST_MEMBERS = 6
 _MOST_PLAIN_CODES = 256
 
@@ -60,9 +58,18 @@ def members_for(given: FinetuneSettings, rows: int, model: Model) -> int:
     weights = [spec.connections for spec in model.specs]
     if regime is regimes.SUPERVISED_TABLE:
         weights[0] = RAMP_COST * len(model.encoding.codes) * model.sizes[1]
-    work = regime.updates(rows) * 7 * sum(weights) * regime.batch_size
+    work = regime.updates(rows) * TRAINING_COST * sum(weights) * regime.batch_size
     affordable = int(regime.ensemble_work / work)
     return min(affordable, _MOST_MEMBERS) if affordable > 2 else 1
+
+
+def wants_folds(rows: int, model: Model, task: Task, members: int) -> bool:
+    """Whether each member should hold out a fold. A network on a table has no dropout, and ends up
+    far too sure of itself unless some rows are held out, however few."""
+    if not takes_ramps(model.encoding):
+        return members > 1 and rows >= _FEWEST_ROWS_FOR_FOLDS
+    is_small = rows < FEWEST_ROWS_TO_VALIDATE[type(task)]
+    return (members > 1 or is_small) and rows >= _FEWEST_ROWS_FOR_FOLDS_OF_A_TABLE
 
 
 def _supervised_regime(model: Model) -> AdamRegime:

@@ -23,13 +23,18 @@ _LARGEST_RATIO = 4  # of an error to its scale: a larger one has no more say
 
 
 def fit_error_scale(
-    signals: Array, categorical: Sequence[bool], errors: Array, weights: Array
+    signals: Array,
+    categorical: Sequence[bool],
+    errors: Array,
+    weights: Array,
+    groups: float = math.inf,
 ) -> ErrorScale:
     """Fit the absolute errors of some rows by a gamma regression with a logarithmic link.
 
     `signals` is signals by rows. Each round takes most of a step of Fisher scoring along the clue
     that best explains what is left, until none does better than the best of so many useless ones
-    would. So few are taken that the same rows can give the quantiles too.
+    would. So few are taken that the same rows can give the quantiles too. The rows of one group
+    may err alike, so there is no more evidence than the number of `groups` gives.
     """
     clues = list(_clues(signals, categorical))
     sample = slice(None, None, 1 + len(clues) * len(errors) // _MOST_CELLS)
@@ -38,7 +43,7 @@ def fit_error_scale(
     if not (mean_size := float(np.sum(shares * sizes))):
         return ErrorScale(0, [])
     sizes = sizes + _FLOOR * mean_size
-    effective_rows = 1 / np.sum(shares**2)
+    effective_rows = min(1 / np.sum(shares**2), groups)
 
     # Sums go through einsum, since those of a threaded BLAS would depend on its threads.
     values = np.empty((len(clues), len(sizes)), np.float32)

@@ -20,10 +20,15 @@ _LEAST_SHRINKAGE = 0.9  # an ensemble's errors are seldom under this share of a 
 
 
 def fit_intervals(
-    members: list[list[NetworkLayer]], held_out: Examples, codes: Sequence[Code], threads: int
+    members: list[list[NetworkLayer]],
+    held_out: Examples,
+    codes: Sequence[Code],
+    groups: float,
+    threads: int,
 ) -> list[Intervals]:
     """Those of each target; or none, if too few rows were held out. `codes` describe the rows'
-    values, and are empty unless those are a table's."""
+    values, and are empty unless those are a table's. `groups` is the number of --group values
+    among the rows, or infinite if there are none."""
     assert held_out.targets is not None
     targets = held_out.targets.shape[1]
     weights = np.ones(len(held_out.rows)) if held_out.weights is None else held_out.weights
@@ -43,7 +48,7 @@ def fit_intervals(
     categorical = [False, *(code.categories > 0 for code in codes)]
     judges = None if held_out.ends is None else np.searchsorted(held_out.ends, rows, "right")
     return [
-        _for_target(outputs[:, :, i], judges, actual, values, categorical, weights[rows])
+        _for_target(outputs[:, :, i], judges, actual, values, categorical, weights[rows], groups)
         for i, actual in enumerate(held_out.targets[rows].T)
     ]
 
@@ -55,18 +60,19 @@ def _for_target(
     codes: Floats,
     categorical: list[bool],
     weights: Array,
+    groups: float,
 ) -> Intervals:
     """`outputs` is members by rows. `judges` names the one member that held out each row, and is
     None if they all did."""
     predicted = outputs.mean(axis=0) if judges is None else outputs[judges, np.arange(len(actual))]
     signals, errors = signals_of(predicted, codes), np.abs(actual - predicted, dtype=float)
-    scale = fit_error_scale(signals, categorical, errors, weights)
+    scale = fit_error_scale(signals, categorical, errors, weights, groups)
     scales = scale.of(signals)
     errors, disagreement = errors / scales, outputs.std(axis=0) / scales
     if judges is not None:
         errors *= _shrinkage(errors, disagreement, weights)
     usual = np.quantile(disagreement, _USUAL, weights=weights, method="inverted_cdf")
-    return Intervals(scale, _quantiles(errors, weights), float(usual))
+    return Intervals(scale, _quantiles(errors, weights, groups), float(usual))
 
 
 def _shrinkage(errors: Array, disagreement: Array, weights: Array) -> float:
@@ -76,10 +82,11 @@ def _shrinkage(errors: Array, disagreement: Array, weights: Array) -> float:
     return float(np.sqrt(max(1 - variance / of_member, _LEAST_SHRINKAGE**2))) if of_member else 1
 
 
-def _quantiles(errors: Array, weights: Array) -> list[float]:
+def _quantiles(errors: Array, weights: Array, groups: float) -> list[float]:
     """At each step that these rows reach. A new row's error is under the kth least of n with the
-    chance k / (n + 1), so that is its level."""
-    order, new_row = np.argsort(errors, kind="stable"), np.sum(weights**2) / weights.sum()
+    chance k / (n + 1), so that is its level. With groups, n is their number."""
+    order = np.argsort(errors, kind="stable")
+    new_row = max(np.sum(weights**2) / weights.sum(), weights.sum() / max(groups, FEWEST_ROWS))
     levels = np.cumsum(weights[order]) / (weights.sum() + new_row)
     steps = np.arange(1 + int(-STEPS_PER_DECADE * np.log10(1 - levels[-1])))
     quantiles = np.interp(1 - 0.1 ** (steps / STEPS_PER_DECADE), [0, *levels], [0, *errors[order]])

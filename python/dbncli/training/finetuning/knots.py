@@ -14,6 +14,7 @@ from dbncli.encoding.bins import DECIMALS
 from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.rows import RowStore
 from dbncli.model.ramps import RampColumn, Ramps
+from dbncli.model.tasks import Task
 
 _SAMPLED_ROWS = 20_000
 _MOST_OUTCOMES = 12  # classes or targets in which jumps are sought
@@ -25,15 +26,13 @@ _FEWEST_ROWS_BESIDE_A_JUMP = 5
 _DIFFERENCE, _SUDDENNESS = 30, 20
 
 
-def fit_ramps(encoding: Encoding, rows: RowStore, chosen: RowNumbers, targets: Array) -> Ramps:
-    """`targets` has each row's class number, or is rows by standardised quantities."""
+def fit_ramps(
+    encoding: Encoding, rows: RowStore, chosen: RowNumbers, task: Task, targets: Array
+) -> Ramps:
+    """Place the knots by the `chosen` rows. `targets` has an entry for every row."""
     sample = np.sort(np.random.default_rng(0).permutation(chosen)[:_SAMPLED_ROWS])
-    codes, outcomes = rows.seen_as("codes").values(sample), targets[sample].T
-    if outcomes.ndim == 1:
-        outcomes = (
-            outcomes == np.argsort(-np.bincount(outcomes), kind="stable")[:, None][:_MOST_OUTCOMES]
-        )
-    outcomes = outcomes[:_MOST_OUTCOMES].astype(float)
+    codes = rows.seen_as("codes").values(sample)
+    outcomes = task.as_numbers(targets[sample], _MOST_OUTCOMES)
     values = np.round(np.array(codes.T, float, order="C"), DECIMALS)  # codes by rows
     binned = [place for place, code in enumerate(encoding.codes) if code.edges]
     orders = {place: _rising_order(values[place]) for place in binned}

@@ -85,7 +85,7 @@ class Finetuning(NetworkJob):
         self.plan = self._plan(None, self.settings)
         self._ramps = None
         if defaults.takes_ramps(model.encoding):
-            self._ramps = fit_ramps(model.encoding, rows, split.training, self.targets)
+            self._ramps = fit_ramps(model.encoding, rows, split.training, task, self.targets)
         self._pretrained = model.stack_upwards(self._ramps)
         self._require_memory(self._pretrained, model.sizes[-1] * task.outputs, members)
         self.recipe = self._recipe(
@@ -106,8 +106,8 @@ class Finetuning(NetworkJob):
         """Unless --validation says which rows to hold out, each member holds out others."""
         classes = self.targets if isinstance(self.task, Classes) else None
         if isinstance(validation, Holdout) and validation.fraction is None:
-            enough = members > 1 and len(labelled) >= defaults.FEWEST_ROWS_FOR_FOLDS
-            if enough and (folds := MemberFolds.of(data, rows, labelled, classes, members)):
+            wanted = defaults.wants_folds(len(labelled), self.model, self.task, members)
+            if wanted and (folds := MemberFolds.of(data, rows, labelled, classes, members)):
                 return folds.split, folds
             if len(labelled) < defaults.FEWEST_ROWS_TO_VALIDATE[type(self.task)]:
                 validation = Holdout(0)
@@ -115,7 +115,7 @@ class Finetuning(NetworkJob):
 
     def describe(self) -> str:
         members, rows = self.settings.members, self._describe_split()
-        if self._folds:
+        if self._folds and members > 1:
             rows = f"{len(self.split.training):,} rows to train on, of which each holds out others"
         return f"{self.task.describe()}{f' with {members} networks' * (members > 1)}; {rows}."
 
@@ -155,7 +155,10 @@ class Finetuning(NetworkJob):
         network = Network(members, self.task, targets_of(self.data), record)
         if not isinstance(self.task, Classes):
             codes = self.model.encoding.codes if self._ramps else ()
-            network = replace(network, intervals=fit_intervals(members, held_out, codes, threads))
+            groups = self.split.validation_data.choices.groups
+            count = math.inf if groups is None else len(np.unique(groups[self.split.validation]))
+            intervals = fit_intervals(members, held_out, codes, count, threads)
+            network = replace(network, intervals=intervals)
         return replace(self.model, network=network)
 
     def _initial_members(self, rows: RowStore) -> list[list[NetworkLayer]]:

@@ -10,7 +10,7 @@ from dbncli.arrays import Array, Floats, RowNumbers, UnitGroups
 from dbncli.data.matrices import blocks
 from dbncli.encoding.rows import whole
 from dbncli.model.model import Figures
-from dbncli.model.network import RAMP_COST, NetworkLayer, native_network
+from dbncli.model.network import RAMP_COST, TRAINING_COST, NetworkLayer, native_network
 from dbncli.model.tasks import Task
 from dbncli.system.machine import useful_threads
 from dbncli.system.native import core
@@ -51,8 +51,7 @@ class Objective:
 
 
 def work_per_update(layers: list[NetworkLayer], batch_size: int) -> float:
-    """Estimate an update's cost, in multiplications of a weight by a binary state. It is three
-    dense products, which together cost about seven of those."""
+    """Estimate an update's cost, in multiplications of a weight by a binary state."""
     used = [
         (
             RAMP_COST * len(each.ramps.columns) * len(each.bias)
@@ -62,7 +61,8 @@ def work_per_update(layers: list[NetworkLayer], batch_size: int) -> float:
         for each in layers
     ]
     return float(
-        7 * sum(used) * batch_size + 70 * sum(each.weight.size * each.sites for each in layers)
+        TRAINING_COST * sum(used) * batch_size
+        + 70 * sum(each.weight.size * each.sites for each in layers)
     )
 
 

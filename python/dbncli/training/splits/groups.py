@@ -4,16 +4,18 @@ import numpy as np
 
 from dbncli.arrays import Array, RowNumbers
 from dbncli.data.dataset import Dataset
-from dbncli.data.matrices import Matrix, blocks, is_sparse
+from dbncli.data.matrices import Matrix, blocks, dense, is_sparse
 from dbncli.encoding.rows import RowStore
 
-_FEWEST_DISTINCT_ROWS = 20  # with fewer, repeats are the nature of the data, and not copies
+# With fewer distinct rows, or more repeats of each, repeats are the nature of the data.
+_FEWEST_DISTINCT_ROWS, _MOST_COPIES = 20, 10
+_COMPARED_PAIRS, _MOST_COLUMNS_EQUAL_BY_CHANCE = 10_000, 64
 _FEWEST_WINDOWS = 10  # for a recording to be divided
 
 
 def groups_of(data: Dataset, encoded: RowStore, rows: RowNumbers) -> Array | None:
     """A number for each of these rows, in order of first appearance: the same within a group, and
-    for identical inputs. None for long recordings, which are divided by time."""
+    for copies of a row. None for long recordings, which are divided by time."""
     groups = None if data.choices.groups is None else numbered(data.choices.groups[rows])
     if data.choices.preparation.windows:
         files = numbered(data.origin.file[rows])
@@ -22,13 +24,29 @@ def groups_of(data: Dataset, encoded: RowStore, rows: RowNumbers) -> Array | Non
             return None
         groups = files if groups is None else groups
     copies = numbered(_hashes(encoded)[rows])
-    if copies.max() + 1 < min(_FEWEST_DISTINCT_ROWS, len(rows) / 2):
+    if copies.max() + 1 < len(rows) and _repeats_are_natural(encoded, rows, copies.max() + 1):
         copies = np.arange(len(rows))
     if groups is None or copies.max() + 1 == len(rows):
         return copies if groups is None else groups
     # A row that many groups have by chance would chain them all together.
     joined = _components(groups, copies)
     return joined if 4 * (joined.max() + 1) >= groups.max() + 1 and joined.any() else groups
+
+
+def _repeats_are_natural(encoded: RowStore, rows: RowNumbers, distinct: int) -> bool:
+    """Whether identical inputs are to be expected, as with a few columns of categories. New rows
+    will then repeat them too, so a split that kept them together would be far too hard."""
+    if distinct < max(min(_FEWEST_DISTINCT_ROWS, len(rows) / 2), len(rows) / _MOST_COPIES):
+        return True
+    if sum(source.shape[1] for source in encoded.sources) > _MOST_COLUMNS_EQUAL_BY_CHANCE:
+        return False
+    pairs = np.random.default_rng(0).choice(rows, (2, _COMPARED_PAIRS))
+    pairs = pairs[:, pairs[0] != pairs[1]]
+    twins_by_chance = float(len(rows))  # of one row, if the columns were independent
+    for source in encoded.sources:
+        first, second = (dense(source[side]) for side in pairs)
+        twins_by_chance *= np.isclose(first, second, 0, 0, equal_nan=True).mean(axis=0).prod()
+    return twins_by_chance > 0.5
 
 
 def numbered(keys: Array) -> Array:
