@@ -36,7 +36,7 @@ def ranks(mnist: Path, scratch: Path) -> Iterator[list[object]]:
     for batch in (1000, 100):
         lines = {
             "784,500": dbn("pretrain", mnist, "--layers", "784,500", "--method", "cd"),
-            f"Fine-tuning {STACK}": dbn("finetune", model, mnist),
+            f"Fine-tuning {STACK}": dbn("finetune", model, mnist, "--consistency", 0),
         }
         for work, line in lines.items():
             turns = [

@@ -1,5 +1,6 @@
 """Time `dbn pretrain` and `dbn finetune` from their logs."""
 
+import functools
 import hashlib
 import json
 import shutil
@@ -55,9 +56,15 @@ class Finetuning:
         options = [*self.stack_options(), "--epochs", 1]
         return made_once([program or installed_dbn(), "pretrain", data, *options], folder)
 
-    def command(self, model: Path, data: Path) -> Command:
+    def command(self, model: Path, data: Path, program: Path | None = None) -> Command:
         """All that follows the program's name."""
-        dropout = ["--dropout", 0.2, "--input-dropout", 0.2]
+        dropout = [
+            "--dropout",
+            0.2,
+            "--input-dropout",
+            0.2,
+            *without_adversary(program or installed_dbn()),
+        ]
         return ["finetune", model, data, "--task", self.task, "--batch-size", 128, *dropout]
 
     def peer_options(self) -> Command:
@@ -82,6 +89,13 @@ def installed_dbn() -> Path:
     return Path(program)
 
 
+@functools.cache
+def without_adversary(program: Path) -> Command:
+    """The options for plain backpropagation, which is all that the peers and release 0.1 do."""
+    has_option = "--consistency" in run([program, "finetune", "--help"]).output
+    return ["--consistency", 0] * has_option
+
+
 def dbn(*arguments: object) -> Command:
     return [installed_dbn(), *arguments]
 
@@ -102,7 +116,7 @@ def pretrained_stack(data: Path, folder: Path) -> Path:
 def finetuned_stack(data: Path, folder: Path, program: Path | None = None) -> Path:
     """The pretrained stack after one epoch of fine-tuning."""
     job = Finetuning()
-    command = job.command(job.pretrained(data, folder, program), data)
+    command = job.command(job.pretrained(data, folder, program), data, program)
     return made_once([program or installed_dbn(), *command, "--epochs", 1], folder)
 
 

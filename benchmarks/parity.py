@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import machine
-from dbn_runs import dbn, installed_dbn
+from dbn_runs import dbn, installed_dbn, without_adversary
 from processes import run
 from tables import print_facts, print_table
 
@@ -102,6 +102,7 @@ def finetuning(train: Path, test: Path, model: Path, baseline: Path) -> Iterator
         for seed in range(3):
             pretrain(train, [500, 200], seed, model)
             command = [program, "finetune", model, train, *TUNING, "--seed", seed, "-o", tuned]
+            command += without_adversary(program)
             run([*command, "--dropout", 0.2, "--input-dropout", 0.2, "--epochs", 15])
             errors[-1].append(100 * evaluated(tuned, test)["error_rate"])
             run([*command, "--task", "autoencode", "--input-dropout", 0, "--epochs", 5])

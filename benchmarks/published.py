@@ -14,8 +14,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import machine
 from dbn_runs import dbn
 from processes import run
@@ -105,10 +103,6 @@ FIGURES = {
     "digits": Figure(
         "Backpropagation, default settings", "1.2%", error, tuned(STACK, MNIST, "", "digits")
     ),
-    "few": Figure("1,000 labels", "", error, tuned(STACK, "first1000.npz", "", "few")),
-    "scratch": Figure(
-        "The same from scratch", "", error, tuned(STACK, "first1000.npz", "--from-scratch", "few")
-    ),
     "joint": Figure("Labels in the top RBM", "2.49%", error, [JOINT, f"evaluate joint.npz {TEST}"]),
     "updown": Figure("After up-down", "1.25%", error, UP_DOWN),
     "drawn": drawn("Greedy", [JOINT]),
@@ -138,12 +132,6 @@ FIGURES = {
     ),
     "conv": Figure(
         "Convolutions, default settings", "0.8%", error, tuned(FILTERS, MNIST, "", "conv")
-    ),
-    "convfew": Figure(
-        "The same with 1,000 labels", "", error, tuned(FILTERS, "first1000.npz", "", "few")
-    ),
-    "convscratch": Figure(
-        "Those from scratch", "", error, tuned(FILTERS, "first1000.npz", "--from-scratch", "few")
     ),
     "convfashion": Figure(
         "Convolutions on Fashion-MNIST",
@@ -226,9 +214,6 @@ def main() -> None:
         for file in files:
             if not Path(file.name).exists():
                 Path(file.name).symlink_to(file)
-        np.savez(
-            "first1000.npz", **{name: values[:1000] for name, values in np.load(MNIST).items()}
-        )
         columns = ["Model", "Published", "dbn", "Training (s)", "`dbn` commands"]
         print_table("Published figures", columns, rows(options.only))
 

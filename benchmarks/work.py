@@ -88,7 +88,7 @@ def finetuning(bench: Bench, job: Finetuning, rows: int) -> Contest:
 
     def ours(program: Path) -> Report:
         model = job.pretrained(bench.data, bench.scratch, program)
-        return short.train(program, job.command(model, short.data))
+        return short.train(program, job.command(model, short.data, program))
 
     return Contest(ours, short.torch_peers("torch_finetune.py", short.data, *job.peer_options()))
 

@@ -108,10 +108,11 @@ Array<float> predict_apart(const Members& members, const HeldRows& held,
   return result;
 }
 
-std::unique_ptr<Backpropagation> make_learner(Network& network, float input_dropout, float dropout,
-                                              float weight_decay, float label_smoothing,
-                                              std::uint32_t seed, const UnitGroups& reconstruct,
-                                              const py::object& all_reduce) {
+std::unique_ptr<Backpropagation> make_learner(
+    Network& network, float input_dropout, float dropout, float weight_decay, float label_smoothing,
+    std::uint32_t seed, const UnitGroups& reconstruct, const py::object& all_reduce,
+    const std::tuple<std::uint32_t, float, float, float, float>& restraint,
+    const std::tuple<float, float, float>& adversary) {
   const std::string& output = network.layers.back().activation;
   require(output == "softmax" || output == "linear", "this output has no loss");
   if (!reconstruct.empty()) {
@@ -120,7 +121,16 @@ std::unique_ptr<Backpropagation> make_learner(Network& network, float input_drop
     require_units(reconstruct, network.layers.front().inputs());
     require_units(reconstruct, network.layers.back().outputs());
   }
-  const FinetuningRule rule{input_dropout, dropout, weight_decay, label_smoothing, seed};
+  const auto [head_steps, head_pace, stack_pace, head_pull, stack_pull] = restraint;
+  const auto [step, consistency, growth] = adversary;
+  require(step == 0 || reconstruct.empty(), "an autoencoder has no adversary");
+  const FinetuningRule rule{input_dropout,
+                            dropout,
+                            weight_decay,
+                            label_smoothing,
+                            seed,
+                            {head_steps, head_pace, stack_pace, head_pull, stack_pull},
+                            {step, consistency, growth}};
   AllReduce average = all_reduce_by(all_reduce);
   std::unique_ptr<Backpropagation> learner;
   in_team(1, [&](Team& team) {
@@ -163,35 +173,41 @@ class HeldTargets {
 // Returns the rows, checked to suit the network in batches of this size.
 const Rows& rows_for(const Network& network, const HeldRows& held, int batch_size) {
   for (const Layer& layer : network.layers) {
-    if (layer.geometry)
-      times_sites(std::min(batch_size, held.rows().count), layer.geometry->sites());
+    if (layer.geometry) times_sites(batch_size, layer.geometry->sites());
   }
   return held.of_width(network.layers.front().inputs());
 }
 
 // Trains each member on the same batches, with its own vector of `row_weights`. Members that are
-// `side_by_side` have a thread each; otherwise all threads serve one after another.
+// `side_by_side` have a thread each; otherwise all threads serve one after another. Any unlabelled
+// rows are divided equally among the batches.
 double train(const std::vector<Backpropagation*>& members, const HeldRows& held,
              const py::array& wanted, const std::vector<Array<float>>& row_weights, int batch_size,
-             std::uint32_t first_step, const Array<float>& rates, int threads, bool side_by_side) {
+             std::uint32_t first_step, const Array<float>& rates, int threads, bool side_by_side,
+             const HeldRows* held_unlabelled) {
   const int count = int(members.size());
   require(count > 0 && int(row_weights.size()) == count, "each member needs its rows' weights");
   const Rows& rows = held.rows();
   const float* rate = rates_for(rows.count, batch_size, rates);
+  const int batches = divide_up(rows.count, batch_size);
+  const Rows unlabelled =
+      held_unlabelled ? held_unlabelled->of_width(rows.columns) : rows.slice({0, 0});
+  const int most_rows =
+      std::min(batch_size, rows.count) + divide_up(unlabelled.count, std::max(batches, 1));
   std::vector<HeldTargets> targets;
   for (int member = 0; member < count; ++member) {
     require(members[member], "a member is missing");
-    rows_for(members[member]->network(), held, batch_size);
+    rows_for(members[member]->network(), held, most_rows);
     targets.emplace_back(*members[member], rows.count, wanted, row_weights[member]);
   }
   std::vector<double> losses(count);
   const auto train_some = [&](Team& team, Range some) {
     for (int member = some.begin; member < some.end; ++member) {
-      for (int i = 0; i < divide_up(rows.count, batch_size); ++i) {
+      for (int i = 0; i < batches; ++i) {
         const Range batch = block_of(rows.count, batch_size, i);
-        losses[member] +=
-            members[member]->update(team, rows.slice(batch), targets[member].from_row(batch.begin),
-                                    first_step + i, rate[i]);
+        losses[member] += members[member]->update(
+            team, rows.slice(batch), targets[member].from_row(batch.begin),
+            unlabelled.slice(part_of(unlabelled.count, batches, i)), first_step + i, rate[i]);
       }
     }
   };
@@ -205,7 +221,6 @@ Array<float> input_gradient(Backpropagation& learner, const HeldRows& held, cons
                             const Array<float>& row_weights, std::uint32_t step, int threads) {
   const Rows& rows = rows_for(learner.network(), held, held.rows().count);
   require(rows.count > 0, "there are no rows");
-  require(!learner.network().layers.front().ramps, "codes have no gradient");
   const HeldTargets targets(learner, rows.count, wanted, row_weights);
   Tile gradient;
   in_team(threads, [&](Team& team) {
@@ -265,7 +280,9 @@ void bind_network(py::module_& module) {
   module.def("reconstruction_errors", &reconstruction_errors);
   module.def("predict_together", &predict_together);
   module.def("predict_apart", &predict_apart);
-  module.def("train_members", &train);
+  module.def("train_members", &train, "members"_a, "rows"_a, "targets"_a, "row_weights"_a,
+             "batch_size"_a, "first_step"_a, "rates"_a, "threads"_a, "side_by_side"_a,
+             "unlabelled"_a = py::none());
   py::class_<Ramps, std::shared_ptr<Ramps>>(module, "Ramps").def(py::init(&make_ramps));
   py::class_<Network>(module, "Network")
       .def(py::init(&make_network), "layers"_a, "ramps"_a = py::none())
@@ -279,7 +296,9 @@ void bind_network(py::module_& module) {
   learner
       .def(py::init(&make_learner), py::keep_alive<1, 2>(), "network"_a, "input_dropout"_a = 0.0f,
            "dropout"_a = 0.0f, "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f, "seed"_a = 0,
-           "reconstruct"_a = UnitGroups{}, "all_reduce"_a = py::none())
+           "reconstruct"_a = UnitGroups{}, "all_reduce"_a = py::none(),
+           "restraint"_a = std::tuple(0, 1.0f, 1.0f, 0.0f, 0.0f),
+           "adversary"_a = std::tuple(0.0f, 0.0f, 0.0f))
       .def_readwrite("gain_penalty", &Backpropagation::gain_penalty)
       .def("input_gradient", &input_gradient);
 }

@@ -92,7 +92,14 @@ struct Noise {
 };
 
 // The uses of random numbers. One of these makes the low bits of a Noise's purpose.
-enum Use : std::uint32_t { kDataUse, kHiddenUse, kVisibleUse, kDropoutUse, kSwapUse };
+enum Use : std::uint32_t {
+  kDataUse,
+  kHiddenUse,
+  kVisibleUse,
+  kDropoutUse,
+  kSwapUse,
+  kAdversaryUse
+};
 
 struct MomentumStep {
   float rate;
@@ -115,7 +122,8 @@ struct AdamStep {
   float beta2;
   float second_correction;  // 1 / sqrt(1 - beta2^t)
   float epsilon;
-  float shrink;  // decoupled weight decay: weights are multiplied by this
+  float shrink;    // decoupled weight decay: weights are multiplied by this
+  float pull = 0;  // adds this times (weight - anchor) to a weight's gradient
 };
 
 // For each of `count` rows of a batch: `lower` times a row of a table, plus `upper` times the next.
@@ -235,6 +243,8 @@ struct Kernels {
   void (*locate_among_knots)(const float* knots, int knot_count, Lookups out);
   void (*add_from_table)(const float* table, Lookups lookups, Tile out);
   void (*add_to_table)(Tile values, Lookups lookups, float* table);
+  void (*add_slopes)(const float* table, const float* knots, Lookups lookups, Tile gradient,
+                     Tile out);
   void (*tabulate)(ColumnUnits units, const float* weights, float* table);
   void (*untabulate)(ColumnUnits units, const float* weights, const float* of_table,
                      float* of_weights, float* of_gains);
@@ -243,7 +253,8 @@ struct Kernels {
   float (*momentum_step)(const Moved& rows, const float* gradient, int count);
   float (*momentum_step_by_lists)(const Moved& rows, const std::uint32_t* packed, Lists lists,
                                   float scale);
-  void (*adam_step)(AdamStep step, Tile gradient, float* first, float* second, float* parameters);
+  void (*adam_step)(AdamStep step, Tile gradient, float* first, float* second, float* parameters,
+                    const float* anchors);
 };
 
 // The table in use: the widest that the CPU runs, until use_kernels names another.

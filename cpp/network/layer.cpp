@@ -33,8 +33,7 @@ void Layer::apply(Tile input, Tile out) const {
 void Layer::look_up(const Ramps::Places& places, Range rows, int panel, Tile out) const {
   fill(columns_of(out, {0, kPanel}), 0);
   for (int column = 0; column < ramps->columns(); ++column) {
-    kernels().add_from_table(tables_.at(panel, ramps->rows_of(column).begin),
-                             ramps->lookups(places, column, rows), out);
+    kernels().add_from_table(table_of(column, panel), ramps->lookups(places, column, rows), out);
   }
   activate(out, panel, out);
 }

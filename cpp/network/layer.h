@@ -42,6 +42,9 @@ class Layer {
 
   // With ramps: a column's units, and making its table anew after its weights or gains changed.
   ColumnUnits units_of(int column) const { return ramps->describe(column, &gains[2 * column]); }
+  const float* table_of(int column, int panel) const {
+    return tables_.at(panel, ramps->rows_of(column).begin);
+  }
   void tabulate(int column);
   void tabulate_all();
   // Writes W, with any gains multiplied in.

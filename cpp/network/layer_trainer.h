@@ -22,11 +22,9 @@ class LayerTrainer {
         second_moment_(first_moment_) {}
   virtual ~LayerTrainer() = default;
 
-  // The first layer is told a batch's size, and then reads it in blocks. Dropout scales `input`.
+  // The first layer is told a batch's size, and then shown each block of its input before dropout.
   virtual void start(int /*rows*/) {}
-  virtual void read(const Rows& batch, Range rows, Matrix& input) {
-    batch.slice(rows).read(input.tile(rows));
-  }
+  virtual void prepare(Range /*rows*/, Matrix& /*input*/) {}
   // Computes the layer's output, but for any softmax. All matrices are rows of the batch by units.
   virtual void forward(Team& team, const Matrix& input, Matrix& output, const Finish& finish) = 0;
   // Takes d loss / d x, and writes d loss / d input to `below`, unless that is null.
@@ -34,6 +32,9 @@ class LayerTrainer {
                         const Finish& finish) = 0;
   // Takes Adam's step. The input and the gradient of the last two calls must still be as they were.
   virtual void descend(Team& team, AdamStep step, const AllReduce& all_reduce) = 0;
+
+  // Makes the present weights those that a step's `pull` draws them back to.
+  void set_anchors() { anchors_ = layer_.parameters; }
 
   // Returns Adam's running mean of the gradient, in the shape of the layer's parameters.
   const FloatPanels& mean_gradient() const { return first_moment_; }
@@ -48,15 +49,17 @@ class LayerTrainer {
   void move(AdamStep step, Range rows, int panel, float* gradient) {
     kernels().adam_step(step, {gradient, kPanel, rows.size(), layer_.columns_in(panel).size()},
                         first_moment_.at(panel, rows.begin), second_moment_.at(panel, rows.begin),
-                        layer_.parameters.at(panel, rows.begin));
+                        layer_.parameters.at(panel, rows.begin),
+                        step.pull > 0 ? anchors_.at(panel, rows.begin) : nullptr);
   }
   void move_biases(AdamStep step, int panel, float* gradient) {
-    step.shrink = 1;  // Biases do not decay.
+    step.shrink = 1;  // Biases do not decay, and are not pulled.
+    step.pull = 0;
     move(step, {layer_.fan_in, layer_.fan_in + 1}, panel, gradient);
   }
 
   Layer& layer_;
-  FloatPanels first_moment_, second_moment_;
+  FloatPanels first_moment_, second_moment_, anchors_;
 };
 
 }  // namespace dbn

@@ -22,8 +22,7 @@ RampTrainer::RampTrainer(Layer& layer, const float& gain_penalty, bool drops_inp
   gradients_.memory().resize(gains_start_ + layer.gains.size());
 }
 
-void RampTrainer::read(const Rows& batch, Range rows, Matrix& input) {
-  LayerTrainer::read(batch, rows, input);
+void RampTrainer::prepare(Range rows, Matrix& input) {
   ramps_.locate(input.tile(rows), rows.begin, places_);
   fill(input.tile(rows), 1);
 }
@@ -42,6 +41,25 @@ void RampTrainer::forward(Team& team, const Matrix& input, Matrix& output, const
       layer_.look_up(places_, rows, panel, output.tile(rows, layer_.columns_in(panel)));
       finish(rows, layer_.columns_in(panel));
     }
+  });
+}
+
+void RampTrainer::backward(Team& team, const Matrix& gradient, Matrix* below,
+                           const Finish& finish) {
+  gradient_ = &gradient;
+  if (!below) return;
+  team.for_each_block(gradient.rows(), kRowsPerTask, [&](Range rows) {
+    fill(below->tile(rows), 0);
+    for (int column = 0; column < ramps_.columns(); ++column) {
+      const ColumnUnits units = layer_.units_of(column);
+      if (!units.knots) continue;
+      for (int panel = 0; panel < panels_in(layer_.width); ++panel) {
+        kernels().add_slopes(layer_.table_of(column, panel), units.knots,
+                             ramps_.lookups(places_, column, rows), gradient.panel(panel, rows),
+                             below->tile(rows, {column, column + 1}));
+      }
+    }
+    finish(rows, {0, ramps_.columns()});
   });
 }
 

@@ -17,12 +17,10 @@ class RampTrainer final : public LayerTrainer {
 
   void start(int rows) override { places_.reshape(rows, ramps_.columns()); }
   // Leaves a 1 for each cell in `input`, so that dropout drops all the units of a column together.
-  void read(const Rows& batch, Range rows, Matrix& input) override;
+  void prepare(Range rows, Matrix& input) override;
   void forward(Team& team, const Matrix& input, Matrix& output, const Finish& finish) override;
-  // Nothing lies below this layer.
-  void backward(Team&, const Matrix& gradient, Matrix*, const Finish&) override {
-    gradient_ = &gradient;
-  }
+  // Only a number's code has a gradient, and only if its cell is not missing.
+  void backward(Team& team, const Matrix& gradient, Matrix* below, const Finish& finish) override;
   void descend(Team& team, AdamStep step, const AllReduce& all_reduce) override;
   void list_state(CheckpointState& checkpoint) override;
   void weights_changed(Team&) override { layer_.tabulate_all(); }

@@ -169,6 +169,8 @@ class Backpropagation(_Resumable):
         seed: int = 0,
         reconstruct: Sequence[tuple[str, int]] = (),
         all_reduce: _AllReduce = None,
+        restraint: tuple[int, float, float, float, float] = ...,
+        adversary: tuple[float, float, float] = ...,
     ) -> None: ...
     def input_gradient(
         self, rows: Rows, targets: Array, weights: Array, step: int, threads: int, /
@@ -184,6 +186,7 @@ def train_members(
     rates: Array,
     threads: int,
     side_by_side: bool,
+    unlabelled: Rows | None = None,
     /,
 ) -> float: ...
 def exit_on_bus_error(message: str) -> None: ...

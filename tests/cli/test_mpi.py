@@ -46,7 +46,8 @@ def test_full_batch_finetuning_is_that_of_one_process(dbn, convolved):
 @pytest.mark.parametrize("validation", ["", "--validation 0"])
 def test_so_is_that_of_an_ensemble_on_ramps(dbn, rng, validation):
     """With folds, each rank divides by its own number of a member's rows, which differ by a few
-    hundredths. So the weights agree less closely, and least where their gradient is a near tie."""
+    hundredths. So the weights agree less closely. Where a gradient is a near tie, rounding decides
+    the sign of a whole step, so it is the median that must agree."""
     x = rng.normal(size=(600, 5))
     np.savez("table.npz", X=x, y=x[:, 0] + np.abs(x[:, 1]))
     dbn("pretrain table.npz --layers auto,12,6 --epochs 5 --mpi -o stack.npz", before=TWO)
@@ -62,9 +63,21 @@ def test_so_is_that_of_an_ensemble_on_ramps(dbn, rng, validation):
     assert len(names) == count
     for name in names:
         moved = np.abs(one[name] - start[name]).mean()
-        assert np.abs(one[name] - two[name]).mean() < moved / (100 if validation else 20)
+        assert np.median(np.abs(one[name] - two[name])) < moved / (200 if validation else 20)
     alone, shared = (json.loads(str(e["meta"]))["network"]["record"]["history"] for e in (one, two))
     assert shared[0] == pytest.approx(alone[0], rel=1e-3)
+
+
+@pytest.mark.parametrize("count", [1, 301])
+def test_ranks_share_the_unlabelled_rows_however_few(dbn, count):
+    images, labels = patterns(600)
+    np.savez("few.npz", X=images[:40], y=labels[:40])
+    np.savez("new.npz", X=images[400:], y=labels[400:])
+    np.save("more.npy", images[40 : 40 + count])
+    dbn("pretrain few.npz --layers auto,16 --epochs 100 -o stack.npz")
+    line = "finetune stack.npz few.npz --unlabelled more.npy --epochs 100 --mpi -o tuned.npz"
+    assert f"{count} without labels" in dbn(line, before=TWO).stderr
+    assert json.loads(dbn("evaluate tuned.npz new.npz --json").stdout)["accuracy"] > 0.9
 
 
 def test_the_likelihood_is_that_of_one_process(dbn):

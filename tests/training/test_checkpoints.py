@@ -102,6 +102,20 @@ def test_an_ensemble_on_ramps(tmp_path, rng, validation):
     assert_stops_change_nothing(job, tmp_path / "c")
 
 
+@pytest.mark.parametrize("layers", ["auto,20", "auto,conv8x3,pool2,20", "table"])
+def test_unlabelled_rows(tmp_path, rng, layers):
+    """Those of the data and of another file, in passes that end within a batch."""
+    images, labels = patterns(170)
+    x = rng.normal(labels[:, None] * 3, size=(170, 4)) if layers == "table" else images
+    data = Dataset.from_array(x[:130], np.where(np.arange(130) < 60, labels[:130], np.nan))
+    stack = pretraining(data, layers=layers.replace("table", "auto,20")).run(1, Observer())
+    settings = FinetuneSettings(epochs=4, batch_size=6, consistency=1)
+    more = Dataset.from_array(x[130:].astype(float))
+    job = Finetuning(stack, data, settings, Holdout(), RunSettings(), unlabelled=more)
+    assert job.settings.restraint.head_steps and job.settings.adversary.batch_size
+    assert_stops_change_nothing(job, tmp_path / "c")
+
+
 @pytest.mark.parametrize("top", [{}, {"joint_labels": True}, {"code": "linear"}], ids=str)
 def test_the_classic_tasks(tmp_path, top, monkeypatch):
     monkeypatch.setattr("dbncli.training.learners.up_down._TEMPERATURES", 10)

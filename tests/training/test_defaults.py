@@ -16,6 +16,7 @@ from dbncli.model.layer_spec import layer_specs
 from dbncli.model.tasks import Classes
 from dbncli.settings.training import EncodingSettings, FinetuneSettings, LayerSettings
 from dbncli.training.defaults import finetuning
+from dbncli.training.defaults.few_labels import Evidence
 from dbncli.training.defaults.layers import for_stack
 from dbncli.training.run.checkpoint_file import differences
 from helpers import ROOT, finetune, patterns, pretrain
@@ -62,7 +63,7 @@ def untrained(columns, hidden):
 def finetuning_rates(columns, hidden, rows=5000):
     model, given = untrained(columns, hidden), FinetuneSettings()
     each = (
-        finetuning.for_finetuning(given, rows, model, Classes(["a", "b"]), 1, 1.0),
+        finetuning.for_finetuning(given, rows, model, Classes(["a", "b"]), 1, Evidence(rows, 2)),
         finetuning.for_autoencoding(given, rows, model),
         *(finetuning.for_up_down(replace(given, method=m), rows, model) for m in ("cd", "pcd")),
     )
@@ -184,7 +185,7 @@ def test_the_regime_is_recorded_but_is_no_option():
     data = Dataset.from_array(*patterns(50))
     cd, pcd = (pretrain(data, (8,), epochs=1, method=method) for method in ("cd", "pcd"))
     assert pcd.recipe.settings["regime"] == ["small-density"]
-    assert finetune(pcd, data, epochs=1).recipe.settings["regime"] == "supervised"
+    assert finetune(pcd, data, epochs=1).recipe.settings["regime"] == "few-supervised"
     message = " ".join(differences(cd.recipe, pcd.recipe))
     assert "--method cd (now pcd)" in message and "regime" not in message
 

@@ -44,7 +44,8 @@ PRETRAINING_CHANGES = {
 }
 FINETUNING_CHANGES = {
     "from_scratch": True,
-    "members": 2,
+    "members": 6,
+    "consistency": 0.5,
     "task": "regress",
     "class_weight": "balanced",
     "epochs": 3,
@@ -141,7 +142,10 @@ def test_small_shapes(rows, columns, hidden):
     model = pretrain(data, (hidden,))
     assert report_of(model, data)["reconstruction_squared_error"] < 0.3 * columns
     if rows > 1:
-        assert report_of(finetune(model, data), data)["accuracy"] == 1
+        assert report_of(finetune(model, data, from_scratch=True), data)["accuracy"] == 1
+        # So few labels leave the stack as it is, and one hidden unit may tell them little.
+        report = report_of(finetune(model, data), data)
+        assert report["log_loss"] < report["baseline_log_loss"] + 1e-3
 
 
 def test_the_best_epoch_is_kept(rng, monkeypatch):
@@ -149,9 +153,10 @@ def test_the_best_epoch_is_kept(rng, monkeypatch):
     noise = Dataset.from_array(DATA.content.values, rng.integers(3, size=len(DATA)))
     held_out = Dataset.from_array(patterns(100, seed=1)[0], rng.integers(3, size=100))
     network = finetune(
-        pretrain(noise, (50,), epochs=5), noise, held_out, epochs=100, label_smoothing=0
+        pretrain(noise, (50,), epochs=5), noise, held_out, epochs=100, label_smoothing=0, members=1
     ).network
     losses = [entry["validation_loss"] for entry in network.record.history]
+    losses[:9] = [np.inf] * 9  # The output layer learns alone until the tenth epoch ends.
     assert network.record.best_epoch == np.argmin(losses) + 1 < 100
     (w1, b1), (w2, b2) = ((each.weight, each.bias) for each in network.members[0])
     drive = twins.sigmoid(held_out.content.values / 255 @ w1 + b1) @ w2 + b2

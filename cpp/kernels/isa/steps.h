@@ -56,12 +56,15 @@ float momentum_step_by_lists(const Moved& moved, const std::uint32_t* packed, Li
 }
 
 // Descent by Adam (Kingma and Ba, 2015) with decoupled weight decay (Loshchilov and Hutter, 2019).
-// It works on whole vectors, in which the gradient's padding must be zero.
-void adam_step(AdamStep step, Tile gradient, float* first, float* second, float* parameters) {
+// It works on whole vectors, in which the gradient's padding must be zero. Without a pull, the
+// anchors are not read.
+void adam_step(AdamStep step, Tile gradient, float* first, float* second, float* parameters,
+               const float* anchors) {
   for (int row = 0; row < gradient.rows; ++row) {
     for (int column = 0; column < gradient.columns; column += kLanes) {
       const int i = row * kPanel + column;
-      const Floats g = load(row_of(gradient, row) + column);
+      Floats g = load(row_of(gradient, row) + column);
+      if (step.pull > 0) g += step.pull * (load(parameters + i) - load(anchors + i));
       const Floats m = step.beta1 * load(first + i) + (1 - step.beta1) * g;
       const Floats v = step.beta2 * load(second + i) + (1 - step.beta2) * g * g;
       store(first + i, m);

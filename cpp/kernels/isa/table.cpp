@@ -72,6 +72,7 @@ extern constexpr Kernels DBN_TABLE = [] {
   table.locate_among_knots = locate_among_knots;
   table.add_from_table = add_from_table;
   table.add_to_table = add_to_table;
+  table.add_slopes = add_slopes;
   table.tabulate = tabulate;
   table.untabulate = untabulate;
   table.momentum_step = momentum_step;

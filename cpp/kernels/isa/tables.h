@@ -81,6 +81,20 @@ void add_to_table(Tile values, Lookups lookups, float* table) {
   }
 }
 
+// The chain rule through `add_from_table`, for the numbers that were located. Adds to the one
+// column of `out` the product of each row of `gradient` with the table's slope at that row's
+// number.
+void add_slopes(const float* table, const float* knots, Lookups lookups, Tile gradient, Tile out) {
+  for (int i = 0; i < lookups.count; ++i) {
+    if (lookups.lower[i] == 0 && lookups.upper[i] == 0) continue;  // a missing cell
+    const int knot = lookups.rows[i];
+    const float* found = table + std::ptrdiff_t{knot} * kPanel;
+    const PanelRow rise = PanelRow(found + kPanel).plus(-1, PanelRow(found));
+    const float run = knots[knot + 1] - knots[knot];
+    *row_of(out, i) += sum_of_lanes(rise.dot(PanelRow(row_of(gradient, i)))) / run;
+  }
+}
+
 inline PanelRow weighted_sum(const float* rows, const float* factors, int count) {
   PanelRow sum;
   for (int i = 0; i < count; ++i) sum = sum.plus(factors[i], PanelRow(rows + i * kPanel));

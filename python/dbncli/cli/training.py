@@ -30,7 +30,8 @@ def input_files(data_paths: list[str], request: TrainingRequest) -> list[str]:
     files = paths_among(*data_paths, request.reading.labels, request.validation_labels)
     weights = paths_among(request.reading.weights)  # which may name a column instead
     weight_files = [each for each in weights if os.path.exists(split_selector(each)[0])]
-    return [*files, *expand(paths_among(request.validation)), *weight_files]
+    unlabelled = request.unlabelled if isinstance(request, FinetuneRequest) else None
+    return [*files, *expand(paths_among(request.validation, unlabelled)), *weight_files]
 
 
 @dataclass(frozen=True)

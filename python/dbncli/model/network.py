@@ -13,6 +13,7 @@ from dbncli.system.native import core
 RAMP_COST = 6
 # A weight takes three products for each row. They cost so many multiplications by a binary state.
 TRAINING_COST = 7
+ADVERSARY_COST = 1.7  # multiplies that, for one more pass forwards and back
 
 
 @dataclass(frozen=True)

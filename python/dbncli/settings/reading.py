@@ -66,6 +66,12 @@ def parse_validation(value: Any) -> Holdout | str | InMemory:
     return Holdout(fraction, last)
 
 
+def parse_unlabelled(value: Any) -> str | InMemory:
+    if isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    return InMemory(value, "the unlabelled data")
+
+
 def columns_option(help: str) -> Any:
     def parse(value: Any) -> Columns:
         return tuple(map(str, value)) if is_list(value) else str(value)

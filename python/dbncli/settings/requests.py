@@ -13,6 +13,7 @@ from dbncli.settings.reading import (
     InMemory,
     ReadSettings,
     TrainingReadSettings,
+    parse_unlabelled,
     parse_validation,
     per_row_option,
 )
@@ -83,7 +84,22 @@ class PretrainRequest(TrainingRequest):
 
 @dataclass(frozen=True)
 class FinetuneRequest(TrainingRequest):
+    unlabelled: str | InMemory | None = Option(
+        str,
+        "More rows to learn from; any labels in them are not read.",
+        metavar="FILE",
+        parse=parse_unlabelled,
+    ).field()
     finetuning: FinetuneSettings = group(FinetuneSettings)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.unlabelled is not None and self.finetuning.task in ("autoencode", "generate"):
+            raise InputError(
+                f"--unlabelled is not for --task {self.finetuning.task}: give those rows as DATA."
+            )
+        if self.unlabelled is not None and self.finetuning.consistency == 0:
+            raise InputError("--unlabelled does nothing under --consistency 0.")
 
 
 @dataclass(frozen=True)

@@ -150,6 +150,13 @@ class FinetuneSettings(Settings):
     members: int | None = Option(
         int, "Networks in the model's ensemble.", 1, 100, usual="from the cost of the job"
     ).field()
+    consistency: float | None = Option(
+        float,
+        "The weight of the adversarial loss; 0 for none.",
+        0,
+        100,
+        usual="1 if neighbouring rows have like labels",
+    ).field()
     epochs: int | None = _EPOCHS.field()
     batch_size: int | None = _BATCH_SIZE.field()
     learning_rate: float | None = _LEARNING_RATE.field()

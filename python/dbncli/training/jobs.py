@@ -16,12 +16,12 @@ from dbncli.training.finetuning.autoencoding import Autoencoding
 from dbncli.training.finetuning.supervised import Finetuning
 from dbncli.training.finetuning.up_down import UpDown
 from dbncli.training.pretraining.greedy import Pretraining
-from dbncli.training.reading import training_data
+from dbncli.training.reading import training_data, unlabelled_data
 from dbncli.training.run.job import Job
 from dbncli.training.run.ranks import Ranks
 from dbncli.training.splits.holdout import Validation
 
-_FINETUNING_JOBS = {"autoencode": Autoencoding, "generate": UpDown}
+_GENERATIVE_JOBS = {"autoencode": Autoencoding, "generate": UpDown}
 
 
 def make_job(
@@ -42,8 +42,16 @@ def make_job(
         job = _pretraining(request, model, data, validation, ranks)
     else:
         assert model is not None
-        kind = _FINETUNING_JOBS.get(request.finetuning.task or "", Finetuning)
-        job = kind(model, data, request.finetuning, validation, request.run, ranks)
+        common = model, data, request.finetuning, validation, request.run, ranks
+        if kind := _GENERATIVE_JOBS.get(request.finetuning.task or ""):
+            job = kind(*common)
+        elif request.unlabelled is None:
+            job = Finetuning(*common)
+        else:
+            more = unlabelled_data(
+                request.unlabelled, request, model, once_each(notes.append), threads
+            )
+            job = Finetuning(*common, more)
     job.remarks[:0], job.account = notes, list(filter(None, account))
     return job
 

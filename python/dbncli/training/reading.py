@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
+import msgspec
+
 from dbncli.data.dataset import Dataset
 from dbncli.data.fields.settling import plain_schema
 from dbncli.data.reading.read import Sources, read_dataset
 from dbncli.inference.reading import read_options
 from dbncli.model.model import Model
 from dbncli.phrases import Tell, keep_quiet
-from dbncli.settings.reading import Holdout
+from dbncli.settings.reading import Holdout, InMemory
 from dbncli.settings.requests import CrossValidationRequest, PretrainRequest, TrainingRequest
 from dbncli.system.inputs import expand
 from dbncli.training.splits.holdout import Validation
@@ -46,4 +48,30 @@ def training_data(
         remembered=preparation,
         image_shape=reading.image_shape or (shape if len(shape) > 1 else ()),
     )
-    return data, read_dataset(expand([held]) if isinstance(held, str) else [held], reading)
+    return data, read_dataset(_sources(held), reading)
+
+
+def unlabelled_data(
+    source: str | InMemory, request: TrainingRequest, model: Model, note: Tell, threads: int
+) -> Dataset:
+    """Read the rows of --unlabelled as those to predict would be. What the options say of labels,
+    weights, groups and ignored columns is about the training data alone."""
+    reading = read_options(request.reading, model, training=False)
+    reading = replace(
+        reading,
+        target=None,
+        labels=None,
+        label_pattern=None,
+        weights=None,
+        group=None,
+        ignore=None,
+        label_by_file=False,
+        remembered=msgspec.structs.replace(reading.remembered, label_pattern=None),
+        note=note,
+        threads=threads,
+    )
+    return read_dataset(_sources(source), reading)
+
+
+def _sources(given: str | InMemory) -> Sources:
+    return expand([given]) if isinstance(given, str) else [given]

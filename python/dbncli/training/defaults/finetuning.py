@@ -1,6 +1,8 @@
 """Defaults for fine-tuning."""
 
+import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +12,11 @@ from dbncli.encoding.encoding import Encoding
 from dbncli.encoding.real import Counts
 from dbncli.errors import InputError
 from dbncli.model.model import Model
-from dbncli.model.network import RAMP_COST, TRAINING_COST
+from dbncli.model.network import ADVERSARY_COST, RAMP_COST, TRAINING_COST
 from dbncli.model.tasks import Classes, Quantities, Task
 from dbncli.settings.training import UP_DOWN_ONLY, FinetuneSettings, LayerSettings
 from dbncli.training.defaults import regimes
+from dbncli.training.defaults.few_labels import Evidence, adversary_for, restraint_for
 from dbncli.training.defaults.layers import for_rbm
 from dbncli.training.defaults.regimes import AdamRegime
 from dbncli.training.defaults.resolved import (
@@ -37,8 +40,10 @@ from dbncli.training.defaults.rules import (
 # misses them. A class says less about a row than a quantity does.
 FEWEST_ROWS_TO_VALIDATE = {Classes: 2000, Quantities: 1000}
 _FEWEST_ROWS_FOR_FOLDS, _FEWEST_ROWS_FOR_FOLDS_OF_A_TABLE = 100, 12
+_SUPERVISED_ONLY = ("class_weight", "label_smoothing", "members", "consistency")
 _MOST_MEMBERS = 6
 _MOST_PLAIN_CODES = 256
+_LABELLED_BESIDE_OTHERS = 32  # rows in a batch, where those without labels are far more
 
 
 def takes_ramps(encoding: Encoding) -> bool:
@@ -49,7 +54,21 @@ def takes_ramps(encoding: Encoding) -> bool:
     return needed or (encoding.codebook is not None and plain <= _MOST_PLAIN_CODES)
 
 
-def members_for(given: FinetuneSettings, rows: int, model: Model) -> int:
+def may_be_adversarial(given: FinetuneSettings, model: Model, unlabelled: int) -> bool:
+    """Whether to train adversarially, if the labels turn out to follow the rows' neighbourhoods.
+    Without unlabelled rows, it pays only for a dense network on images."""
+    if takes_ramps(model.encoding) and not any(code.knots for code in model.encoding.codes):
+        return False  # Categories cannot be moved a little.
+    if given.consistency is not None:
+        return given.consistency > 0
+    return unlabelled > 0 or (
+        not model.architecture.filters
+        and wideness(model.encoding) == 1
+        and bool(model.encoding.pixels)
+    )
+
+
+def members_for(given: FinetuneSettings, evidence: Evidence, model: Model) -> int:
     """As many as the regime's work pays for, in a run of the default length. Two would lose more
     by holding out a fifth of the rows than they gain."""
     if given.members:
@@ -58,7 +77,9 @@ def members_for(given: FinetuneSettings, rows: int, model: Model) -> int:
     weights = [spec.connections for spec in model.specs]
     if regime is regimes.SUPERVISED_TABLE:
         weights[0] = RAMP_COST * len(model.encoding.codes) * model.sizes[1]
-    work = regime.updates(rows) * TRAINING_COST * sum(weights) * regime.batch_size
+    updates = regime.updates(evidence.labelled + evidence.trusted_rows(given.consistency))
+    work = updates * TRAINING_COST * sum(weights) * regime.batch_size
+    work *= ADVERSARY_COST if evidence.trust(given.consistency) else 1
     affordable = int(regime.ensemble_work / work)
     return min(affordable, _MOST_MEMBERS) if affordable > 2 else 1
 
@@ -79,9 +100,9 @@ def _supervised_regime(model: Model) -> AdamRegime:
 
 
 def for_finetuning(
-    given: FinetuneSettings, rows: int, model: Model, task: Task, members: int, balance: float
+    given: FinetuneSettings, rows: int, model: Model, task: Task, members: int, evidence: Evidence
 ) -> ResolvedSupervised:
-    """`balance` is the rarest class's share of the rows, over an equal share."""
+    """`rows` are the labelled ones that are trained on."""
     classify = isinstance(task, Classes)
     refuse(given, "backpropagation", *UP_DOWN_ONLY)
     if not classify and (given.class_weight != "none" or given.label_smoothing):
@@ -96,42 +117,48 @@ def for_finetuning(
     # Pixels and words are redundant enough to do without some; a table's columns are not.
     redundant = isinstance(model.encoding.parts[0], Pixels | Counts) and not (convolved or table)
     wide = regimes.WIDE.share(model.sizes[0]) if redundant else 0
-    return filled_for_adam(
+    few = 0 if given.from_scratch else regimes.FEW.share(evidence.labelled)
+    trusted = evidence.trusted_rows(given.consistency)
+    largest = max(_LABELLED_BESIDE_OTHERS, round(regime.batch_size * rows / (rows + trusted)))
+    settings = filled_for_adam(
         ResolvedSupervised,
         given,
-        regime,
+        replace(regime, batch_size=largest),
         rows,
         fan_in,
+        trusted,
         members=members,
-        regime=regimes.WIDE.title(regime, wide),
+        regime=regimes.FEW.title(regime, few) if few >= 0.5 else regimes.WIDE.title(regime, wide),
         task="classify" if classify else "regress",
         # Dropout needs units to spare. On a table, the gains and the ensemble do its work.
         dropout=0.0
         if table
         else float(np.interp(narrowest, (32, 64, 128, 200), (0, 0.1, 0.1, 0.2))),
         input_dropout=0.2 * wide,
-        label_smoothing=0.05 * balance if classify and not table else 0.0,
+        label_smoothing=0.05 * evidence.balance if classify and not table else 0.0,
+        weight_decay=(1 - few) * regime.decay(rows),  # which would pull the weights to 0
+        consistency=float(evidence.trust(None) > 0),
     )
+    updates = settings.epochs * math.ceil(rows / settings.batch_size)
+    if few:  # Alone, the output layer can have the rate for its own width.
+        pace = regime.rate(model.sizes[-1]) / regime.rate(fan_in)
+        settings = replace(
+            settings, restraint=restraint_for(evidence, rows + trusted, updates, pace)
+        )
+    adversary = adversary_for(evidence, given.consistency, regime.unlabelled_batch, updates)
+    return replace(settings, adversary=adversary)
 
 
 def for_autoencoding(given: FinetuneSettings, rows: int, model: Model) -> ResolvedBackpropagation:
-    refuse(given, "--task autoencode", *UP_DOWN_ONLY, "class_weight", "label_smoothing", "members")
-    defaults = {"task": "autoencode", "dropout": 0.0, "input_dropout": 0.0}
+    refuse(given, "--task autoencode", *UP_DOWN_ONLY, *_SUPERVISED_ONLY)
+    defaults: dict[str, Any] = {"task": "autoencode", "dropout": 0.0, "input_dropout": 0.0}
     return filled_for_adam(
         ResolvedBackpropagation, given, regimes.AUTOENCODER, rows, max(model.sizes), **defaults
     )
 
 
 def for_up_down(given: FinetuneSettings, rows: int, model: Model) -> ResolvedUpDown:
-    others = (
-        "class_weight",
-        "label_smoothing",
-        "dropout",
-        "input_dropout",
-        "from_scratch",
-        "members",
-    )
-    refuse(given, "--task generate", *others)
+    refuse(given, "--task generate", *_SUPERVISED_ONLY, "dropout", "input_dropout", "from_scratch")
     encoding, method = model.encoding, given.method or ("cd" if model.labels else "pcd")
     regime = regimes.UP_DOWN_CD if method == "cd" else regimes.UP_DOWN_PCD
     batch_size = batch_size_for(given.batch_size, rows, regime.batch_size)

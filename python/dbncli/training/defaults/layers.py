@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -218,5 +219,5 @@ def _for_autoencoder(
     given: LayerSettings, rows: int, groups: UnitGroups, hidden: int
 ) -> ResolvedLayer:
     width = max(hidden, sum(size for _, size in groups))
-    defaults = {"dropout": 0.25, "init_std": _INIT_STD, "sparsity_target": 0.0}
+    defaults: dict[str, Any] = {"dropout": 0.25, "init_std": _INIT_STD, "sparsity_target": 0.0}
     return filled_for_adam(ResolvedLayer, given, regimes.DENOISING, rows, width, **defaults)

@@ -15,7 +15,7 @@ class Regime:
     length: tuple[int, int]
     weight_decay: tuple[float, float]  # the least, for plenty of rows, and the most
 
-    def updates(self, rows: int) -> float:
+    def updates(self, rows: float) -> float:
         return max(self.length[0] * math.sqrt(rows), self.length[1])
 
     def bounded_decay(self, wanted: float) -> float:
@@ -35,8 +35,15 @@ class AdamRegime(Regime):
     step: float
     highest_rate: float = 0.02
     fewest_batches: int = 10  # in an epoch
+    unlabelled_batch: int = 64  # the most rows without labels in an update
     decay_rows: float = 60  # the weight decay is this over the rows, within its bounds
     ensemble_work: float = 2e12  # what all members together may cost; 5e11 is about a second
+
+    def rate(self, width: int) -> float:
+        return min(self.highest_rate, self.step / width)
+
+    def decay(self, rows: int) -> float:
+        return self.bounded_decay(self.decay_rows / rows)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +115,7 @@ SUPERVISED = AdamRegime(
     length=(75, 5000),
     weight_decay=(0.01, 0.2),
     step=2,
+    unlabelled_batch=128,
 )
 SUPERVISED_TABLE = AdamRegime(
     name="supervised-table",
@@ -200,4 +208,11 @@ LABELLED = Blend(
     "labels are few among many units: they need longer steps, and bear less decay",
     WIDE.none_at,
     WIDE.full_at,
+)
+FEW = Blend(
+    "few",
+    "labelled rows, unless `--from-scratch`",
+    "[few labels](few-labels.md) cannot teach again what pretraining learned",
+    none_at=2000,
+    full_at=500,
 )

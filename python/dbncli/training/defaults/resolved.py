@@ -73,11 +73,36 @@ class ResolvedBackpropagation(ResolvedFinetuning):
     input_dropout: float
 
 
+@dataclass(frozen=True)
+class Restraint:
+    """What keeps a network near its pretrained weights: see cpp/network/backpropagation.h."""
+
+    share: float = 0  # how far it applies, from 0 to 1
+    freedom: float = 1  # of the stack, from 0 to 1; it multiplies its rate, and its gains' penalty
+    head_steps: int = 0
+    head_pace: float = 1
+    head_pull: float = 0
+    stack_pull: float = 0
+
+
+@dataclass(frozen=True)
+class Adversary:
+    """Adversarial training, which cpp/network/adversary.h describes. The step 0 means none."""
+
+    step: float = 0
+    weight: float = 0  # of the unlabelled rows' loss
+    growth: float = 0
+    batch_size: int = 0  # of unlabelled rows
+
+
 @dataclass(frozen=True, kw_only=True)
 class ResolvedSupervised(ResolvedBackpropagation):
     class_weight: str
     label_smoothing: float
     members: int
+    consistency: float
+    restraint: Restraint = Restraint()
+    adversary: Adversary = Adversary()
 
 
 @dataclass(frozen=True, kw_only=True)

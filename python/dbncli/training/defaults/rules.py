@@ -75,15 +75,16 @@ def filled_for_adam(
     rule: AdamRegime,
     rows: int,
     width: int,
+    more_rows: float = 0,
     **defaults: Any,
 ) -> R:
-    """Like `filled`, with the defaults that a regime gives a network of this width."""
+    """Like `filled`, with the defaults that a regime gives a network of this width. It trains for
+    as long as it would with `more_rows` besides."""
     batch_size = batch_size_for(given.batch_size, rows, rule.batch_size, rule.fewest_batches)
-    return filled(
-        kind,
-        replace(given, batch_size=batch_size),
-        epochs=epochs_for(rule.updates(rows), rows, batch_size),
-        learning_rate=min(rule.highest_rate, rule.step / width),
-        weight_decay=rule.bounded_decay(rule.decay_rows / rows),
-        **{"regime": rule.name} | defaults,
-    )
+    of_regime = {
+        "regime": rule.name,
+        "epochs": epochs_for(rule.updates(rows + more_rows), rows, batch_size),
+        "learning_rate": rule.rate(width),
+        "weight_decay": rule.decay(rows),
+    }
+    return filled(kind, replace(given, batch_size=batch_size), **of_regime | defaults)

@@ -37,7 +37,11 @@ class NetworkJob(Job):
     plan: Plan
 
     def _require_memory(
-        self, layers: Sequence[NetworkLayer], more_weights: int = 0, members: int = 1
+        self,
+        layers: Sequence[NetworkLayer],
+        more_weights: int = 0,
+        members: int = 1,
+        more_rows: int = 0,
     ) -> None:
         weights = more_weights + sum(each.weight.size for each in layers)
         states = sum(
@@ -47,7 +51,8 @@ class NetworkJob(Job):
             for each in layers
         )
         self._require_memory_of(
-            members * (40 * weights + 10 * self.plan.batch_size * states), "Fine-tuning"
+            members * (44 * weights + 10 * (self.plan.batch_size + more_rows) * states),
+            "Fine-tuning",
         )
 
     def _held_out(self, view: View, targets: Array | None = None) -> Examples:

@@ -20,8 +20,11 @@ from dbncli.model.tasks import Classes
 from dbncli.settings.reading import Holdout
 from dbncli.settings.training import FinetuneSettings, RunSettings
 from dbncli.training.defaults import finetuning as defaults
+from dbncli.training.defaults.few_labels import Evidence
+from dbncli.training.defaults.rules import between
 from dbncli.training.finetuning.intervals import fit_intervals
 from dbncli.training.finetuning.knots import fit_ramps
+from dbncli.training.finetuning.neighbours import survey
 from dbncli.training.finetuning.network_job import NetworkJob, random_layers
 from dbncli.training.learners.calibration import Calibration
 from dbncli.training.learners.network import Objective, held_out_outputs
@@ -30,6 +33,7 @@ from dbncli.training.run.examples import Examples
 from dbncli.training.run.job import json_fingerprint, stack_fingerprints
 from dbncli.training.run.loop import Observer
 from dbncli.training.run.ranks import Ranks
+from dbncli.training.run.unlabelled import Unlabelled, UnlabelledBatches
 from dbncli.training.splits.holdout import Validation
 from dbncli.training.splits.members import MemberFolds
 from dbncli.training.splits.split import Split, split_rows
@@ -46,16 +50,25 @@ class Finetuning(NetworkJob):
         validation: Validation,
         run: RunSettings,
         ranks: Ranks = Ranks(),  # noqa: B008
+        unlabelled: Dataset | None = None,
     ) -> None:
         self.model, (data, rows) = model, model.accept(data)
         notes: list[str] = []
         self.task = task = fit_task(data, rows, settings.task, notes.append)
         self.targets = task.targets(data)
         usable = task.labelled(self.targets)
-        if not usable.all():
-            notes.append(f"Rows with a missing label: {np.sum(~usable):,} skipped.")
-        labelled = np.flatnonzero(usable)
-        members = defaults.members_for(settings, len(labelled), model)
+        labelled, others = np.flatnonzero(usable), np.flatnonzero(~usable)
+        if data.choices.weights is not None:
+            others = others[data.choices.weights[others] > 0]
+        parts, inputs = [(rows, others)], {}
+        if unlabelled is not None:
+            _, more = model.accept(unlabelled)
+            notes += [f"In {unlabelled.name}: {note}" for note in more.notes]
+            parts.append((more, np.arange(len(more))))
+            inputs["unlabelled"] = more.fingerprint
+        self._unlabelled = Unlabelled(parts)
+        evidence, self.class_weights = self._evidence(rows, labelled, settings)
+        members = defaults.members_for(settings, evidence, model)
         split, self._folds = self._divide(data, rows, labelled, validation, members)
         if isinstance(task, Classes) and len(
             lost := np.setdiff1d(self.targets[labelled], self.targets[split.training])
@@ -72,28 +85,46 @@ class Finetuning(NetworkJob):
             split = replace(split, validation_data=held_out, validation=np.flatnonzero(usable))
         super().__init__(data, model.encoding, rows, split, run, ranks)
         self.remarks += notes
-
-        self.class_weights, balance = np.ones(task.outputs), 1.0
-        if isinstance(task, Classes):
-            evenness = np.bincount(self.targets[labelled]) * task.outputs / len(labelled)
-            balance = float(evenness.min())
-            if settings.class_weight == "balanced":
-                self.class_weights = 1 / evenness
+        self._datasets += [] if unlabelled is None else [unlabelled]
         self.settings = defaults.for_finetuning(
-            settings, len(split.training), model, task, members, balance
+            settings, len(split.training), model, task, members, evidence
         )
+        if evidence.unlabelled and not self.settings.adversary.step:
+            self.remarks.append(_why_unused(evidence, settings))
         self.plan = self._plan(None, self.settings)
         self._ramps = None
         if defaults.takes_ramps(model.encoding):
             self._ramps = fit_ramps(model.encoding, rows, split.training, task, self.targets)
         self._pretrained = model.stack_upwards(self._ramps)
-        self._require_memory(self._pretrained, model.sizes[-1] * task.outputs, members)
+        self._require_memory(
+            self._pretrained,
+            model.sizes[-1] * task.outputs,
+            members,
+            self.settings.adversary.batch_size,
+        )
         self.recipe = self._recipe(
             self.settings.recorded(settings),
             **stack_fingerprints(model),
             task=json_fingerprint([task, targets_of(data)]),
             labels=fingerprint(self.targets, self.validation_targets),
+            **inputs,
         )
+
+    def _evidence(
+        self, rows: RowStore, labelled: RowNumbers, settings: FinetuneSettings
+    ) -> tuple[Evidence, Array]:
+        """What there is to learn from, and the weight of each class."""
+        task, class_weights = self.task, np.ones(self.task.outputs)
+        evidence = Evidence(len(labelled), unlabelled=len(self._unlabelled))
+        if isinstance(task, Classes):
+            evenness = np.bincount(self.targets[labelled]) * task.outputs / len(labelled)
+            evidence = replace(evidence, classes=task.outputs, balance=float(evenness.min()))
+            if settings.class_weight == "balanced":
+                class_weights = 1 / evenness
+        if defaults.may_be_adversarial(settings, self.model, evidence.unlabelled):
+            found = survey(rows, labelled, task, self.targets, self._unlabelled)
+            evidence = replace(evidence, neighbourhood=found)
+        return evidence, class_weights
 
     def _divide(
         self,
@@ -117,6 +148,8 @@ class Finetuning(NetworkJob):
         members, rows = self.settings.members, self._describe_split()
         if self._folds and members > 1:
             rows = f"{len(self.split.training):,} rows to train on, of which each holds out others"
+        if self.settings.adversary.batch_size:
+            rows += f", and {len(self._unlabelled):,} without labels"
         return f"{self.task.describe()}{f' with {members} networks' * (members > 1)}; {rows}."
 
     def _train(self, threads: int, observer: Observer, checkpoint: Checkpoint) -> Model:
@@ -126,17 +159,24 @@ class Finetuning(NetworkJob):
             self.share.hold(self.rows).seen_as(view),
             self.share.pick(self.targets),
             trained=self.share.pick(folds.trained.T).T if folds else None,
+            unlabelled=self._unlabelled_batches(view),
         )
         held_out = replace(
             self._held_out(view, self.validation_targets), ends=folds.ends if folds else None
         )
-        penalties = settings.weight_decay, settings.input_dropout, settings.dropout
-        of_classes = (
-            (self.class_weights, self._log_shares())
-            if isinstance(self.task, Classes)
-            else (None, None)
+        objective = Objective(
+            self.task,
+            settings.weight_decay,
+            settings.input_dropout,
+            settings.dropout,
+            settings.label_smoothing,
+            restraint=settings.restraint,
+            adversary=settings.adversary,
         )
-        objective = Objective(self.task, *penalties, settings.label_smoothing, *of_classes)
+        if isinstance(self.task, Classes):
+            objective = replace(
+                objective, class_weights=self.class_weights, log_shares=self._log_shares()
+            )
         members, record = self._backpropagate(
             self._initial_members(training.rows),
             objective,
@@ -161,6 +201,13 @@ class Finetuning(NetworkJob):
             network = replace(network, intervals=intervals)
         return replace(self.model, network=network)
 
+    def _unlabelled_batches(self, view: View) -> UnlabelledBatches | None:
+        ranks, size = self.share.ranks, self.settings.adversary.batch_size
+        if not size:
+            return None
+        rows = self._unlabelled.held(ranks).seen_as(view)
+        return UnlabelledBatches(rows, ranks.part_of(size), self.seed)
+
     def _initial_members(self, rows: RowStore) -> list[list[NetworkLayer]]:
         """Every member starts from the stack. Its new output layer starts out predicting each
         class's frequency, or each target's mean."""
@@ -174,8 +221,10 @@ class Finetuning(NetworkJob):
             if self.settings.from_scratch:
                 layers = random_layers(layers, means, generator)
             weight = generator.standard_normal((self.model.sizes[-1], outputs), np.float32)
-            # A table's run is short, so gradients must reach the stack from the first update.
-            weight *= 0.8 / math.sqrt(len(weight)) if self._ramps else 0.01
+            # A table's run is short, so gradients must reach the stack from the first update. But
+            # few labels could not undo so much noise.
+            deviation = between(0.8, 0.05, self.settings.restraint.share) / math.sqrt(len(weight))
+            weight *= deviation if self._ramps else 0.01
             centred = bias - weight.sum(axis=0) / 2 if self._ramps else bias
             members.append(
                 [*layers, NetworkLayer(weight, centred.astype(np.float32), self.task.activation)]
@@ -215,3 +264,15 @@ class Finetuning(NetworkJob):
             weights = weights * held_out.weights[::stride]
         found = Calibration.fit(np.concatenate(logits), classes, weights, self._log_shares())
         return [[*below, found.applied(top)] for *below, top in members]
+
+
+def _why_unused(evidence: Evidence, settings: FinetuneSettings) -> str:
+    skipped = f"Rows with a missing label: {evidence.unlabelled:,} skipped"
+    if settings.consistency == 0:
+        return f"{skipped}."
+    if not evidence.neighbourhood.spacing:
+        return f"{skipped}, since most rows have no numbers that could be moved a little."
+    return (
+        f"{skipped}, since the labels of neighbouring rows agree too little "
+        f"({evidence.neighbourhood.agreement:.2f}, where 0 is chance). --consistency 1 uses them."
+    )

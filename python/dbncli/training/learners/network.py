@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,10 +10,17 @@ from dbncli.arrays import Array, Floats, RowNumbers, UnitGroups
 from dbncli.data.matrices import blocks
 from dbncli.encoding.rows import whole
 from dbncli.model.model import Figures
-from dbncli.model.network import RAMP_COST, TRAINING_COST, NetworkLayer, native_network
+from dbncli.model.network import (
+    ADVERSARY_COST,
+    RAMP_COST,
+    TRAINING_COST,
+    NetworkLayer,
+    native_network,
+)
 from dbncli.model.tasks import Task
 from dbncli.system.machine import useful_threads
 from dbncli.system.native import core
+from dbncli.training.defaults.resolved import Adversary, Restraint
 from dbncli.training.learners.best_epoch import BestEpoch
 from dbncli.training.learners.calibration import recalibrated
 from dbncli.training.run.checkpoint import State
@@ -38,6 +45,8 @@ class Objective:
     label_smoothing: float = 0.0
     class_weights: Array | None = None
     log_shares: Array | None = None  # of the classes, by their weight
+    restraint: Restraint = field(default_factory=Restraint)
+    adversary: Adversary = field(default_factory=Adversary)
 
     @property
     def loss_without_inputs(self) -> float:
@@ -94,6 +103,7 @@ class NetworkLearner:
         self._objective, self._training, self._held_out = objective, training, held_out
         self._plan, self._share, goal = plan, share, objective.goal
         self._members, self._networks = members, list(map(native_network, members))
+        restraint, adversary = objective.restraint, objective.adversary
         self._rules = [
             core.Backpropagation(
                 network,
@@ -104,6 +114,14 @@ class NetworkLearner:
                 seed=share.ranks.own_seed(plan.seed + member * _SEEDS_APART),
                 reconstruct=() if isinstance(goal, Task) else goal,
                 all_reduce=share.ranks.all_reduce(share.weight),
+                restraint=(
+                    restraint.head_steps,
+                    restraint.head_pace,
+                    restraint.freedom,
+                    restraint.head_pull,
+                    restraint.stack_pull,
+                ),
+                adversary=(adversary.step, adversary.weight, adversary.growth),
             )
             for member, network in enumerate(self._networks)
         ]
@@ -119,8 +137,11 @@ class NetworkLearner:
         self._best = BestEpoch(self._parameters)
         self.inputs, self.members, layers = training.rows.units, len(members), members[0]
         self._widest = max(self.inputs, *(len(each.bias) for each in layers))
-        self.work_per_update = self.members * work_per_update(layers, plan.batch_size)
-        self.rounds_per_update = 2 * len(layers)
+        batch_rows = plan.batch_size + (training.unlabelled.size if training.unlabelled else 0)
+        self.inputs = self.inputs * batch_rows // plan.batch_size
+        passes = ADVERSARY_COST if adversary.step else 1
+        self.work_per_update = self.members * passes * work_per_update(layers, batch_rows)
+        self.rounds_per_update = round(2 * passes * len(layers))
         trained = training.trained
         own_rows = self.members * len(plan.rows) if trained is None else trained[:, plan.rows].sum()
         self._all_rows_trained = float(share.ranks.sum(np.array([own_rows], float))[0])
@@ -132,6 +153,7 @@ class NetworkLearner:
     def train(self, rows: RowNumbers, first_step: int, rates: Array, threads: int) -> None:
         targets = self._training.targets_of(rows)
         weights, trained = self._objective.row_weights(targets), self._training.trained
+        unlabelled = self._training.unlabelled
         for rule in self._rules:
             rule.gain_penalty = self._gain_penalty
         loss = core.train_members(
@@ -144,6 +166,7 @@ class NetworkLearner:
             rates,
             threads,
             self._side_by_side(threads),
+            unlabelled.take(first_step, len(rates)) if unlabelled else None,
         )
         self._loss += float(self._share.ranks.sum(np.array([loss]))[0])
 
@@ -183,7 +206,9 @@ class NetworkLearner:
         if len(self._held_out.rows):
             validation_loss, others = self._validate(threads, save_if_due)
             figures |= {"validation_loss": validation_loss, **others}
-            self._best.offer(epoch, validation_loss)
+            # A few held-out rows must not choose an output layer that has yet to learn.
+            if epoch * self._plan.batches >= self._objective.restraint.head_steps:
+                self._best.offer(epoch, validation_loss)
         if self.best_epoch in (None, epoch):
             self._kept_loss = loss
         self._loss, self._gain_penalty = 0.0, self._next_gain_penalty(loss)
@@ -196,7 +221,8 @@ class NetworkLearner:
         if training_loss > _LEARNING_HAS_BEGUN * self._objective.loss_without_inputs:
             return 0.0
         noise = training_loss if self.best_epoch is None else self._best.loss
-        return _GAIN_PENALTY * noise / (len(self._plan.rows) * self._plan.ranks)
+        rows = len(self._plan.rows) * self._plan.ranks
+        return _GAIN_PENALTY * self._objective.restraint.freedom * noise / rows
 
     def result(self) -> list[list[NetworkLayer]]:
         arrays = iter(self._best.parameters())

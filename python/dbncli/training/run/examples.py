@@ -8,6 +8,7 @@ import numpy as np
 from dbncli.arrays import Array, RowNumbers
 from dbncli.encoding.rows import RowStore
 from dbncli.model.layer_spec import LayerSpec
+from dbncli.training.run.unlabelled import UnlabelledBatches
 
 MONITORED_ROWS = 500
 _MONITORED_DETECTORS = 1 << 21
@@ -22,6 +23,7 @@ class Examples:
     # by rows, which says who trains on each. Held-out rows come member after member, to these ends.
     trained: Array | None = None
     ends: list[int] | None = None
+    unlabelled: UnlabelledBatches | None = None
 
     def targets_of(self, rows: RowNumbers | slice) -> Array:
         count = rows.stop - rows.start if isinstance(rows, slice) else len(rows)

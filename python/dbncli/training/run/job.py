@@ -52,6 +52,7 @@ class Job(ABC):
         if held_out is not data:
             self.remarks += [f"In {held_out.name}: {note}" for note in self.validation_rows.notes]
         self.account: list[str] = []
+        self._datasets = [data, held_out]  # whose files must not change while the job runs
 
     def run(self, threads: int, observer: Observer, checkpoint: Checkpoint | None = None) -> Model:
         observer.note(self.describe())
@@ -59,7 +60,7 @@ class Job(ABC):
             observer.warn(remark)
         checkpoint = checkpoint or Checkpoint(self.recipe, self.share.ranks)
         model = self._train(threads, observer, checkpoint)
-        for data in (self.data, self.split.validation_data):
+        for data in self._datasets:
             for file in data.origin.in_use:
                 file.check()
         return model

@@ -19,7 +19,7 @@ _BATCHES_PER_SLICE = 1000  # a tiny batch takes longer than its work says, above
 
 
 class Learner(Resumable, Protocol):
-    inputs: int
+    inputs: int  # the cells that are read for each row of a batch
     work_per_update: float
     rounds_per_update: int  # Threads meet as often in each as in one update of an RBM.
     members: int  # networks that each can have a thread, however small they are

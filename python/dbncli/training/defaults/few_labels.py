@@ -1,0 +1,92 @@
+"""Defaults that follow the labels: how far to trust rows without them, and how near to keep a
+network to its pretrained weights."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dbncli.training.defaults.regimes import FEW
+from dbncli.training.defaults.resolved import Adversary, Restraint
+
+_AGREEMENT_FOR_TRUST = (0.4, 0.9)  # none up to the first, and all from the second
+# The least trust at which adversarial training pays, where next to no rows have labels and where
+# half or more do. Moving labelled rows across a true border costs more as the labels say more.
+_LABELLED_SHARES, _LEAST_TRUST = (0, 0.5), (0.02, 0.6)
+_TRUST_IF_ASKED = 0.25  # at least, if --consistency is given
+_STEP = 0.25  # under full trust, as a share of the distance between neighbours
+_GROWTH = 0.3  # the share of the updates over which the step grows to its full length
+_HEAD_SHARE = 0.1  # of the updates, in which the output layer learns alone
+_HEAD_PULL = 1  # over the rows, as in the usual logistic or ridge regression
+_STACK_PULL = 0.1  # the same for the stack, once it is free
+_LABELS_FOR_FREEDOM = 17  # in each class: with so many, the stack is half free
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    spacing: float = 0  # the median distance from a row to the nearest other one in a sample
+    agreement: float = 0  # of neighbours' labels: 0 if as by chance, and 1 if always
+    rows: int = 1  # on which the agreement was measured
+
+    @property
+    def trust(self) -> float:
+        """How far a row's neighbours can be relied on to share its label, from 0 to 1."""
+        surely = self.agreement - 0.5 / math.sqrt(self.rows)
+        return float(np.interp(surely, _AGREEMENT_FOR_TRUST, (0, 1))) ** 2
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What fine-tuning has to learn from."""
+
+    labelled: int
+    classes: int = 1  # a regression has one
+    balance: float = 1  # the rarest class's share of the labelled rows, over an equal share
+    unlabelled: int = 0
+    neighbourhood: Neighbourhood = Neighbourhood()
+
+    def trust(self, consistency: float | None) -> float:
+        """How far adversarial training is used, from 0 to 1, given any --consistency."""
+        trust = self.neighbourhood.trust
+        if consistency == 0 or not self.neighbourhood.spacing:
+            return 0
+        if consistency:
+            return max(trust, _TRUST_IF_ASKED)
+        labelled_share = self.labelled / (self.labelled + self.unlabelled)
+        return trust if trust >= np.interp(labelled_share, _LABELLED_SHARES, _LEAST_TRUST) else 0
+
+    def trusted_rows(self, consistency: float | None) -> float:
+        """The unlabelled rows count for as much as they are trusted."""
+        return self.trust(consistency) * self.unlabelled
+
+
+def adversary_for(
+    evidence: Evidence, consistency: float | None, batch_size: int, updates: int
+) -> Adversary:
+    """`batch_size` is the most unlabelled rows in an update. If they are fewer than the labelled
+    ones, they take a smaller part of each update, and of its loss."""
+    if not (trust := evidence.trust(consistency)):
+        return Adversary()
+    share = min(1, evidence.unlabelled / evidence.labelled)
+    return Adversary(
+        step=_STEP * trust * evidence.neighbourhood.spacing,
+        weight=(consistency or 1) * share,
+        growth=_GROWTH * updates,
+        batch_size=min(evidence.unlabelled, math.ceil(batch_size * share)),
+    )
+
+
+def restraint_for(evidence: Evidence, rows: float, updates: int, head_pace: float) -> Restraint:
+    """`rows` are those with labels, and the trusted others. The pulls are those of normal priors
+    around the first weights, so they count for less as rows grow in number. With only a few labels
+    a class, the stack all but stays as it is."""
+    share, per_class = FEW.share(evidence.labelled), rows / evidence.classes
+    freedom = per_class**2 / (per_class**2 + _LABELS_FOR_FREEDOM**2)
+    return Restraint(
+        share=share,
+        freedom=freedom**share,
+        head_steps=round(share * _HEAD_SHARE * updates),
+        head_pace=head_pace,
+        head_pull=share * _HEAD_PULL / rows,
+        stack_pull=share * _STACK_PULL / freedom / rows,
+    )
