@@ -121,7 +121,7 @@ std::unique_ptr<Backpropagation> make_learner(
     require_units(reconstruct, network.layers.front().inputs());
     require_units(reconstruct, network.layers.back().outputs());
   }
-  const auto [head_steps, head_pace, stack_pace, head_pull, stack_pull] = restraint;
+  const auto [head_steps, head_pace, freedom, head_pull, stack_pull] = restraint;
   const auto [step, consistency, growth] = adversary;
   require(step == 0 || reconstruct.empty(), "an autoencoder has no adversary");
   const FinetuningRule rule{input_dropout,
@@ -129,7 +129,7 @@ std::unique_ptr<Backpropagation> make_learner(
                             weight_decay,
                             label_smoothing,
                             seed,
-                            {head_steps, head_pace, stack_pace, head_pull, stack_pull},
+                            {head_steps, head_pace, freedom, head_pull, stack_pull},
                             {step, consistency, growth}};
   AllReduce average = all_reduce_by(all_reduce);
   std::unique_ptr<Backpropagation> learner;

@@ -26,7 +26,7 @@ Backpropagation::Backpropagation(Team& team, Network& network, const FinetuningR
       state.trainer = std::make_unique<DenseTrainer>(team, layer);
     }
     const bool is_head = &layer == &network.layers.back();
-    if (!is_head) state.pace *= rule.restraint.stack_pace;
+    if (!is_head) state.pace *= rule.restraint.freedom;
     state.pull = is_head ? rule.restraint.head_pull : rule.restraint.stack_pull;
     if (state.pull > 0) state.trainer->set_anchors();
   }

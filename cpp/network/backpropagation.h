@@ -14,8 +14,8 @@ namespace dbn {
 // learns alone. After that, a normal prior holds each weight near its first value.
 struct Restraint {
   std::uint32_t head_steps = 0;
-  float head_pace = 1;   // multiplies the rate in those updates
-  float stack_pace = 1;  // multiplies the rate of the other layers
+  float head_pace = 1;  // multiplies the rate in those updates
+  float freedom = 1;    // multiplies the rate of the other layers
   // The loss gains half of these times the squared distance from the first weights.
   float head_pull = 0, stack_pull = 0;
 };

@@ -91,13 +91,37 @@ def test_they_are_left_alone_if_the_labels_cut_through_the_clusters(rng):
 def test_the_survey_finds_true_neighbours(rng):
     x, y = clusters(rng, 400, (8, 1, 1), spread=0.7)
     store, task = RowStore(np.float32(x), 400, 10), Classes([0, 1, 2])
-    found = survey(store, np.arange(100), task, y, Unlabelled([(store, np.arange(100, 400))]))
+    found = survey(store, np.arange(100), None, task, y, Unlabelled([(store, np.arange(100, 400))]))
     nearest = scipy.spatial.KDTree(x[:100]).query(x[:100], 2)[1][:, 1]
     distances = scipy.spatial.KDTree(x[100:]).query(x[100:], 2)[0][:, 1]
     assert found.agreement == pytest.approx(
         balanced_accuracy_score(y[:100], y[nearest], adjusted=True)
     )
     assert found.spacing == pytest.approx(np.median(distances), rel=1e-6)
+
+
+def test_the_survey_is_not_fooled_by_copies_or_groups(rng):
+    x, groups = np.float32(rng.normal(size=(200, 10))), np.repeat(np.arange(200), 5)
+    store, y = RowStore(x[groups], 1000, 10), rng.integers(2, size=200)[groups]
+    found = survey(store, np.arange(1000), groups, Classes([0, 1]), y, Unlabelled([]))
+    assert abs(found.agreement) < 4 / np.sqrt(200)
+    assert found.spacing == pytest.approx(np.median(scipy.spatial.KDTree(x).query(x, 2)[0][:, 1]))
+
+
+def test_minus_one_gets_a_note_whose_advice_works(rng):
+    x, y = clusters(rng, 300, spread=3)
+    table = pd.DataFrame(x).add_prefix("x").assign(kind=np.where(np.arange(300) < 80, y, -1))
+    stack = dbncli.pretrain(table, target="kind", layers="auto,8", epochs=1)
+    with pytest.warns(dbncli.DataWarning, match="give --missing=-1"):
+        dbncli.finetune(stack, table, epochs=1)
+    assert dbncli.finetune(stack, table, epochs=1, missing="-1").classes == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("more", ["b.csv c.csv", "b.csv --unlabelled c.csv"])
+def test_a_second_unlabelled_file_is_neither_dropped_nor_taken_for_data(dbn, more):
+    assert (
+        "pattern in quotes" in dbn(f"finetune model.npz a.csv --unlabelled {more}", status=2).stderr
+    )
 
 
 def test_each_pass_has_every_unlabelled_row_once_wherever_it_is_resumed():

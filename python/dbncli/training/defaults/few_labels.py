@@ -24,15 +24,9 @@ _LABELS_FOR_FREEDOM = 17  # in each class: with so many, the stack is half free
 
 @dataclass(frozen=True)
 class Neighbourhood:
-    spacing: float = 0  # the median distance from a row to the nearest other one in a sample
+    spacing: float = 0  # the median distance from a row to the nearest different one in a sample
     agreement: float = 0  # of neighbours' labels: 0 if as by chance, and 1 if always
     rows: int = 1  # on which the agreement was measured
-
-    @property
-    def trust(self) -> float:
-        """How far a row's neighbours can be relied on to share its label, from 0 to 1."""
-        surely = self.agreement - 0.5 / math.sqrt(self.rows)
-        return float(np.interp(surely, _AGREEMENT_FOR_TRUST, (0, 1))) ** 2
 
 
 @dataclass(frozen=True)
@@ -45,9 +39,16 @@ class Evidence:
     unlabelled: int = 0
     neighbourhood: Neighbourhood = Neighbourhood()
 
+    @property
+    def doubt(self) -> float:
+        """What is taken off the agreement: its standard error, and more where each class has so few
+        labels that they may all lie in one corner of it."""
+        return 0.5 / math.sqrt(self.neighbourhood.rows) + 2 * (self.classes / self.labelled) ** 2
+
     def trust(self, consistency: float | None) -> float:
         """How far adversarial training is used, from 0 to 1, given any --consistency."""
-        trust = self.neighbourhood.trust
+        agreement = self.neighbourhood.agreement - self.doubt
+        trust = float(np.interp(agreement, _AGREEMENT_FOR_TRUST, (0, 1))) ** 2
         if consistency == 0 or not self.neighbourhood.spacing:
             return 0
         if consistency:
@@ -70,7 +71,7 @@ def adversary_for(
     share = min(1, evidence.unlabelled / evidence.labelled)
     return Adversary(
         step=_STEP * trust * evidence.neighbourhood.spacing,
-        weight=(consistency or 1) * share,
+        consistency=(consistency or 1) * share,
         growth=_GROWTH * updates,
         batch_size=min(evidence.unlabelled, math.ceil(batch_size * share)),
     )

@@ -90,7 +90,7 @@ class Adversary:
     """Adversarial training, which cpp/network/adversary.h describes. The step 0 means none."""
 
     step: float = 0
-    weight: float = 0  # of the unlabelled rows' loss
+    consistency: float = 0  # the weight of the unlabelled rows' loss
     growth: float = 0
     batch_size: int = 0  # of unlabelled rows
 

@@ -18,33 +18,44 @@ _MOST_CELLS = 1 << 23  # unless that leaves fewer than enough rows
 
 
 def survey(
-    rows: RowStore, labelled: RowNumbers, task: Task, targets: Array, unlabelled: Unlabelled
+    rows: RowStore,
+    labelled: RowNumbers,
+    groups: Array | None,
+    task: Task,
+    targets: Array,
+    unlabelled: Unlabelled,
 ) -> Neighbourhood:
-    """`targets` has an entry for each of the `rows`."""
+    """`targets` has an entry for each of the `rows`, and any `groups` for each labelled one. Rows
+    of one group would agree whatever the labels mean, so they are not each other's neighbours."""
     rows, generator = rows.seen_as("unbinned"), np.random.default_rng(0)
     most = int(np.clip(_MOST_CELLS // rows.units, _ENOUGH_ROWS, _MOST_ROWS))
 
     def sample_of(count: int) -> RowNumbers:
         return np.sort(generator.choice(count, min(count, most), replace=False))
 
-    chosen = labelled[sample_of(len(labelled))]
-    neighbours, distances = _nearest(rows.values(chosen))
-    if len(unlabelled) > len(chosen):
-        _, distances = _nearest(unlabelled.seen_as("unbinned").values(sample_of(len(unlabelled))))
-    own, theirs = targets[chosen], targets[chosen[neighbours]]
+    places = sample_of(len(labelled))
+    values, own = rows.values(labelled[places]), targets[labelled[places]]
+    theirs = own[_nearest(values, places if groups is None else groups[places])]
+    if len(unlabelled) > len(places):
+        values = unlabelled.seen_as("unbinned").values(sample_of(len(unlabelled)))
     agreement = _agreement(own, theirs) if isinstance(task, Classes) else _concordance(own, theirs)
-    return Neighbourhood(float(np.median(distances)), agreement, len(chosen))
+    return Neighbourhood(_spacing(values), agreement, len(places))
 
 
-def _nearest(values: Floats) -> tuple[RowNumbers, Array]:
-    """Each row's nearest other row, and the distance to it. The nearest v has the greatest
-    x.v - v.v / 2, which is what a linear layer computes, alike on any number of threads."""
+def _spacing(values: Floats) -> float:
+    distinct = np.array(list({row.tobytes(): row for row in values}.values()))
+    gaps = distinct - distinct[_nearest(distinct, np.arange(len(distinct)))]
+    return float(np.median(np.sqrt(np.square(gaps).sum(axis=1, dtype=float))))
+
+
+def _nearest(values: Floats, groups: Array) -> RowNumbers:
+    """For each row x, the nearest row v of another group. That has the greatest x.v - v.v / 2,
+    which is what a linear layer computes, alike on any number of threads."""
     half_squares = np.einsum("ru,ru->r", values, values) / 2
     layer = NetworkLayer(np.ascontiguousarray(values.T), -half_squares, "linear")
     closeness = native_network([layer]).predict(whole(values), 1)
-    np.fill_diagonal(closeness, -np.inf)
-    nearest = closeness.argmax(axis=1)
-    return nearest, np.sqrt(np.square(values - values[nearest]).sum(axis=1, dtype=float))
+    closeness[groups[:, None] == groups] = -np.inf
+    return np.asarray(closeness.argmax(axis=1))
 
 
 def _agreement(own: Array, theirs: Array) -> float:

@@ -34,6 +34,7 @@ from dbncli.training.run.job import json_fingerprint, stack_fingerprints
 from dbncli.training.run.loop import Observer
 from dbncli.training.run.ranks import Ranks
 from dbncli.training.run.unlabelled import Unlabelled, UnlabelledBatches
+from dbncli.training.splits.groups import groups_of
 from dbncli.training.splits.holdout import Validation
 from dbncli.training.splits.members import MemberFolds
 from dbncli.training.splits.split import Split, split_rows
@@ -67,7 +68,9 @@ class Finetuning(NetworkJob):
             parts.append((more, np.arange(len(more))))
             inputs["unlabelled"] = more.fingerprint
         self._unlabelled = Unlabelled(parts)
-        evidence, self.class_weights = self._evidence(rows, labelled, settings)
+        if isinstance(task, Classes) and _mostly_minus_one(task, self.targets[labelled]):
+            notes.append("Most rows have the class -1. If that means no label, give --missing=-1.")
+        evidence, self.class_weights = self._evidence(data, rows, labelled, settings)
         members = defaults.members_for(settings, evidence, model)
         split, self._folds = self._divide(data, rows, labelled, validation, members)
         if isinstance(task, Classes) and len(
@@ -111,7 +114,7 @@ class Finetuning(NetworkJob):
         )
 
     def _evidence(
-        self, rows: RowStore, labelled: RowNumbers, settings: FinetuneSettings
+        self, data: Dataset, rows: RowStore, labelled: RowNumbers, settings: FinetuneSettings
     ) -> tuple[Evidence, Array]:
         """What there is to learn from, and the weight of each class."""
         task, class_weights = self.task, np.ones(self.task.outputs)
@@ -122,7 +125,8 @@ class Finetuning(NetworkJob):
             if settings.class_weight == "balanced":
                 class_weights = 1 / evenness
         if defaults.may_be_adversarial(settings, self.model, evidence.unlabelled):
-            found = survey(rows, labelled, task, self.targets, self._unlabelled)
+            groups = groups_of(data, rows, labelled)
+            found = survey(rows, labelled, groups, task, self.targets, self._unlabelled)
             evidence = replace(evidence, neighbourhood=found)
         return evidence, class_weights
 
@@ -148,6 +152,11 @@ class Finetuning(NetworkJob):
         members, rows = self.settings.members, self._describe_split()
         if self._folds and members > 1:
             rows = f"{len(self.split.training):,} rows to train on, of which each holds out others"
+        elif self._folds:
+            held_out = len(self.split.validation)
+            rows = (
+                f"{len(self.split.training) - held_out:,} rows to train on, {held_out:,} held out"
+            )
         if self.settings.adversary.batch_size:
             rows += f", and {len(self._unlabelled):,} without labels"
         return f"{self.task.describe()}{f' with {members} networks' * (members > 1)}; {rows}."
@@ -271,8 +280,20 @@ def _why_unused(evidence: Evidence, settings: FinetuneSettings) -> str:
     if settings.consistency == 0:
         return f"{skipped}."
     if not evidence.neighbourhood.spacing:
-        return f"{skipped}, since most rows have no numbers that could be moved a little."
+        return f"{skipped}, since the rows have no numbers that could be moved a little."
+    if evidence.labelled < 4 * evidence.classes:
+        return (
+            f"{skipped}, since so few labels cannot show that they help. --consistency 1 uses them."
+        )
     return (
         f"{skipped}, since the labels of neighbouring rows agree too little "
         f"({evidence.neighbourhood.agreement:.2f}, where 0 is chance). --consistency 1 uses them."
+    )
+
+
+def _mostly_minus_one(task: Classes, targets: Array) -> bool:
+    """Whether the labels seem to follow scikit-learn, in which -1 marks a row without one."""
+    counts = np.bincount(targets)
+    return (
+        task.outputs > 2 and task.classes[counts.argmax()] == -1 and 2 * counts.max() > len(targets)
     )

@@ -121,7 +121,7 @@ class NetworkLearner:
                     restraint.head_pull,
                     restraint.stack_pull,
                 ),
-                adversary=(adversary.step, adversary.weight, adversary.growth),
+                adversary=(adversary.step, adversary.consistency, adversary.growth),
             )
             for member, network in enumerate(self._networks)
         ]
@@ -135,10 +135,10 @@ class NetworkLearner:
         self._kept_loss = 0.0  # the mean for the epoch whose weights are kept
         self._gain_penalty, self._has_ramps = 0.0, members[0][0].ramps is not None
         self._best = BestEpoch(self._parameters)
-        self.inputs, self.members, layers = training.rows.units, len(members), members[0]
-        self._widest = max(self.inputs, *(len(each.bias) for each in layers))
+        units, self.members, layers = training.rows.units, len(members), members[0]
+        self._widest = max(units, *(len(each.bias) for each in layers))
         batch_rows = plan.batch_size + (training.unlabelled.size if training.unlabelled else 0)
-        self.inputs = self.inputs * batch_rows // plan.batch_size
+        self.inputs = units * batch_rows // plan.batch_size
         passes = ADVERSARY_COST if adversary.step else 1
         self.work_per_update = self.members * passes * work_per_update(layers, batch_rows)
         self.rounds_per_update = round(2 * passes * len(layers))
