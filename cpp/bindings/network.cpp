@@ -112,7 +112,7 @@ std::unique_ptr<Backpropagation> make_learner(
     Network& network, float input_dropout, float dropout, float weight_decay, float label_smoothing,
     std::uint32_t seed, const UnitGroups& reconstruct, const py::object& all_reduce,
     const std::tuple<std::uint32_t, float, float, float, float>& restraint,
-    const std::tuple<float, float, float>& adversary) {
+    const std::tuple<float, float, float>& adversary, const std::vector<float>& shares) {
   const std::string& output = network.layers.back().activation;
   require(output == "softmax" || output == "linear", "this output has no loss");
   if (!reconstruct.empty()) {
@@ -124,13 +124,15 @@ std::unique_ptr<Backpropagation> make_learner(
   const auto [head_steps, head_pace, freedom, head_pull, stack_pull] = restraint;
   const auto [step, consistency, growth] = adversary;
   require(step == 0 || reconstruct.empty(), "an autoencoder has no adversary");
+  require(shares.empty() || int(shares.size()) == network.layers.back().outputs(),
+          "each class needs a share");
   const FinetuningRule rule{input_dropout,
                             dropout,
                             weight_decay,
                             label_smoothing,
                             seed,
                             {head_steps, head_pace, freedom, head_pull, stack_pull},
-                            {step, consistency, growth}};
+                            {step, consistency, growth, shares}};
   AllReduce average = all_reduce_by(all_reduce);
   std::unique_ptr<Backpropagation> learner;
   in_team(1, [&](Team& team) {
@@ -298,7 +300,7 @@ void bind_network(py::module_& module) {
            "dropout"_a = 0.0f, "weight_decay"_a = 0.0f, "label_smoothing"_a = 0.0f, "seed"_a = 0,
            "reconstruct"_a = UnitGroups{}, "all_reduce"_a = py::none(),
            "restraint"_a = std::tuple(0, 1.0f, 1.0f, 0.0f, 0.0f),
-           "adversary"_a = std::tuple(0.0f, 0.0f, 0.0f))
+           "adversary"_a = std::tuple(0.0f, 0.0f, 0.0f), "shares"_a = std::vector<float>{})
       .def_readwrite("gain_penalty", &Backpropagation::gain_penalty)
       .def("input_gradient", &input_gradient);
 }

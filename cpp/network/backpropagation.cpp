@@ -85,6 +85,9 @@ void Backpropagation::find_worst_directions(Team& team, const Batch& batch, std:
       }
     }
   });
+  if (!rule_.adversary.shares.empty()) {
+    keep_shares(answers_.tile({batch.labelled.count, batch.count()}), rule_.adversary.shares);
+  }
   backward_to_inputs(team, {step, false});
 }
 

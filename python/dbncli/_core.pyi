@@ -171,6 +171,7 @@ class Backpropagation(_Resumable):
         all_reduce: _AllReduce = None,
         restraint: tuple[int, float, float, float, float] = ...,
         adversary: tuple[float, float, float] = ...,
+        shares: Sequence[float] = (),
     ) -> None: ...
     def input_gradient(
         self, rows: Rows, targets: Array, weights: Array, step: int, threads: int, /

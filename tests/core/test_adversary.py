@@ -41,10 +41,11 @@ def moved(x, badness):
     return x + STEP * gradient / np.linalg.norm(gradient, axis=1, keepdims=True)
 
 
-def gradients_of_an_update(layers, output, x, targets):
+def gradients_of_an_update(layers, output, x, targets, shares=()):
     """The rows beyond the targets have no labels."""
     count = len(targets)
-    learner = core.Backpropagation(network_of(layers, output), adversary=(STEP, CONSISTENCY, 0))
+    network = network_of(layers, output)
+    learner = core.Backpropagation(network, adversary=(STEP, CONSISTENCY, 0), shares=shares)
     labelled, others = rows(x[:count]), rows(x[count:]) if len(x) > count else None
     arguments = [np.ones(count)], count, 0, [0.0], 3, False, others
     core.train_members([learner], labelled, targets, *arguments)
@@ -52,19 +53,23 @@ def gradients_of_an_update(layers, output, x, targets):
 
 
 @pytest.mark.parametrize(("count", "others"), [(5, 0), (3, 7), (21, 30)])
-def test_classes_must_survive_the_worst_step(isa, rng, count, others):
+@pytest.mark.parametrize("shares", [(), (0.1, 0.2, 0.7)])
+def test_classes_must_survive_the_worst_step(isa, rng, count, others, shares):
     layers, x = random_layers(rng, 6, 7, 3), rng.normal(size=(count + others, 6))
     labels, before = rng.integers(3, size=count), np.exp(log_probabilities(layers, x))
     wanted = np.vstack([np.eye(3)[labels], before[count:]])
     own = wanted == wanted.max(axis=1, keepdims=True)
     # The cross-entropy rises fastest where the log-odds against the class do.
     worst = moved(x, lambda x: -log_probabilities(layers, x)[own].sum())
+    if shares:
+        wanted[count:] *= (others * np.array(shares) + 1) / (wanted[count:].sum(axis=0) + 1)
+        wanted /= wanted.sum(axis=1, keepdims=True)
     weights = np.repeat([1 / count, CONSISTENCY / max(1, others)], [count, others])
 
     def loss():
         return -weights @ (wanted * log_probabilities(layers, worst)).sum(axis=1)
 
-    found = gradients_of_an_update(layers, "softmax", x, labels)
+    found = gradients_of_an_update(layers, "softmax", x, labels, shares)
     for each, expected in zip(found, twins.finite_differences(loss, layers), strict=True):
         assert_gradient(each, expected, 8, len(x))  # The step takes as many products as the update.
 

@@ -63,7 +63,9 @@ def untrained(columns, hidden):
 def finetuning_rates(columns, hidden, rows=5000):
     model, given = untrained(columns, hidden), FinetuneSettings()
     each = (
-        finetuning.for_finetuning(given, rows, model, Classes(["a", "b"]), 1, Evidence(rows, 2)),
+        finetuning.for_finetuning(
+            given, rows, model, Classes(["a", "b"]), 1, Evidence(rows, (1, rows - 1))
+        ),
         finetuning.for_autoencoding(given, rows, model),
         *(finetuning.for_up_down(replace(given, method=m), rows, model) for m in ("cd", "pcd")),
     )

@@ -14,6 +14,7 @@ from sklearn.metrics import balanced_accuracy_score
 import dbncli
 from dbncli.encoding.rows import RowStore
 from dbncli.model.tasks import Classes
+from dbncli.training.defaults.few_labels import Evidence, Neighbourhood, adversary_for
 from dbncli.training.finetuning.neighbours import survey
 from dbncli.training.finetuning.supervised import Finetuning
 from dbncli.training.run.unlabelled import Unlabelled, UnlabelledBatches
@@ -86,6 +87,20 @@ def test_they_are_left_alone_if_the_labels_cut_through_the_clusters(rng):
     np.testing.assert_array_equal(model.predict_proba(x), alone.predict_proba(x))
     forced = dbncli.finetune(stack, x[:200], y[:200], unlabelled=x[200:], consistency=1, **options)
     assert not np.array_equal(forced.predict_proba(x), alone.predict_proba(x))
+
+
+@pytest.mark.parametrize(
+    ("counts", "found", "expected"),
+    [
+        ((12, 8, 10), (0.4, 0.25, 0.35), (1 / 3,) * 3),  # equal, but for chance
+        ((90, 27, 3), (0.75, 0.22, 0.03), (0.73, 0.23, 0.04)),  # a rare class stays rare
+        ((10, 10, 10), (0.48, 0.48, 0.04), ()),  # as many labels were sought for a rare class
+        ((10, 10), (0.8, 0.2), ()),
+    ],
+)
+def test_classes_are_kept_only_to_shares_that_the_rows_bear_out(counts, found, expected):
+    evidence = Evidence(sum(counts), counts, 5000, Neighbourhood(1, 1, sum(counts), found))
+    assert adversary_for(evidence, None, 64, 100).shares == pytest.approx(expected, abs=0.01)
 
 
 def test_the_survey_finds_true_neighbours(rng):

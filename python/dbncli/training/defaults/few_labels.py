@@ -10,10 +10,14 @@ from dbncli.training.defaults.regimes import FEW
 from dbncli.training.defaults.resolved import Adversary, Restraint
 
 _AGREEMENT_FOR_TRUST = (0.4, 0.9)  # none up to the first, and all from the second
-# The least trust at which adversarial training pays, where next to no rows have labels and where
-# half or more do. Moving labelled rows across a true border costs more as the labels say more.
-_LABELLED_SHARES, _LEAST_TRUST = (0, 0.5), (0.02, 0.6)
-_TRUST_IF_ASKED = 0.25  # at least, if --consistency is given
+_LEAST_TRUST = 0.25  # if adversarial training is used at all
+# The agreement at which it pays, where next to no rows have labels and where half or more do.
+# Moving labelled rows across a true border costs more as the labels say more.
+_AGREEMENT_NEEDED = (0.4, 0.8)
+_LABELS_TO_HOLD_A_CLASS = 50  # with fewer for each, classes are kept to their shares
+# Labels were not drawn at random if their shares and the unlabelled rows' differ by more in all, or
+# if a class has a smaller part of its share among those.
+_MOST_SHIFT, _LEAST_PART = 0.2, 0.25
 _STEP = 0.25  # under full trust, as a share of the distance between neighbours
 _GROWTH = 0.3  # the share of the updates over which the step grows to its full length
 _HEAD_SHARE = 0.1  # of the updates, in which the output layer learns alone
@@ -27,6 +31,7 @@ class Neighbourhood:
     spacing: float = 0  # the median distance from a row to the nearest different one in a sample
     agreement: float = 0  # of neighbours' labels: 0 if as by chance, and 1 if always
     rows: int = 1  # on which the agreement was measured
+    shares: tuple[float, ...] = ()  # of the unlabelled rows, by their nearest label's class
 
 
 @dataclass(frozen=True)
@@ -34,10 +39,18 @@ class Evidence:
     """What fine-tuning has to learn from."""
 
     labelled: int
-    classes: int = 1  # a regression has one
-    balance: float = 1  # the rarest class's share of the labelled rows, over an equal share
+    class_counts: tuple[int, ...] = ()  # of the labelled rows; none for a regression
     unlabelled: int = 0
     neighbourhood: Neighbourhood = Neighbourhood()
+
+    @property
+    def classes(self) -> int:
+        return max(1, len(self.class_counts))
+
+    @property
+    def balance(self) -> float:
+        """The rarest class's share of the labelled rows, over an equal share."""
+        return min(self.class_counts) * self.classes / self.labelled
 
     @property
     def doubt(self) -> float:
@@ -48,13 +61,12 @@ class Evidence:
     def trust(self, consistency: float | None) -> float:
         """How far adversarial training is used, from 0 to 1, given any --consistency."""
         agreement = self.neighbourhood.agreement - self.doubt
-        trust = float(np.interp(agreement, _AGREEMENT_FOR_TRUST, (0, 1))) ** 2
-        if consistency == 0 or not self.neighbourhood.spacing:
-            return 0
-        if consistency:
-            return max(trust, _TRUST_IF_ASKED)
         labelled_share = self.labelled / (self.labelled + self.unlabelled)
-        return trust if trust >= np.interp(labelled_share, _LABELLED_SHARES, _LEAST_TRUST) else 0
+        needed = np.interp(math.sqrt(2 * labelled_share), (0, 1), _AGREEMENT_NEEDED)
+        used = agreement >= needed if consistency is None else consistency > 0
+        if not (used and self.neighbourhood.spacing):
+            return 0
+        return max(float(np.interp(agreement, _AGREEMENT_FOR_TRUST, (0, 1))) ** 2, _LEAST_TRUST)
 
     def trusted_rows(self, consistency: float | None) -> float:
         """The unlabelled rows count for as much as they are trusted."""
@@ -74,7 +86,23 @@ def adversary_for(
         consistency=(consistency or 1) * share,
         growth=_GROWTH * updates,
         batch_size=min(evidence.unlabelled, math.ceil(batch_size * share)),
+        shares=_shares_to_keep(evidence),
     )
+
+
+def _shares_to_keep(evidence: Evidence) -> tuple[float, ...]:
+    """The classes' shares of the labels, if those seem to be a random draw. They are moved towards
+    equal shares as far as chance explains their differences (James and Stein)."""
+    counts, found = np.array(evidence.class_counts), np.array(evidence.neighbourhood.shares)
+    if not len(found) or counts.mean() >= _LABELS_TO_HOLD_A_CLASS:
+        return ()
+    shares = counts / counts.sum()
+    if np.abs(found - shares).sum() / 2 > _MOST_SHIFT or np.any(found < _LEAST_PART * shares):
+        return ()
+    chi_squared, degrees = counts.var() * len(counts) / counts.mean(), len(counts) - 1
+    by_chance = degrees + math.sqrt(2 * degrees)  # its mean, and one deviation
+    real = 1 - by_chance / max(chi_squared, by_chance)
+    return tuple((real * shares + (1 - real) / len(counts)).tolist())
 
 
 def restraint_for(evidence: Evidence, rows: float, updates: int, head_pace: float) -> Restraint:

@@ -146,6 +146,8 @@ def for_finetuning(
             settings, restraint=restraint_for(evidence, rows + trusted, updates, pace)
         )
     adversary = adversary_for(evidence, given.consistency, regime.unlabelled_batch, updates)
+    if given.class_weight == "balanced":  # which asks for other shares than the rows have
+        adversary = replace(adversary, shares=())
     return replace(settings, adversary=adversary)
 
 

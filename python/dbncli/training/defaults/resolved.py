@@ -93,6 +93,7 @@ class Adversary:
     consistency: float = 0  # the weight of the unlabelled rows' loss
     growth: float = 0
     batch_size: int = 0  # of unlabelled rows
+    shares: tuple[float, ...] = ()  # that the classes should keep among those
 
 
 @dataclass(frozen=True, kw_only=True)

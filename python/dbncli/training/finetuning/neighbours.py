@@ -35,25 +35,35 @@ def survey(
 
     places = sample_of(len(labelled))
     values, own = rows.values(labelled[places]), targets[labelled[places]]
-    theirs = own[_nearest(values, places if groups is None else groups[places])]
+    theirs = own[_nearest_apart(values, places if groups is None else groups[places])]
+    shares: tuple[float, ...] = ()
     if len(unlabelled) > len(places):
-        values = unlabelled.seen_as("unbinned").values(sample_of(len(unlabelled)))
+        others = unlabelled.seen_as("unbinned").values(sample_of(len(unlabelled)))
+        if isinstance(task, Classes):
+            counts = np.bincount(own[_closeness(others, values).argmax(axis=1)], None, task.outputs)
+            shares = tuple((counts / len(others)).tolist())
+        values = others
     agreement = _agreement(own, theirs) if isinstance(task, Classes) else _concordance(own, theirs)
-    return Neighbourhood(_spacing(values), agreement, len(places))
+    return Neighbourhood(_spacing(values), agreement, len(places), shares)
 
 
 def _spacing(values: Floats) -> float:
     distinct = np.array(list({row.tobytes(): row for row in values}.values()))
-    gaps = distinct - distinct[_nearest(distinct, np.arange(len(distinct)))]
+    gaps = distinct - distinct[_nearest_apart(distinct, np.arange(len(distinct)))]
     return float(np.median(np.sqrt(np.square(gaps).sum(axis=1, dtype=float))))
 
 
-def _nearest(values: Floats, groups: Array) -> RowNumbers:
-    """For each row x, the nearest row v of another group. That has the greatest x.v - v.v / 2,
-    which is what a linear layer computes, alike on any number of threads."""
-    half_squares = np.einsum("ru,ru->r", values, values) / 2
-    layer = NetworkLayer(np.ascontiguousarray(values.T), -half_squares, "linear")
-    closeness = native_network([layer]).predict(whole(values), 1)
+def _closeness(values: Floats, known: Floats) -> Floats:
+    """For each row x and each known row v, x.v - v.v / 2, which is greatest for the nearest v. It
+    is what a linear layer computes, alike on any number of threads."""
+    half_squares = np.einsum("ru,ru->r", known, known) / 2
+    layer = NetworkLayer(np.ascontiguousarray(known.T), -half_squares, "linear")
+    return native_network([layer]).predict(whole(values), 1)
+
+
+def _nearest_apart(values: Floats, groups: Array) -> RowNumbers:
+    """For each row, the nearest one of another group."""
+    closeness = _closeness(values, values)
     closeness[groups[:, None] == groups] = -np.inf
     return np.asarray(closeness.argmax(axis=1))
 

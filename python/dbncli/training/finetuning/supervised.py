@@ -120,10 +120,10 @@ class Finetuning(NetworkJob):
         task, class_weights = self.task, np.ones(self.task.outputs)
         evidence = Evidence(len(labelled), unlabelled=len(self._unlabelled))
         if isinstance(task, Classes):
-            evenness = np.bincount(self.targets[labelled]) * task.outputs / len(labelled)
-            evidence = replace(evidence, classes=task.outputs, balance=float(evenness.min()))
+            counts = np.bincount(self.targets[labelled])
+            evidence = replace(evidence, class_counts=tuple(counts.tolist()))
             if settings.class_weight == "balanced":
-                class_weights = 1 / evenness
+                class_weights = counts.mean() / counts
         if defaults.may_be_adversarial(settings, self.model, evidence.unlabelled):
             groups = groups_of(data, rows, labelled)
             found = survey(rows, labelled, groups, task, self.targets, self._unlabelled)

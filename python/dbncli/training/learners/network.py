@@ -122,6 +122,7 @@ class NetworkLearner:
                     restraint.stack_pull,
                 ),
                 adversary=(adversary.step, adversary.consistency, adversary.growth),
+                shares=adversary.shares,
             )
             for member, network in enumerate(self._networks)
         ]
