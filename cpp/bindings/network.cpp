@@ -302,6 +302,7 @@ void bind_network(py::module_& module) {
            "restraint"_a = std::tuple(0, 1.0f, 1.0f, 0.0f, 0.0f),
            "adversary"_a = std::tuple(0.0f, 0.0f, 0.0f), "shares"_a = std::vector<float>{})
       .def_readwrite("gain_penalty", &Backpropagation::gain_penalty)
+      .def_readwrite("pulls_stack", &Backpropagation::pulls_stack)
       .def("input_gradient", &input_gradient);
 }
 

@@ -190,7 +190,7 @@ AdamStep Backpropagation::adam_step(int layer, std::uint32_t step, float rate) c
           float(1 / std::sqrt(1 - std::pow(beta2, updates))),
           kEpsilon,
           1 - rate * rule_.weight_decay,
-          layers_[layer].pull};
+          layer == head() || pulls_stack ? layers_[layer].pull : 0};
 }
 
 // Applies the dropout of a layer's input to part of `values`. `units` starts at a whole panel.

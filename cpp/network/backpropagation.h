@@ -54,7 +54,8 @@ class Backpropagation {
   void list_own_state(CheckpointState&) {}
   void resume(Team& team);
 
-  float gain_penalty = 0;  // the L1 penalty on the gains of a first layer with ramps
+  float gain_penalty = 0;   // the L1 penalty on the gains of a first layer with ramps
+  bool pulls_stack = true;  // whether the restraint's `stack_pull` applies
 
  private:
   struct LayerState {

@@ -159,6 +159,7 @@ def predict_apart(
 
 class Backpropagation(_Resumable):
     gain_penalty: float
+    pulls_stack: bool
     def __init__(
         self,
         network: Network,

@@ -50,7 +50,7 @@ def test_a_dry_run_tells_all_and_writes_nothing(dbn):
 def test_a_code_for_no_reading_is_missing_everywhere(dbn, rng):
     write_csv("s.csv", columns := sensors(rng))
     note = dbn("pretrain s.csv --target y --layers auto,16 -o m.npz").stderr
-    assert "10 skipped" in dbn("finetune m.npz s.csv -o f.npz").stderr
+    assert "10 without labels" in dbn("finetune m.npz s.csv -o f.npz").stderr
     report = dbn.json("evaluate f.npz s.csv")
     assert report["unlabelled_rows"] == 10 and report["r2"] > 0.8
     header, lines = read_csv(dbn("impute m.npz s.csv").stdout)

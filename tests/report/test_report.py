@@ -125,7 +125,9 @@ def test_an_rbm_that_memorises_is_diagnosed(rng):
 
 def test_bad_finetuning_is_diagnosed(clothes, sound, rng):
     shuffled = Dataset.from_array(clothes.content.values[:120], rng.integers(3, size=120))
-    memorised = finetune(sound, shuffled, 0.5, epochs=300, learning_rate=0.01, input_dropout=0)
+    memorised = finetune(
+        sound, shuffled, 0.5, epochs=300, learning_rate=0.01, input_dropout=0, from_scratch=True
+    )
     assert "overfitting" in kinds(memorised)
     assert "untrained" in kinds(finetune(sound, clothes, epochs=0))
     assert "not_learning" in kinds(finetune(sound, clothes, epochs=4, learning_rate=1e-8))

@@ -134,6 +134,9 @@ class NetworkLearner:
             self._trivial_loss = core.reconstruction_errors(nothing, sample, goal, 1)[0].mean()
         self._loss = 0.0  # summed over this epoch's rows
         self._kept_loss = 0.0  # the mean for the epoch whose weights are kept
+        # A deep network may need a while to start learning. Until then a prior alone would move
+        # the weights and the gains, and hold them where nothing is learnt.
+        self._has_begun = False
         self._gain_penalty, self._has_ramps = 0.0, members[0][0].ramps is not None
         self._best = BestEpoch(self._parameters)
         units, self.members, layers = training.rows.units, len(members), members[0]
@@ -156,7 +159,8 @@ class NetworkLearner:
         weights, trained = self._objective.row_weights(targets), self._training.trained
         unlabelled = self._training.unlabelled
         for rule in self._rules:
-            rule.gain_penalty = self._gain_penalty
+            rule.gain_penalty = self._gain_penalty if self._has_begun else 0
+            rule.pulls_stack = self._has_begun
         loss = core.train_members(
             self._rules,
             self._training.rows.take(rows),
@@ -180,7 +184,7 @@ class NetworkLearner:
         return self._plan.ranks == 1 and gain_apart > gain_together
 
     def state(self) -> State:
-        losses = np.array([self._loss, self._kept_loss, self._gain_penalty])
+        losses = np.array([self._loss, self._kept_loss, self._gain_penalty, self._has_begun])
         rules = np.stack([rule.shared_state() for rule in self._rules])
         return {"rules": rules, "losses": losses, **self._best.state()}
 
@@ -191,7 +195,8 @@ class NetworkLearner:
         for rule, saved in zip(self._rules, state["rules"], strict=True):
             rule.resume(saved, None)
         self._best.resume(state)
-        self._loss, self._kept_loss, self._gain_penalty = state["losses"].tolist()
+        self._loss, self._kept_loss, self._gain_penalty, has_begun = state["losses"].tolist()
+        self._has_begun = bool(has_begun)
 
     def healthy(self) -> bool:
         return math.isfinite(self._loss)
@@ -212,15 +217,13 @@ class NetworkLearner:
                 self._best.offer(epoch, validation_loss)
         if self.best_epoch in (None, epoch):
             self._kept_loss = loss
+        self._has_begun = loss <= _LEARNING_HAS_BEGUN * self._objective.loss_without_inputs
         self._loss, self._gain_penalty = 0.0, self._next_gain_penalty(loss)
         return figures
 
     def _next_gain_penalty(self, training_loss: float) -> float:
         """A prior counts for more where the labels are noisy, and for less where they are many. So
-        the penalty follows the least held-out loss so far. But a deep network may need a while to
-        start learning, and until then the penalty alone would move the gains, all the way to 0."""
-        if training_loss > _LEARNING_HAS_BEGUN * self._objective.loss_without_inputs:
-            return 0.0
+        the penalty follows the least held-out loss so far."""
         noise = training_loss if self.best_epoch is None else self._best.loss
         rows = len(self._plan.rows) * self._plan.ranks
         return _GAIN_PENALTY * self._objective.restraint.freedom * noise / rows
