@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dbncli.training.defaults.regimes import FEW
 from dbncli.training.defaults.resolved import Adversary, Restraint
 
 _AGREEMENT_FOR_TRUST = (0.4, 0.9)  # none up to the first, and all from the second
@@ -105,11 +104,13 @@ def _shares_to_keep(evidence: Evidence) -> tuple[float, ...]:
     return tuple((real * shares + (1 - real) / len(counts)).tolist())
 
 
-def restraint_for(evidence: Evidence, rows: float, updates: int, head_pace: float) -> Restraint:
+def restraint_for(
+    share: float, rows: float, classes: int, updates: int, head_pace: float
+) -> Restraint:
     """`rows` are those with labels, and the trusted others. The pulls are those of normal priors
     around the first weights, so they count for less as rows grow in number. With only a few labels
     a class, the stack all but stays as it is."""
-    share, per_class = FEW.share(evidence.labelled), rows / evidence.classes
+    per_class = rows / classes
     freedom = per_class**2 / (per_class**2 + _LABELS_FOR_FREEDOM**2)
     return Restraint(
         share=share,

@@ -117,7 +117,8 @@ def for_finetuning(
     # Pixels and words are redundant enough to do without some; a table's columns are not.
     redundant = isinstance(model.encoding.parts[0], Pixels | Counts) and not (convolved or table)
     wide = regimes.WIDE.share(model.sizes[0]) if redundant else 0
-    few = 0 if given.from_scratch else regimes.FEW.share(evidence.labelled)
+    blend = regimes.FEW_OF_A_TABLE if table else regimes.FEW
+    few = 0 if given.from_scratch else blend.share(evidence.labelled)
     trusted = evidence.trusted_rows(given.consistency)
     largest = max(_LABELLED_BESIDE_OTHERS, round(regime.batch_size * rows / (rows + trusted)))
     settings = filled_for_adam(
@@ -128,7 +129,7 @@ def for_finetuning(
         fan_in,
         trusted,
         members=members,
-        regime=regimes.FEW.title(regime, few) if few >= 0.5 else regimes.WIDE.title(regime, wide),
+        regime=blend.title(regime, few) if few >= 0.5 else regimes.WIDE.title(regime, wide),
         task="classify" if classify else "regress",
         # Dropout needs units to spare. On a table, the gains and the ensemble do its work.
         dropout=0.0
@@ -143,7 +144,7 @@ def for_finetuning(
     if few:  # Alone, the output layer can have the rate for its own width.
         pace = regime.rate(model.sizes[-1]) / regime.rate(fan_in)
         settings = replace(
-            settings, restraint=restraint_for(evidence, rows + trusted, updates, pace)
+            settings, restraint=restraint_for(few, rows + trusted, evidence.classes, updates, pace)
         )
     adversary = adversary_for(evidence, given.consistency, regime.unlabelled_batch, updates)
     if given.class_weight == "balanced":  # which asks for other shares than the rows have

@@ -216,3 +216,10 @@ FEW = Blend(
     none_at=2000,
     full_at=500,
 )
+FEW_OF_A_TABLE = Blend(
+    "few",
+    "the same, in `supervised-table`",
+    "a table's network has fewer weights, and fewer labels suffice to teach them",
+    none_at=700,
+    full_at=400,
+)
