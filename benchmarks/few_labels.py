@@ -115,7 +115,7 @@ def rows(cases: dict[str, Case], jobs: dict[str, Jobs]) -> Iterator[list[str]]:
         }
         losses.append({each: found[:, 0].mean() for each, found in results.items()})
         ours = results.get("dbn", np.full((1, 2), np.nan))
-        target = at_most(ours[:, 0].mean(), case.target) if case.target else ""
+        target = at_most(ours[:, 0].mean(), case.target) if case.target and "dbn" in results else ""
         shown = (f"{loss:.4f}" for loss in losses[-1].values())
         yield [name, *shown, f"{ours[:, 0].max():.4f}", f"{ours[:, 1].mean():.0f}", target]
     if len(losses) > 1 and "dbn" in losses[0]:
